@@ -1,0 +1,1 @@
+"""chalkgrad: an autograd engine for teaching."""

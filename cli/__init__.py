@@ -1,0 +1,1 @@
+"""The `chalkgrad` command: one file for each subcommand."""
