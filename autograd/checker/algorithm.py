@@ -1,0 +1,108 @@
+"""The check itself, under every convention: decide, look a second time, then name the mistake."""
+
+import contextlib
+import dataclasses
+import io
+import warnings
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from .depth import arrange
+from .exceptions import describe_exception
+from .measurement import Measurement
+from .randomness import Replay
+from .report import Finding, Report, listing
+from .second_point import second_point
+from .slopes import Point, rms
+from .subject import Run, Subject, Variable
+from .verdict import TOLERANCE, Trial, Verdict
+
+NOT_REPEATABLE = (
+    "The forward pass gives different outputs for the same inputs, so its slope cannot be "
+    "measured. If it makes a random generator of its own, give that a seed, or draw from "
+    "np.random. If it keeps state between calls, reset the state."
+)
+
+
+def check(run: Run, variables: Sequence[Variable], code: Iterable[Any]) -> Report:
+    """Check the gradients that `run` gives. `code` is searched for random generators to replay."""
+    with Replay(code) as replay, np.errstate(all="ignore"), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        try:
+            subject = Subject(run, variables, replay)
+        except Exception as error:
+            return Report(error=describe_exception(error))
+        # What the code prints has been seen once, and need not be seen some hundred times more.
+        with contextlib.redirect_stdout(io.StringIO()):
+            return _examine(subject)
+
+
+def _examine(subject: Subject) -> Report:
+    first = Point(subject, subject.given)
+    if not subject.checked or not subject.size:
+        return Report(undecided="There is no gradient to check, or no output to check it on.")
+    if not np.isfinite(first.output).any() or np.isnan(first.output).any():
+        return Report(undecided="The forward pass gives NaN or infinity: mend that first.")
+    if not _is_repeatable(first, times=1):
+        return Report(undecided=NOT_REPEATABLE)
+    try:
+        trial = Trial(first)
+        verdicts = {i: trial.judge(i) for i in subject.checked}
+    except Exception as error:  # the first run had an upstream gradient of ones
+        return Report(error=describe_exception(error))
+    # A small random mask can come out the same twice.
+    if set(verdicts.values()) != {Verdict.RIGHT} and not _is_repeatable(first, times=6):
+        return Report(undecided=NOT_REPEATABLE)
+
+    witnesses = {i: trial for i, verdict in verdicts.items() if verdict == Verdict.WRONG}
+    for i, (verdict, second) in _look_again(first, verdicts).items():
+        verdicts[i] = max(verdicts[i], verdict)
+        # Ordinary inputs show a mistake more plainly, but a NaN is best shown where it arose.
+        if verdict == Verdict.WRONG and np.isfinite(trial.gradient(trial.gradients[0], i)).all():
+            witnesses[i] = second
+    return _report(subject, verdicts, witnesses)
+
+
+def _is_repeatable(point: Point, times: int) -> bool:
+    finite = np.isfinite(point.output)
+    allowed = 1e-13 * rms(point.output)  # threads may add up in another order
+    return all(
+        (np.abs(point.subject.forward(point.values) - point.output)[finite] <= allowed).all()
+        for _ in range(times)
+    )
+
+
+def _look_again(first: Point, verdicts: dict[int, Verdict]) -> dict[int, tuple[Verdict, Trial]]:
+    """Judge at a second point, if the first could hide a mistake or left a question open."""
+    unsettled = [i for i, verdict in verdicts.items() if verdict < Verdict.RIGHT]
+    if (point := second_point(first, unsettled)) is None:
+        return {}
+    try:
+        # These inputs are ours, not the student's, so only a plain disagreement counts.
+        trial = Trial(point, 100 * TOLERANCE)
+        return {i: (trial.judge(i), trial) for i in verdicts}
+    except Exception:  # and so the code is free to refuse them
+        return {}
+
+
+def _report(subject: Subject, verdicts: dict[int, Verdict], witnesses: dict[int, Trial]) -> Report:
+    variables, wrong = subject.variables, sorted(witnesses)
+    findings = [Finding.from_evidence(Measurement(witnesses[i], i, wrong)) for i in wrong]
+    notes = []
+    if any(trial.point.values is not subject.given for trial in witnesses.values()):
+        notes.append(
+            "Your inputs are very large, very small, constant, or on a kink, which can hide a "
+            "mistake. The numbers below are for ordinary inputs like them."
+        )
+    passed = [i for i in verdicts if verdicts[i] in (Verdict.RIGHT, Verdict.PLAUSIBLE)]
+    names = [variables[i].name for i in verdicts]
+    report = arrange(findings, names, [variables[i].gradient for i in passed], notes)
+    if unknown := [variables[i].name for i in verdicts if verdicts[i] == Verdict.UNKNOWN]:
+        reason = (
+            f"The slope with respect to {listing(unknown)} could not be measured: around these "
+            "inputs the forward pass jumps, is undefined, or is too noisy. Try other inputs."
+        )
+        return dataclasses.replace(report, undecided=reason)
+    return report

@@ -1,0 +1,244 @@
+"""A NumPy function's arguments: their names, the arrays in them, and whose gradient is whose."""
+
+import copy
+import inspect
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError
+from .nesting import Path, leaves, rebuild
+from .report import listing
+from .subject import Array, ConventionError, Gradients, Variable
+
+Wrt = int | str | Iterable[int | str] | None
+
+
+def parameters_of(function: Callable[..., Any]) -> list[inspect.Parameter]:
+    """The parameters that can be given by position. A built-in function may not tell."""
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except ValueError:
+        return []
+    return [p for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
+
+
+def required_by(function: Callable[..., Any]) -> list[str]:
+    """The names of the parameters that have no default."""
+    return [p.name for p in parameters_of(function) if p.default is p.empty]
+
+
+def argument_names(function: Callable[..., Any], count: int) -> list[str]:
+    """What `function` calls its first `count` arguments."""
+    names = [parameter.name for parameter in parameters_of(function)]
+    return [names[i] if i < len(names) else f"inputs[{i}]" for i in range(count)]
+
+
+def name_at(argument: str, path: Path) -> str:
+    """Name an array inside an argument: `params["W1"]` is just W1."""
+    if len(path) == 1 and isinstance(path[0], str):
+        return path[0]
+    return argument + "".join(f".{key}" if isinstance(key, str) else f"[{key}]" for key in path)
+
+
+def gradient_names(name: str) -> list[str]:
+    """The names that courses give to the gradient of `name`."""
+    forms = (
+        "d{}",
+        "d_{}",
+        "dLd{}",
+        "grad_{}",
+        "grad{}",
+        "{}_grad",
+        "{}_gradient",
+        "nabla_{}",
+        "g{}",
+    )
+    return [form.format(name) for form in forms]
+
+
+def find_key(keys: Iterable[Any], wanted: Sequence[str]) -> Any:
+    """Return the first of `wanted` among `keys`, in another letter case if need be, or None."""
+    texts = {str(key): key for key in keys}
+    lowered = {text.lower(): key for text, key in texts.items()}
+    exact = [texts[name] for name in wanted if name in texts]
+    return next(iter(exact + [lowered[n.lower()] for n in wanted if n.lower() in lowered]), None)
+
+
+def is_float_array(thing: Any) -> bool:
+    """Whether `thing` can have a gradient without being asked for one."""
+    return isinstance(thing, Array) and thing.dtype.kind == "f"
+
+
+class Arguments:
+    """Takes the arguments apart into variables, and puts fresh copies together for each call."""
+
+    def __init__(self, names: Sequence[str], inputs: Sequence[Any], wrt: Wrt) -> None:
+        self.names, self.inputs = list(names), list(inputs)
+        self.wrt = None if wrt is None else self._positions(wrt)
+        self.variables: list[Variable] = []
+        self.paths: list[Path] = []
+        for path, leaf in leaves(self.inputs):
+            if self._is_variable(path, leaf):
+                name = name_at(self.names[path[0]], path[1:])
+                self.variables.append(Variable(name, np.asarray(leaf), path[0]))
+                self.paths.append(path)
+        self.candidates = list(dict.fromkeys(path[0] for path in self.paths))
+        for position in self.wrt or ():
+            if position not in self.candidates:
+                raise InputError(f"wrt names {self.names[position]}, which holds no real numbers.")
+        self.unchecked: list[str] = []
+
+    @classmethod
+    def of(cls, function: Callable[..., Any], inputs: Any, wrt: Wrt) -> "Arguments":
+        """Read `inputs`: a tuple or list of the arguments, a dict of them by name, or just one."""
+        parameters = parameters_of(function)
+        named = [
+            i for i, p in enumerate(parameters) if isinstance(inputs, dict) and p.name in inputs
+        ]
+        if named and len(named) == len(inputs):
+            parameters = parameters[: named[-1] + 1]
+            if missing := [name for name in required_by(function) if name not in inputs]:
+                raise InputError(f"inputs has no value for {listing(missing)}.")
+            inputs = [inputs.get(p.name, p.default) for p in parameters]
+        elif not isinstance(inputs, tuple | list):
+            inputs = [inputs]
+        return cls(argument_names(function, len(inputs)), inputs, wrt)
+
+    def build(self, values: Sequence[Array]) -> list[Any]:
+        """Return the arguments with `values` in them. The code may do with them as it likes."""
+        at = dict(zip(self.paths, values))
+
+        def fresh(path: Path, leaf: Any) -> Any:
+            if path in at:
+                return at[path].copy() if isinstance(leaf, Array) else at[path][()]
+            return leaf if callable(leaf) else copy.deepcopy(leaf)
+
+        return rebuild(self.inputs, fresh)
+
+    def match(self, returned: Any) -> Gradients:
+        """Give each variable its gradient, out of whatever the backward pass returned."""
+        if returned is None:
+            raise ConventionError("The backward pass returned None. Is its return missing?")
+        if isinstance(returned, tuple | list) and len(returned) == 1:
+            returned = returned[0] if isinstance(returned[0], Mapping) else returned
+        gradients = self._by_name(returned) if isinstance(returned, Mapping) else None
+        gradients = self._by_position(returned) if gradients is None else gradients
+        if self.wrt is None:
+            self.unchecked = [
+                variable.name
+                for i, variable in enumerate(self.variables)
+                if i not in gradients and variable.value.ndim > 0
+            ]
+        return gradients
+
+    def _positions(self, wrt: Any) -> list[int]:
+        positions = []
+        for item in [wrt] if isinstance(wrt, int | str) else wrt:
+            if item not in self.names and item not in range(len(self.names)):
+                raise InputError(
+                    f"wrt names {item!r}, but the inputs are {listing(self.names)}, counted from 0."
+                )
+            positions.append(self.names.index(item) if isinstance(item, str) else int(item))
+        return positions
+
+    def _is_variable(self, path: Path, leaf: Any) -> bool:
+        if is_float_array(leaf):
+            return True
+        if self.wrt is None:
+            # A float in a dict is a setting such as eps, not a parameter.
+            return isinstance(leaf, float | np.floating) and len(path) == 1
+        is_whole = (
+            isinstance(leaf, Array | int | np.integer) and np.asarray(leaf).dtype.kind in "iu"
+        )
+        if path[0] not in self.wrt:
+            return False
+        return isinstance(leaf, float | np.floating) or (is_whole and len(path) == 1)
+
+    def _by_name(self, returned: Mapping[Any, Any]) -> Gradients | None:
+        gradients = {}
+        for i, (variable, path) in enumerate(zip(self.variables, self.paths)):
+            if self.wrt is not None and path[0] not in self.wrt:
+                continue
+            # Either {"dW1": ...} for params["W1"], or {"params": {"W1": ...}}.
+            found = _follow(returned, (self.names[path[0]], *path[1:]))
+            found = _follow(returned, path[1:]) if found is None and len(path) > 1 else found
+            if found is not None or self.wrt is not None or _is_parameter(variable, path):
+                gradients[i] = found
+        if all(found is None for found in gradients.values()):
+            raise ConventionError(
+                f"The gradients came back under the keys {listing([repr(k) for k in returned])}, "
+                f"which match none of {listing([v.name for v in self.variables])}."
+            )
+        return gradients
+
+    def _by_position(self, returned: Any) -> Gradients:
+        returned = list(returned) if isinstance(returned, tuple | list) else [returned]
+        wanted = self.candidates if self.wrt is None else self.wrt
+        holder = self._holder(returned, wanted)
+        if holder is not None:
+            by_position = {holder: returned}
+        elif len(returned) == len(wanted):
+            by_position = dict(zip(wanted, returned))
+        elif len(returned) == len(self.inputs):
+            by_position = dict(enumerate(returned))
+        elif self.wrt is None and len(returned) < len(wanted):
+            by_position = dict(zip(self._likeliest(returned), returned))
+        elif len(wanted) < len(returned) == len(self.candidates):
+            by_position = dict(zip(self.candidates, returned))
+        else:
+            names = listing([self.names[position] for position in wanted])
+            raise ConventionError(
+                f"Expected one gradient for each of {names}, but {len(returned)} came back."
+            )
+        gradients = {}
+        for i, path in enumerate(self.paths):
+            if path[0] in wanted and path[0] in by_position:
+                found = _follow(by_position[path[0]], path[1:])
+                is_setting = self.wrt is None and self.variables[i].value.ndim == 0
+                if found is not None or not is_setting:
+                    gradients[i] = found
+        return gradients
+
+    def _holder(self, returned: list[Any], wanted: list[int]) -> int | None:
+        """The argument that is a list of parameters, if `returned` is the list of its gradients."""
+        lists = [p for p in wanted if isinstance(self.inputs[p], list | tuple)]
+        if len(lists) != 1 or len(self.inputs[lists[0]]) != len(returned):
+            return None
+        place = wanted.index(lists[0])
+        one_each = len(returned) == len(wanted) and isinstance(returned[place], list | tuple)
+        nested = isinstance(self.inputs[lists[0]][0], list | tuple)
+        return None if one_each and not (nested and len(wanted) == 1) else lists[0]
+
+    def _likeliest(self, returned: list[Any]) -> list[int]:
+        """With fewer gradients than inputs, go by their shapes, or else take the first inputs."""
+
+        def form(thing: Any) -> list[Any]:
+            return [np.shape(leaf) for _, leaf in leaves(thing)]
+
+        remaining = iter(self.candidates)
+        fitting = [
+            next((p for p in remaining if form(self.inputs[p]) == form(gradient)), None)
+            for gradient in returned
+        ]
+        found = [position for position in fitting if position is not None]
+        return found if len(found) == len(returned) else self.candidates
+
+
+def _is_parameter(variable: Variable, path: Path) -> bool:
+    """An array in a dict of parameters needs a gradient. Batch norm's running averages do not."""
+    return len(path) > 1 and not variable.name.startswith(("running", "moving"))
+
+
+def _follow(gradients: Any, path: Path) -> Any:
+    """Go down `path` in the gradients, where "W1" may be spelt "dW1". None if it leads nowhere."""
+    for key in path:
+        if isinstance(gradients, Mapping):
+            name = str(key)
+            gradients = gradients.get(find_key(gradients, [name, *gradient_names(name)]))
+        elif isinstance(key, int) and isinstance(gradients, list | tuple | Array):
+            gradients = gradients[key] if key < len(gradients) else None
+        else:
+            return None
+    return gradients

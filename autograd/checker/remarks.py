@@ -1,0 +1,84 @@
+"""What a teaching assistant would notice in the numbers, short of naming a mistake."""
+
+import math
+
+import numpy as np
+
+from .evidence import Evidence
+
+
+def explain_factor(e: Evidence, factor: float) -> str:
+    """Say how far off the gradient is, and where that number occurs in the problem."""
+    too_large = abs(factor) > 1
+    times = abs(factor) if too_large else 1 / abs(factor)
+    fact = f"{e.label} is {times:.4g} times too {'large' if too_large else 'small'}"
+    if factor < 0:
+        return f"{fact}, and has the wrong sign."
+    for size, meaning in _sizes(e):
+        if size > 1 and math.isclose(times, size, rel_tol=3 * e.tolerance):
+            question = (
+                "did you sum where the loss takes a mean?"
+                if too_large
+                else "did you take a mean where the chain rule sums, or divide twice?"
+            )
+            also = " Or is it the 2 from the derivative of a square?" if size == 2 else ""
+            return f"{fact}, and {size} is {meaning}: {question}{also}"
+    if math.isclose(times, 2, rel_tol=3 * e.tolerance):
+        return f"{fact}. Check the 2 from the derivative of a square, and any 1/2 in the forward."
+    return (
+        f"{fact} in every entry (a factor of {factor:.4g}). "
+        "Look for a factor that the forward pass applies and the backward pass does not match."
+    )
+
+
+def _sizes(e: Evidence) -> list[tuple[int, str]]:
+    """The counts that a mean might divide by, the likeliest first."""
+    first = e.variables[0]
+    sizes = []
+    if first.value.ndim > 1 and not first.name.lower().startswith(("w", "param", "theta")):
+        sizes.append((len(first.value), "the batch size"))
+    for variable in (e.variables[e.index], *e.variables):
+        shape, name = variable.value.shape, variable.name
+        axes = ("rows", "columns") if len(shape) == 2 else ()
+        sizes += [(size, f"the number of {axis} of {name}") for size, axis in zip(shape, axes)]
+        sizes.append((variable.value.size, f"the number of entries in {name}"))
+        sizes += [(size, f"the length of axis {axis} of {name}") for axis, size in enumerate(shape)]
+    return sizes
+
+
+def describe_difference(e: Evidence) -> str:
+    """State what can be seen of a mistake that has no name, without guessing at its cause."""
+    if e.agrees.all():
+        if e.entries.size < e.x.size and np.unique(e.x).size < e.x.size:
+            return (
+                f"{e.label} is wrong where entries of {e.name} tie. Tied entries may share the "
+                "gradient in any way, but their shares must add up to it, not each be all of it."
+            )
+        return f"{e.label} is wrong as a whole, by too little to show in any one entry."
+    missing = e.expected - e.got
+    x = e.x.flat[e.entries]
+    multiple = missing @ x / (x @ x)
+    if x.size > 3 and np.abs(missing - multiple * x).max() <= min(
+        e.floor, 0.05 * abs(missing).max()
+    ):
+        return (
+            f"{e.label} would be right with {multiple:.3g} * {e.name} added to it. "
+            "If the loss has a regularisation term, check its gradient."
+        )
+    if list(e.shapes) == [e.x.shape] and e.same(missing, e.upstream[e.entries]):
+        return (
+            f"{e.label} would be right with the upstream gradient added to it. "
+            f"Does {e.name} also reach the output directly, as in a skip connection?"
+        )
+    share = np.abs(missing).max() / np.abs(e.expected).max(initial=0)
+    if share < 1e-3:
+        return (
+            f"{e.label} is close, but off by about 1 part in {float(f'{1 / share:.1g}'):,.0f}, "
+            "which is more than rounding. Is a small term or an epsilon in only one of the passes?"
+        )
+    compared = "entries" if e.entries.size == e.x.size else "entries compared"
+    where = f" in {np.count_nonzero(~e.agrees)} of {x.size} {compared}" if e.x.size > 1 else ""
+    return (
+        f"{e.label} is wrong{where}, in no pattern that has a name. "
+        "Go back through the forward pass one step at a time, and derive each step's gradient."
+    )

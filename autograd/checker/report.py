@@ -1,0 +1,208 @@
+"""The result of a check, as text for a terminal and as HTML for a notebook."""
+
+import html
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from .diagnoses import diagnose
+from .evidence import Evidence
+
+TABLE_ROWS = 5
+MAX_FINDINGS = 4  # shown in full; in a deep network one mistake spoils every layer before it
+WIDTH = 88
+
+
+class Row(NamedTuple):
+    """One entry of a gradient."""
+
+    index: tuple[int, ...]
+    expected: float
+    got: float
+    agrees: bool
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One wrong gradient."""
+
+    name: str  # of the input, such as "W"
+    gradient: str  # such as "dW"
+    position: int | None  # of the argument that holds the input; None for a parameter
+    fault: str
+    hint: str
+    rows: tuple[Row, ...] = ()
+
+    @classmethod
+    def from_evidence(cls, e: Evidence) -> "Finding":
+        """Diagnose a wrong gradient, and pick the entries that show it best."""
+        fault, hint = diagnose(e)
+        rows = []
+        if e.gradient.shape == e.x.shape and not e.agrees.all():
+            error = np.nan_to_num(np.abs(e.got - e.expected), nan=np.inf)
+            worst = np.argsort(-error, kind="stable")[: min(TABLE_ROWS, np.sum(~e.agrees))]
+            right = np.flatnonzero(e.agrees)
+            right = right[np.argsort(-np.abs(e.expected[right]), kind="stable")][:2]
+            for k in sorted([*worst[: TABLE_ROWS - len(right)], *right]):
+                index = tuple(int(i) for i in np.unravel_index(e.entries[k], e.x.shape))
+                rows.append(Row(index, float(e.expected[k]), float(e.got[k]), bool(e.agrees[k])))
+        return cls(e.name, e.label, e.variables[e.index].position, fault, hint, tuple(rows))
+
+    def cells(self) -> list[tuple[str, str, str, str]]:
+        """The table's text, header first, with enough digits to show every difference."""
+        wrong = [row for row in self.rows if not row.agrees]
+        digits = next(
+            (
+                n
+                for n in range(4, 9)
+                if all(f"{r.expected:.{n}g}" != f"{r.got:.{n}g}" for r in wrong)
+            ),
+            9,
+        )
+        stem = self.gradient if self.gradient.isidentifier() else ""
+        return [("entry", "expected", "got", "")] + [
+            (
+                stem + (str(list(row.index)) if row.index else ""),
+                f"{row.expected + 0.0:#.{digits}g}",  # adding 0.0 turns -0.0 into 0.0
+                f"{row.got + 0.0:#.{digits}g}",
+                "" if row.agrees else "wrong",
+            )
+            for row in self.rows
+        ]
+
+
+@dataclass(frozen=True, repr=False)
+class Report:
+    """What a gradient check found. It is true if every gradient is right; print it to see why not.
+
+    `ok` is false also where the code raised an exception (`error`), and where the check could not
+    tell (`undecided`).
+    """
+
+    findings: tuple[Finding, ...] = ()  # the most telling first
+    right: tuple[str, ...] = ()  # the names of the gradients that are right
+    undecided: str | None = None  # why the check could not tell
+    error: str | None = None  # the exception, with the student's line
+    layer: str | None = None  # in a network, the wrong layer nearest the loss
+    notes: tuple[str, ...] = ()
+
+    @property
+    def ok(self) -> bool:
+        """Whether every gradient was checked and found right."""
+        return not (self.findings or self.undecided or self.error)
+
+    @property
+    def fault(self) -> str | None:
+        """The name of the mistake; None if there is none, or the check could not tell."""
+        if self.findings:
+            return self.findings[0].fault
+        return "other" if self.error else None
+
+    @property
+    def wrong_inputs(self) -> tuple[int, ...]:
+        """The positions of the arguments whose gradients are wrong."""
+        return tuple(sorted({f.position for f in self.findings if f.position is not None}))
+
+    @property
+    def wrong_names(self) -> tuple[str, ...]:
+        """The names of the inputs and parameters whose gradients are wrong."""
+        return tuple(finding.name for finding in self.findings)
+
+    @property
+    def summary(self) -> str:
+        """The verdict in one line."""
+        if self.error:
+            return "The code could not be checked."
+        parts = [_are([f.gradient for f in self.findings], "wrong"), _are(self.right, "right")]
+        if self.undecided and not self.findings:
+            parts[0] = "Cannot tell"
+        return _sentence("; ".join(part for part in parts if part) + ".")
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __str__(self) -> str:
+        blocks = [_fill(f"{self._heading} {self.summary}")]
+        blocks += [self.error] if self.error else []
+        blocks += [_fill(remark) for remark in self._remarks]
+        for finding in self.findings[:MAX_FINDINGS]:
+            blocks.append(_fill(_sentence(finding.hint)))
+            if finding.rows:
+                blocks.append(_text_table(finding.cells()))
+        return "\n\n".join(blocks)
+
+    def __repr__(self) -> str:
+        return str(self)  # so that the prompt, and pytest's `assert report`, show the diagnosis
+
+    def _repr_html_(self) -> str:
+        colour = "#2e8540" if self.ok else "#d1362f" if self.fault else "#b8860b"
+        blocks = [f"<p><b>{self._heading}</b> {html.escape(self.summary)}</p>"]
+        if self.error:
+            blocks.append(f'<pre style="white-space:pre-wrap">{html.escape(self.error)}</pre>')
+        blocks += [f"<p>{html.escape(remark)}</p>" for remark in self._remarks]
+        for finding in self.findings[:MAX_FINDINGS]:
+            blocks.append(f"<p>{html.escape(_sentence(finding.hint))}</p>")
+            if finding.rows:
+                blocks.append(_html_table(finding.cells()))
+        style = f"border-left:4px solid {colour};padding:1px 12px;max-width:46em"
+        return f'<div style="{style}">{"".join(blocks)}</div>'
+
+    @property
+    def _heading(self) -> str:
+        state = "passed" if self.ok else "failed" if self.fault else "undecided"
+        return f"Gradient check {state}."
+
+    @property
+    def _remarks(self) -> list[str]:
+        return [*filter(None, [self.undecided]), *self.notes]
+
+
+def listing(names: Sequence[str], most: int = 6) -> str:
+    """Join names as a sentence would: "dx, dw and db"."""
+    if len(names) > most:
+        names = [*names[: most - 1], f"{len(names) - most + 1} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def _are(gradients: Sequence[str], state: str) -> str:
+    long = "the gradient of "
+    if len(gradients) > 1 and any(gradient.startswith(long) for gradient in gradients):
+        names = [g.removeprefix(long) if g.startswith(long) else g[1:] for g in gradients]
+        return f"the gradients of {listing(names)} are {state}"
+    verb = "is" if len(gradients) == 1 else "are"
+    return f"{listing(gradients)} {verb} {state}" if gradients else ""
+
+
+def _sentence(text: str) -> str:
+    """Start with a capital, unless the first word is the student's own name for something."""
+    return "T" + text[1:] if text.startswith("the ") else text
+
+
+def _fill(text: str) -> str:
+    return textwrap.fill(text, WIDTH, break_long_words=False, break_on_hyphens=False)
+
+
+def _text_table(cells: list[tuple[str, str, str, str]]) -> str:
+    a, b, c = (max(len(row[column]) for row in cells) for column in range(3))
+    return "\n".join(
+        f"    {entry:<{a}}   {expected:>{b}}   {got:>{c}}   {mark and '<- ' + mark}".rstrip()
+        for entry, expected, got, mark in cells
+    )
+
+
+def _html_table(cells: list[tuple[str, str, str, str]]) -> str:
+    rows = []
+    for number, row in enumerate(cells):
+        tag = "td" if number else "th"
+        styles = ["text-align:left", "text-align:right", "text-align:right", "color:#d1362f"]
+        rows.append(
+            "".join(
+                f'<{tag} style="padding:1px 10px;{style}">{html.escape(cell)}</{tag}>'
+                for cell, style in zip(row, styles)
+            )
+        )
+    body = "".join(f"<tr>{row}</tr>" for row in rows)
+    return f'<table style="font-family:monospace;margin:0 0 10px">{body}</table>'
