@@ -1,1 +1,98 @@
-"""chalkgrad: an autograd engine for teaching."""
+"""chalkgrad: an autograd engine for teaching, with PyTorch's names and PyTorch's answers."""
+
+# ruff: noqa: F401, F403
+from builtins import tuple as Size
+from math import e, inf, nan, pi
+from typing import TYPE_CHECKING
+
+from . import autograd, cuda
+from .autograd.creation import (
+    BoolTensor,
+    ByteTensor,
+    DoubleTensor,
+    FloatTensor,
+    LongTensor,
+    arange,
+    as_tensor,
+    empty,
+    empty_like,
+    eye,
+    from_numpy,
+    full,
+    full_like,
+    is_tensor,
+    linspace,
+    logspace,
+    numel,
+    ones,
+    ones_like,
+    tensor,
+    zeros,
+    zeros_like,
+)
+from .autograd.devices import device
+from .autograd.dtypes import bool_ as bool
+from .autograd.dtypes import (
+    float16,
+    float32,
+    float64,
+    get_default_dtype,
+    int8,
+    int16,
+    int32,
+    int64,
+    set_default_dtype,
+    uint8,
+)
+from .autograd.dtypes import float32 as float
+from .autograd.dtypes import float64 as double
+from .autograd.dtypes import int32 as int
+from .autograd.dtypes import int64 as long
+from .autograd.errors import ChalkgradError, DTypeError, GradientError, InputError, ShapeError
+from .autograd.functions import *
+from .autograd.modes import enable_grad, inference_mode, is_grad_enabled, no_grad, set_grad_enabled
+from .autograd.printing import set_printoptions
+from .autograd.rng import Generator, default_generator, manual_seed
+from .autograd.sampling import (
+    bernoulli,
+    get_rng_state,
+    multinomial,
+    normal,
+    rand,
+    rand_like,
+    randint,
+    randn,
+    randn_like,
+    randperm,
+    set_rng_state,
+)
+from .autograd.tensor import Tensor
+from .lazy import lazy_exports
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from . import datasets, nn, optim, utils, viz
+    from .autograd.checker import (
+        Report,
+        check_backward,
+        check_function,
+        check_layer,
+        check_loss,
+        check_network,
+        check_value,
+        gradcheck,
+    )
+    from .autograd.functions.sliding import convolve
+    from .checkpoint import load, save
+else:
+    __getattr__, __dir__ = lazy_exports(
+        __name__,
+        packages=["datasets", "nn", "optim", "utils", "viz"],
+        names={
+            ".autograd.checker": "Report check_backward check_function check_layer check_loss "
+            "check_network check_value gradcheck",
+            ".autograd.functions.sliding": "convolve",
+            ".checkpoint": "load save",
+        },
+    )

@@ -1,0 +1,164 @@
+"""Tensors that share data: views, and `detach()`. A first reading can skip it.
+
+An array that a graph has seen is never written again. So tensors share a Storage rather than an
+array: a write copies the array first if a graph may hold it, and each view then takes its view
+again, by replaying the path of view ops that made it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from .declaration import Op
+from .errors import ShapeError
+from .graph import Array
+from .handle import Handle
+from .modes import Recording, mode
+
+# A linked list, so that a view of a view costs the same at any depth: (earlier path, op, options).
+Path: TypeAlias = "tuple[Path, Op, dict[str, Any]] | None"
+
+
+def follow(value: Array, path: Path, start: Path = None) -> Array:
+    """Take a view again, of an array or a Tensor. `start` is the part of the path already taken."""
+    steps = []
+    while path is not start and path is not None:
+        path, op, options = path
+        steps.append((op, options))
+    for op, options in reversed(steps):
+        value = op(value, **options)
+    return value
+
+
+class Storage:
+    """The data that a tensor shares with its views. Most tensors never need one."""
+
+    __slots__ = ("array", "seen", "version", "detached")
+
+    def __init__(self, array: Array) -> None:
+        self.array = array
+        self.seen = True  # whether a graph, or an unrelated tensor, may hold the array
+        self.version = 0  # counts the writes
+        self.detached = False  # whether tensors with separate histories share the data
+
+    def replace(self, array: Array) -> None:
+        """Swap in a whole new array."""
+        self.array, self.seen = array, True
+        self.version += 1
+
+    def write(self, path: Path, index: Any, value: Array) -> None:
+        """Do `view[index] = value`, for the view at the end of `path`."""
+        if self.seen:
+            self.array, self.seen = np.array(self.array, order="C"), False
+        view = follow(self.array, path)
+        if view is self.array or np.may_share_memory(view, self.array) and view.flags.writeable:
+            view[index] = value
+        else:  # NumPy could not give a view that can be written
+            everywhere = np.arange(self.array.size).reshape(self.array.shape)
+            self.array.reshape(-1)[positions(everywhere, path, None, index)] = value
+        self.version += 1
+
+
+def positions(everywhere: Array, path: Path, start: Path, index: Any) -> Array:
+    """Where `view[index]` lies in its base, given the base's entries numbered in order."""
+    view = follow(everywhere, path, start)
+    chosen = view[index]
+    if 0 in view.strides and np.unique(chosen).size < chosen.size:
+        raise ShapeError(
+            "cannot write to an expanded tensor: several of its entries are one number in memory. "
+            "Call .clone() on it first."
+        )
+    return chosen
+
+
+class Alias:
+    """Where a tensor lies in shared data, and whose history it follows."""
+
+    __slots__ = ("storage", "path", "version", "base", "base_node", "numbering")
+
+    def __init__(self, storage: Storage, path: Path = None, base: Handle | None = None) -> None:
+        self.storage, self.path, self.version = storage, path, storage.version
+        self.base = base  # None if the tensor has a history of its own
+        self.base_node = base.node if base is not None else None
+        self.numbering: Array = None  # a base's entries numbered in order, made on demand
+
+    def refresh(self, tensor: Handle) -> None:
+        """After a write to the storage, take the view again."""
+        if self.version == self.storage.version:
+            return
+        self.version = self.storage.version
+        tensor._array = follow(self.storage.array, self.path)
+        base = base_of(tensor)
+        if base is not tensor and base.node is not self.base_node:  # a recorded write
+            self.base_node = base._node
+            with Recording(True):
+                tensor._node = follow(base, self.path, alias_of(base).path)._node
+
+
+def alias_of(tensor: Handle) -> Alias:
+    """The tensor's alias, made now if it has never shared its data."""
+    if tensor._alias is None:
+        tensor._alias = Alias(Storage(tensor._array))
+    return tensor._alias
+
+
+def base_of(tensor: Handle) -> Handle:
+    """The tensor whose history a write to this one changes: itself, unless it is a view."""
+    alias = tensor._alias
+    if alias is None or alias.base is None:
+        return tensor
+    still_shared = alias_of(alias.base).storage is alias.storage  # `base.data = ...` parts them
+    return alias.base if still_shared else tensor
+
+
+def attach_view(view: Handle, source: Handle, op: Op, options: dict[str, Any]) -> None:
+    """Make `view`, which `op` took of `source`, share its data."""
+    alias = alias_of(source)
+    base = base_of(source) if mode.recording else None
+    alias.storage.detached |= base is None
+    view._alias = Alias(alias.storage, (alias.path, op, options), base)
+
+
+def share(tensor: Handle, source: Handle) -> None:
+    """Give `tensor` the data of `source`, and none of its history."""
+    alias = alias_of(source)
+    alias.storage.detached = True
+    tensor._array, tensor._alias = source.array, Alias(alias.storage, alias.path)
+
+
+def lend(tensor: Handle) -> Array:
+    """The tensor's array, for someone who will keep it."""
+    array = tensor.array
+    if tensor._alias and not tensor._alias.storage.seen:
+        storage = tensor._alias.storage
+        if array.size < storage.array.size:
+            return array.copy()  # cheaper than making the next write copy the whole
+        storage.seen = True
+    return array
+
+
+def protect(out: Array, inputs: Sequence[Any]) -> None:
+    """If an op handed back part of an input, keep later writes to that input away from it."""
+    for x in inputs:
+        alias = getattr(x, "_alias", None)
+        if alias and not alias.storage.seen and np.may_share_memory(out, alias.storage.array):
+            alias.storage.seen = True
+
+
+def would_be_contiguous(tensor: Handle, shape: tuple[int, ...] | None = None) -> bool:
+    """Whether the tensor would be contiguous (or viewable as `shape`) if every op's result were in
+    C order. The real order in memory is private, so a stand-in is asked."""
+    alias = tensor._alias
+    if alias is None or alias.path is None:
+        return True
+    stand_in = follow(np.empty(alias.storage.array.shape, bool), alias.path)
+    if shape is None or stand_in.flags.c_contiguous:
+        return stand_in.flags.c_contiguous
+    try:
+        stand_in.reshape(shape, copy=False)
+    except ValueError:
+        return False
+    return True

@@ -1,0 +1,210 @@
+"""How an op is declared: its forward, a gradient rule for each input, and its formula.
+
+    @op("{a} * {b}")
+    def mul(a, b):
+        return a * b
+
+    @mul.gradient("a")
+    def _(upstream, b):
+        return upstream * b
+
+Both are plain NumPy. Given Tensors, NumPy hands each call back to us, so a rule can itself be
+recorded: that gives second derivatives, and the formulas that `viz.explain` shows.
+"""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from operator import itemgetter
+from typing import Any, Literal, TypeVar
+
+from .errors import GradientError, InputError
+from .graph import Array, shape_of
+from .handle import Handle
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+NUMPY_OPS: dict[Callable[..., Any], Op] = {}  # the op that each NumPy function stands for
+
+
+class Op:
+    """A function that the engine can differentiate. Declare one with `@op`."""
+
+    def __init__(
+        self,
+        forward: Callable[..., Array],
+        formula: str | None = None,
+        *,
+        numpy: Callable[..., Any] | None = None,
+        promote: Literal["same", "float"] | None = "same",
+        keep_dtype: tuple[str, ...] = (),
+        differentiable: bool = True,
+        view: bool = False,
+        fused: bool = False,
+    ) -> None:
+        self.forward, self.formula, self.__doc__ = forward, formula, forward.__doc__
+        self.name = forward.__name__.rstrip("_")
+        self.promote, self.keep_dtype = promote, keep_dtype
+        self.differentiable, self.view, self.fused = differentiable, view, fused
+        self.rules: dict[int, Rule] = {}  # by the position of their input
+        self.joint_rule: Rule | None = None
+        self.fast: Callable[..., tuple[Array, Any]] | None = None
+        self.complain: Callable[..., str | None] | None = None
+        self.plans: dict[tuple[bool, ...], Plan] = {}
+        self.shown_inputs: int | None = None  # if only the first few are the caller's own
+
+        spec = inspect.getfullargspec(forward)
+        self.inputs, self.rest, self.options = spec.args, spec.varargs, spec.kwonlyargs
+        self.defaults = spec.kwonlydefaults or {}
+        # Where each named value stands in a node's `values`.
+        self.places: dict[str, int | slice] = {name: i for i, name in enumerate(self.inputs)}
+        self.places["out"] = -1
+        if self.rest:
+            self.places[self.rest] = slice(len(self.inputs), -1)
+        if numpy:
+            NUMPY_OPS[numpy] = self
+
+    def __call__(self, *inputs: Any, **options: Any) -> Any:
+        """On arrays, compute. On Tensors, compute and record."""
+        for x in inputs:
+            if isinstance(x, Handle):
+                return x._apply(self, inputs, options)
+        return self.fast(*inputs, **options)[0] if self.fast else self.forward(*inputs, **options)
+
+    def gradient(self, name: str) -> Callable[[F], F]:
+        """Declare the rule that turns the upstream gradient into the gradient of one input.
+
+        The rule's parameters say what the graph must keep for it. After `upstream` come the values
+        that it reads (inputs by name, and `out`), then any options and shapes (`a_shape`).
+        """
+        if name not in self.inputs:
+            raise InputError(f"{self.name} has no input {name!r}. Choose from {self.inputs}.")
+
+        def declare(function: F) -> F:
+            self.rules[self.inputs.index(name)] = Rule(self, function)
+            self.plans.clear()
+            return function
+
+        return declare
+
+    def gradients(self, function: F) -> F:
+        """Declare one rule that returns all the inputs' gradients. It may ask for `needs`."""
+        self.joint_rule = Rule(self, function)
+        self.plans.clear()
+        return function
+
+    def kernel(self, function: F) -> F:
+        """Add a faster form for arrays. It takes what the forward takes, and returns the output
+        and either `backward(upstream, needs) -> gradients` or None, to leave that to the rules."""
+        self.fast = function
+        return function
+
+    def complaint(self, function: F) -> F:
+        """Say why the forward failed, given each input's name and shape, and the options."""
+        self.complain = function
+        return function
+
+    def plan(self, needs: tuple[bool, ...]) -> Plan:
+        """What the backward pass will do when these inputs need a gradient."""
+        if needs not in self.plans:
+            self.plans[needs] = Plan(self, needs)
+        return self.plans[needs]
+
+    def __repr__(self) -> str:
+        return f"<op {self.name}>"
+
+
+def op(formula: str | None = None, **traits: Any) -> Callable[[Callable[..., Array]], Op]:
+    """Declare an op. Positional parameters are its inputs; keyword-only ones are its options.
+
+    Args:
+        formula: how to write the op, as a Python expression with each input and option in braces.
+        traits: `numpy`, the NumPy function that stands for the op; `promote`, whether the inputs
+            are cast to the `"same"` dtype, to the same `"float"` dtype, or left alone (None);
+            `keep_dtype`, inputs such as masks and labels that are never cast; `differentiable`;
+            `view`, if the result shares its input's data; `fused`, if the forward is made of
+            other ops and can be opened into them.
+
+    >>> @cg.autograd.op("{a} ** 3")
+    ... def cube(a):
+    ...     return a**3
+    >>> @cube.gradient("a")
+    ... def _(upstream, a):
+    ...     return upstream * 3 * a**2
+    >>> x = cg.tensor(2.0, requires_grad=True)
+    >>> cube(x).backward()
+    >>> x.grad
+    tensor(12.)
+    """
+    if callable(formula):
+        raise InputError("@op takes the op's formula: write @op() or, say, @op('{a} ** 3').")
+    return lambda forward: Op(forward, formula, **traits)
+
+
+class Rule:
+    """A gradient rule, and where each of its arguments comes from."""
+
+    def __init__(self, op: Op, function: Callable[..., Any]) -> None:
+        spec = inspect.getfullargspec(function)
+        names = [*spec.args[1:], *spec.kwonlyargs]
+        self.function = function
+        self.reads = [op.places[name] for name in names if name in op.places]
+        self.shapes = {f"{n}_shape": at for n, at in op.places.items() if f"{n}_shape" in names}
+        self.options = [name for name in names if name in op.options]
+        self.wants_needs = "needs" in names
+        rest = {*self.shapes, *self.options, "needs"}
+        if not rest.issuperset(names[len(self.reads) :]):
+            raise InputError(
+                f"a rule of {op.name} cannot take {names}. After upstream, name the values that it "
+                f"reads, from {list(op.places)}; then options, from {op.options}, and shapes."
+            )
+        self.pick = _picker(self.reads)
+
+    def __call__(
+        self, upstream: Array, values: tuple[Array, ...], options: dict[str, Any], needs: Any
+    ) -> Any:
+        facts = {name: options[name] for name in self.options} if self.options else {}
+        for name, place in self.shapes.items():
+            value = values[place]
+            facts[name] = [*map(shape_of, value)] if type(place) is slice else shape_of(value)
+        if self.wants_needs:
+            facts["needs"] = needs
+        return self.function(upstream, *self.pick(values), **facts)
+
+
+class Plan:
+    """The rules that will run for one choice of inputs, and the values that they will read."""
+
+    def __init__(self, op: Op, needs: tuple[bool, ...]) -> None:
+        self.needs = needs
+        wanted = [] if op.joint_rule else [i for i, need in enumerate(needs) if need]
+        self.rules = [(i, op.rules.get(i) or _missing_rule(op, i)) for i in wanted]
+        self.reads: set[int] = set()
+        positions = range(len(needs) + 1)
+        for rule in [op.joint_rule] if op.joint_rule else [rule for _, rule in self.rules]:
+            for place in rule.reads:
+                self.reads.update(positions[place] if type(place) is slice else [positions[place]])
+
+
+def _picker(places: list[Any]) -> Callable[[tuple[Array, ...]], tuple[Array, ...]]:
+    """A quick function from a node's values to the tuple of those at `places`."""
+    match places:
+        case []:
+            return itemgetter(slice(0))
+        case [int(place)]:
+            return itemgetter(slice(place, place + 1 or None))
+        case [place]:
+            return lambda values: (values[place],)
+    return itemgetter(*places)
+
+
+def _missing_rule(op: Op, position: int) -> Rule:
+    def refuse(upstream: Array) -> None:
+        name = op.inputs[position] if position < len(op.inputs) else op.rest
+        raise GradientError(
+            f"{op.name} has no gradient rule for its input {name}. Detach that input, or "
+            f'declare a rule with @{op.name}.gradient("{name}").'
+        )
+
+    return Rule(op, refuse)

@@ -1,0 +1,111 @@
+"""What a graph is made of: one Node for each time that an op ran.
+
+A node points to the nodes that made its inputs, and never to a Tensor or to a later node. So a
+graph has no cycles, and it is freed as soon as the last Tensor that leads into it is gone.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from itertools import count
+from types import FrameType
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from .modes import mode
+
+if TYPE_CHECKING:
+    from .declaration import Op, Plan
+
+Array: TypeAlias = Any  # a NumPy array or scalar. In an op or a rule it may also be a Tensor.
+
+SMALL = 1024  # arrays of up to this many entries stay in the graph, to be drawn and explained
+
+_clock = count(0, -1)  # later nodes get smaller numbers, so a min-heap hands them out first
+
+
+class Node:
+    """One run of an op, or a leaf: a tensor that no op made."""
+
+    __slots__ = (
+        *("op", "parents", "values", "options", "plan", "order", "requires_grad"),
+        *("grad", "hooks", "backward", "spent", "name", "scope", "code", "offset"),
+    )
+
+    def __init__(
+        self,
+        op: Op | None,
+        parents: tuple[Node | None, ...],
+        values: tuple[Array, ...],
+        options: dict[str, Any],
+        plan: Plan | None,
+        frame: FrameType | None,
+    ) -> None:
+        self.op: Any = op  # None for a leaf
+        self.parents = parents  # the node of each input; None for a plain number
+        self.values = values  # each input's value, then the output's
+        self.options = options  # the op's settings, such as an axis
+        self.plan = plan  # which gradient rules will run; None if no input needs a gradient
+        self.order = next(_clock)
+        self.requires_grad = plan is not None
+        self.grad: Array = None
+        self.hooks: dict[object, Callable[[Array], Array]] | None = None
+        self.backward: Callable[..., Any] | None = None  # set by an op's fast kernel
+        self.spent = False  # True once backward() has let go of what the rules read
+        # The rest only says where the node came from, for drawings and messages.
+        self.name: str | None = None
+        self.scope = mode.scope
+        self.code = frame and frame.f_code
+        self.offset = frame.f_lasti if frame else 0
+
+    def release(self) -> None:
+        """Let go of the large arrays, once the backward pass has gone through."""
+        self.values = tuple(map(keep_if_small, self.values))
+        self.backward = None
+
+    def __repr__(self) -> str:
+        return f"<{self.op.name.title().replace('_', '')}Backward>" if self.op else "<Leaf>"
+
+
+def leaf(frame: FrameType | None = None) -> Node:
+    """A node for a tensor that no op made. `frame` is the code that created the tensor."""
+    return Node(None, (), (), {}, None, frame)
+
+
+class Outline:
+    """What a graph remembers of a large array that it does not keep."""
+
+    __slots__ = ("shape", "dtype", "ndim", "size")
+
+    def __init__(self, array: Array) -> None:
+        self.shape, self.dtype = array.shape, array.dtype
+        self.ndim, self.size = array.ndim, array.size
+
+
+def shape_of(value: Array) -> tuple[int, ...]:
+    """The shape of an array, of its outline, or of a plain number."""
+    return getattr(value, "shape", ())
+
+
+def keep_if_small(value: Array) -> Array:
+    """A small value itself, or the outline of a large one."""
+    if type(value) is not np.ndarray:
+        return value
+    if value.size > SMALL:
+        return Outline(value)
+    return value if value.base is None else value.copy()  # a small view may pin a large base
+
+
+def history(*roots: Node, since: int = 0) -> list[Node]:
+    """The roots and all that led to them, oldest first: a topological order.
+
+    `since` is the `order` of the oldest node of interest.
+    """
+    found, stack = set(roots), list(roots)
+    while stack:
+        for parent in stack.pop().parents:
+            if parent is not None and parent not in found and parent.order <= since:
+                found.add(parent)
+                stack.append(parent)
+    return sorted(found, key=lambda node: -node.order)

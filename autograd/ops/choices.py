@@ -1,0 +1,102 @@
+"""Ops that choose between values. The gradient goes to what was chosen; the rest is blocked."""
+
+import numpy as np
+
+from ..declaration import op
+from ..graph import SMALL, Array
+
+
+@op("{a} * {mask}", keep_dtype=("mask",))
+def gate(a: Array, mask: Array) -> Array:
+    """`a` where the mask is true, else 0. Unlike `a * mask`, it blocks an infinity as well."""
+    return np.where(mask, a, 0)
+
+
+@gate.gradient("a")
+def _(upstream: Array, mask: Array) -> Array:
+    return gate(upstream, mask)
+
+
+@gate.kernel
+def _(a: Array, mask: Array) -> tuple[Array, None]:
+    # On a random mask np.where is ten times slower than a product, for it branches on each entry.
+    # A float's bits, read as an integer and multiplied by 0 or 1, give the same answer.
+    if type(a) is np.ndarray and a.size > SMALL // 8:
+        return (a.view(f"i{a.itemsize}") * mask).view(a.dtype), None
+    if isinstance(mask, np.bool_) and isinstance(a, np.generic):
+        return a if mask else type(a)(0), None
+    return gate.forward(a, mask), None
+
+
+@op("relu({a})")
+def relu(a: Array) -> Array:
+    """Each entry, or 0 if it is negative. Its gradient at 0 is 0."""
+    return np.maximum(a, 0)
+
+
+@relu.gradient("a")
+def _(upstream: Array, out: Array) -> Array:
+    return gate(upstream, out > 0)
+
+
+@op("where({condition}, {a}, {b})", numpy=np.where, keep_dtype=("condition",))
+def where(condition: Array, a: Array, b: Array) -> Array:
+    """`a` where the condition holds, else `b`."""
+    return np.where(condition, a, b)
+
+
+@where.gradient("a")
+def _(upstream: Array, condition: Array) -> Array:
+    return gate(upstream, condition)
+
+
+@where.gradient("b")
+def _(upstream: Array, condition: Array) -> Array:
+    return gate(upstream, ~condition)
+
+
+@op("max({a}, {b})", numpy=np.maximum)
+def maximum(a: Array, b: Array) -> Array:
+    """The larger of each pair. A tie shares the gradient equally."""
+    return np.maximum(a, b)
+
+
+@op("min({a}, {b})", numpy=np.minimum)
+def minimum(a: Array, b: Array) -> Array:
+    """The smaller of each pair. A tie shares the gradient equally."""
+    return np.minimum(a, b)
+
+
+@maximum.gradient("a")
+@minimum.gradient("b")
+def _(upstream: Array, a: Array, b: Array) -> Array:
+    return gate(upstream, a > b) + gate(upstream, a == b) / 2
+
+
+@maximum.gradient("b")
+@minimum.gradient("a")
+def _(upstream: Array, a: Array, b: Array) -> Array:
+    return gate(upstream, a < b) + gate(upstream, a == b) / 2
+
+
+@op("clamp({a}, {low}, {high})")
+def clamp(a: Array, low: Array, high: Array) -> Array:
+    """Each entry, pulled into [low, high]; a bound may be None. One on a bound counts as in."""
+    return np.clip(a, low, high)
+
+
+@clamp.gradient("a")
+def _(upstream: Array, a: Array, low: Array, high: Array) -> Array:
+    if low is None or high is None:
+        return gate(upstream, a <= high if low is None else a >= low)
+    return gate(upstream, (a >= low) & (a <= high))
+
+
+@clamp.gradient("low")
+def _(upstream: Array, a: Array, low: Array, high: Array) -> Array:
+    return gate(upstream, a < low if high is None else (a < low) & (low < high))
+
+
+@clamp.gradient("high")
+def _(upstream: Array, a: Array, low: Array, high: Array) -> Array:
+    return gate(upstream, a > high if low is None else (a > high) | (high < low))

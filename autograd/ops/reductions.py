@@ -1,0 +1,215 @@
+"""Ops that boil an axis down to one number. Each gradient spreads back along that axis."""
+
+import math
+
+import numpy as np
+
+from ..declaration import op
+from ..graph import Array
+from .choices import gate
+from .shapes import Axes, Shape, along, reshape
+
+
+def listed(axis: Axes, ndim: int) -> list[int]:
+    """The axes that a reduction runs over, counted from 0."""
+    if axis is None or not ndim:
+        return list(range(ndim))
+    return [a % ndim for a in axis] if isinstance(axis, tuple) else [axis % ndim]
+
+
+def count(shape: Shape, axis: Axes) -> int:
+    """How many entries go into each result."""
+    return math.prod(shape[a] for a in listed(axis, len(shape)))
+
+
+def restore(reduced: Array, shape: Shape, axis: Axes) -> Array:
+    """Put the reduced axes back with size 1, so that `reduced` broadcasts against `shape`."""
+    axes = listed(axis, len(shape))
+    kept = tuple(1 if i in axes else size for i, size in enumerate(shape))
+    return reduced if reduced.shape in ((), kept) else reshape(reduced, shape=kept)
+
+
+@op("sum({a})", numpy=np.sum)
+def sum_(a: Array, *, axis: Axes = None, keepdims: bool = False) -> Array:
+    """The sum of the entries."""
+    return a.sum(axis=axis, keepdims=keepdims)
+
+
+@sum_.gradient("a")
+def _(upstream: Array, a_shape: Shape, axis: Axes) -> Array:
+    return np.broadcast_to(restore(upstream, a_shape, axis), a_shape)
+
+
+@op("mean({a})", numpy=np.mean, promote="float")
+def mean(a: Array, *, axis: Axes = None, keepdims: bool = False) -> Array:
+    """The average of the entries."""
+    return a.mean(axis=axis, keepdims=keepdims)
+
+
+@mean.gradient("a")
+def _(upstream: Array, a_shape: Shape, axis: Axes) -> Array:
+    return np.broadcast_to(restore(upstream, a_shape, axis) / (count(a_shape, axis) or 1), a_shape)
+
+
+@op("var({a})", numpy=np.var, promote="float")
+def var(a: Array, *, axis: Axes = None, ddof: float = 0, keepdims: bool = False) -> Array:
+    """The squared distances from the mean, summed and divided by their number less `ddof`."""
+    return a.var(axis=axis, ddof=ddof, keepdims=keepdims)
+
+
+@var.gradient("a")
+def _(upstream: Array, a: Array, axis: Axes, ddof: float) -> Array:
+    deviation = a - np.mean(a, axis=axis, keepdims=True)
+    return restore(upstream, a.shape, axis) * (2 * deviation / (count(a.shape, axis) - ddof))
+
+
+@op("std({a})", numpy=np.std, promote="float")
+def std(a: Array, *, axis: Axes = None, ddof: float = 0, keepdims: bool = False) -> Array:
+    """The square root of the variance. Where it is 0, so is its gradient."""
+    return a.std(axis=axis, ddof=ddof, keepdims=keepdims)
+
+
+@std.gradient("a")
+def _(upstream: Array, a: Array, out: Array, axis: Axes, ddof: float) -> Array:
+    deviation = a - np.mean(a, axis=axis, keepdims=True)
+    scale = restore(upstream / nonzero(out), a.shape, axis)
+    return scale * (deviation / (count(a.shape, axis) - ddof))
+
+
+@op("norm({a})", promote="float")
+def norm(a: Array, *, p: float = 2, axis: Axes = None, keepdims: bool = False) -> Array:
+    """The p-norm, for a finite p other than 0. Where it is 0, so is its gradient."""
+    return np.sum(np.abs(a) ** p, axis=axis, keepdims=keepdims) ** (1 / p)
+
+
+@norm.gradient("a")
+def _(upstream: Array, a: Array, out: Array, p: float, axis: Axes) -> Array:
+    unit = a / restore(nonzero(out), a.shape, axis)
+    local = unit if p == 2 else np.sign(a) * np.abs(nonzero(unit)) ** (p - 1)
+    return restore(upstream, a.shape, axis) * local
+
+
+def nonzero(divisor: Array) -> Array:
+    """1 in place of each 0, for where the numerator is 0 too and the quotient should be 0."""
+    return divisor + (divisor == 0)
+
+
+@op("cumsum({a})")
+def cumsum(a: Array, *, axis: int) -> Array:
+    """The running sum along an axis."""
+    return np.cumsum(a, axis)
+
+
+@cumsum.gradient("a")
+def _(upstream: Array, axis: int) -> Array:
+    return np.flip(cumsum(np.flip(upstream, axis), axis=axis), axis)  # it is in all later sums
+
+
+@op("cumprod({a})")
+def cumprod(a: Array, *, axis: int) -> Array:
+    """The running product along an axis."""
+    return np.cumprod(a, axis)
+
+
+@cumprod.gradient("a")
+def _(upstream: Array, a: Array, out: Array, axis: int) -> Array:
+    # Entry i gets out[i-1] * (up[i] + a[i+1] * (up[i+1] + a[i+2] * ...)). Dividing `out` by `a`
+    # would be shorter, but fails at a zero. Each round doubles the terms that `tail` has summed.
+    tail, factor, reach = upstream, shifted(a, -1, axis, 0), 1
+    while reach < a.shape[axis]:
+        tail = tail + factor * shifted(tail, -reach, axis, 0)
+        factor, reach = factor * shifted(factor, -reach, axis, 0), 2 * reach
+    return shifted(out, 1, axis, 1) * tail
+
+
+def shifted(a: Array, steps: int, axis: int, filler: float) -> Array:
+    """The entries moved along an axis, with `filler` in the places that they leave."""
+    widths = [(0, 0)] * a.ndim
+    widths[axis] = (max(steps, 0), max(-steps, 0))
+    padded = np.pad(a, tuple(widths), constant_values=filler)
+    return along(padded, axis, slice(None, -steps) if steps > 0 else slice(-steps, None))
+
+
+@op("prod({a})")
+def prod(a: Array, *, axis: int, keepdims: bool = False) -> Array:
+    """The product of the entries along one axis."""
+    return np.prod(a, axis=axis, keepdims=keepdims)
+
+
+@prod.gradient("a")
+def _(upstream: Array, a: Array, axis: int) -> Array:
+    # The product of all the others, as (those before) * (those after): right even at a zero.
+    before = shifted(cumprod(a, axis=axis), 1, axis, 1)
+    after = shifted(np.flip(cumprod(np.flip(a, axis), axis=axis), axis), -1, axis, 1)
+    return restore(upstream, a.shape, axis) * (before * after)
+
+
+@op("max({a})", numpy=np.max)
+def amax(a: Array, *, axis: Axes = None, keepdims: bool = False) -> Array:
+    """The largest entry. Tied entries share the gradient equally."""
+    return a.max(axis=axis, keepdims=keepdims)
+
+
+@op("min({a})", numpy=np.min)
+def amin(a: Array, *, axis: Axes = None, keepdims: bool = False) -> Array:
+    """The smallest entry. Tied entries share the gradient equally."""
+    return a.min(axis=axis, keepdims=keepdims)
+
+
+@amax.gradient("a")
+@amin.gradient("a")
+def _(upstream: Array, a: Array, out: Array, axis: Axes) -> Array:
+    winners = a == restore(out, a.shape, axis)
+    ties = np.sum(winners, axis=axis, keepdims=True)
+    return gate(restore(upstream, a.shape, axis) / np.astype(ties, a.dtype), winners)
+
+
+@op("max({a})")
+def max_(a: Array, *, axis: int, keepdims: bool = False) -> Array:
+    """The largest entry along one axis. Of tied entries, the first gets the gradient."""
+    return a.max(axis=axis, keepdims=keepdims)
+
+
+@max_.gradient("a")
+def _(upstream: Array, a: Array, axis: int) -> Array:
+    winner = one_hot(np.argmax(a, axis=axis, keepdims=True), size=a.shape[axis], axis=axis)
+    return gate(restore(upstream, a.shape, axis), winner)
+
+
+@op("min({a})")
+def min_(a: Array, *, axis: int, keepdims: bool = False) -> Array:
+    """The smallest entry along one axis. Of tied entries, the first gets the gradient."""
+    return a.min(axis=axis, keepdims=keepdims)
+
+
+@min_.gradient("a")
+def _(upstream: Array, a: Array, axis: int) -> Array:
+    winner = one_hot(np.argmin(a, axis=axis, keepdims=True), size=a.shape[axis], axis=axis)
+    return gate(restore(upstream, a.shape, axis), winner)
+
+
+@op("onehot({positions})", promote=None, differentiable=False)
+def one_hot(positions: Array, *, size: int, axis: int) -> Array:
+    """A mask that is true at each position. `axis` has size 1 in `positions`, and grows."""
+    later_axes = positions.ndim - 1 - axis % positions.ndim
+    return positions == np.arange(size).reshape((size,) + (1,) * later_axes)
+
+
+@op("argmax({a})", numpy=np.argmax, differentiable=False)
+def argmax(a: Array, *, axis: int | None = None, keepdims: bool = False) -> Array:
+    """The position of the first largest entry."""
+    return np.argmax(a, axis=axis, keepdims=keepdims)
+
+
+@op("argmin({a})", numpy=np.argmin, differentiable=False)
+def argmin(a: Array, *, axis: int | None = None, keepdims: bool = False) -> Array:
+    """The position of the first smallest entry."""
+    return np.argmin(a, axis=axis, keepdims=keepdims)
+
+
+@op("argsort({a})", numpy=np.argsort, differentiable=False)
+def argsort(a: Array, *, axis: int = -1, descending: bool = False) -> Array:
+    """The positions that would sort the entries. Tied entries keep their order."""
+    if not descending:
+        return np.argsort(a, axis, stable=True)
+    return a.shape[axis] - 1 - np.flip(np.argsort(np.flip(a, axis), axis, stable=True), axis)

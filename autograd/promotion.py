@@ -1,0 +1,71 @@
+"""Bringing an op's inputs to one dtype, by PyTorch's rules. A first reading can skip it."""
+
+from collections.abc import Sequence
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from .declaration import Op
+from .dtypes import as_array, bool_, get_default_dtype, int64
+from .errors import DTypeError
+from .handle import Handle
+from .ops.shapes import cast
+
+_PLAIN = {bool, int, float, type(None)}  # inputs that reach an op as they are
+_KINDS = {"b": 0, "u": 1, "i": 1, "f": 2}
+
+
+def promoted(first: Handle, op: Op, inputs: Sequence[Any]) -> Sequence[Any]:
+    """The inputs as Tensors and plain numbers, cast as the op asks. Casts are recorded ops."""
+    dtype = first._array.dtype
+    if dtype.kind == "f":
+        for x in inputs:
+            if x._array.dtype is not dtype if isinstance(x, Handle) else type(x) not in _PLAIN:
+                break
+        else:
+            return inputs  # the usual case
+
+    inputs = [as_operand(x, first) for x in inputs]
+    if op.promote is None:
+        return inputs
+    exempt = [op.inputs.index(name) for name in op.keep_dtype]
+    dtype = common_dtype([x for i, x in enumerate(inputs) if i not in exempt and x is not None])
+    if op.promote == "float" and dtype.kind != "f":
+        dtype = get_default_dtype()
+    return [
+        cast(x, dtype=dtype)
+        if isinstance(x, Handle) and x.dtype != dtype and i not in exempt
+        else x
+        for i, x in enumerate(inputs)
+    ]
+
+
+def is_operand(value: Any) -> bool:
+    """Whether an op can take this as an input."""
+    return isinstance(value, Handle | int | float | np.generic | np.ndarray | list | tuple | range)
+
+
+def as_operand(value: Any, like: Handle) -> Any:
+    """A Tensor or a plain number. An array or a list is copied into a constant Tensor."""
+    if isinstance(value, Handle) or type(value) in _PLAIN:
+        return value
+    if isinstance(value, np.generic):
+        return value.item()
+    if not is_operand(value):
+        raise DTypeError(f"expected a tensor or a number, but got a {type(value).__name__}.")
+    return like._wrap(as_array(value))
+
+
+def common_dtype(operands: Sequence[Any]) -> np.dtype:
+    """Floats beat integers, which beat booleans. Within the winning kind, tensors with dimensions
+    decide the width; failing those, 0-d tensors; failing those, plain numbers."""
+    ranked = []
+    for x in operands:
+        if isinstance(x, Handle):
+            dtype, weight = x.dtype, 2 if x.ndim else 1
+        else:
+            dtype, weight = {bool: bool_, int: int64}.get(type(x)) or get_default_dtype(), 0
+        ranked.append(((_KINDS[dtype.kind], weight), dtype))
+    best = max(rank for rank, _ in ranked)
+    return reduce(np.promote_types, [dtype for rank, dtype in ranked if rank == best])

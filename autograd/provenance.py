@@ -1,0 +1,49 @@
+"""Find the user's own line and variable names, for drawings and for error messages."""
+
+import sys
+from types import FrameType
+from typing import NamedTuple
+
+_OURS = __name__.rpartition(".autograd")[0] + "."
+
+
+def user_frame(skip: int = 1) -> FrameType:
+    """The innermost running code that is not chalkgrad's, at least `skip` calls up."""
+    frame = sys._getframe(skip)
+    while frame.f_globals.get("__name__", "").startswith(_OURS) and frame.f_back:
+        frame = frame.f_back
+    return frame
+
+
+def variable_name(target: object) -> str | None:
+    """What the user's running code calls `target`: a variable, or an attribute of one."""
+    frame = user_frame()
+    variables = [*frame.f_locals.items(), *frame.f_globals.items()]
+    # A notebook's `_` and `_3` hold earlier results under names that the user never chose.
+    variables = [(name, value) for name, value in variables if not name.startswith("_")]
+    for name, value in variables:
+        if value is target:
+            return name
+    for name, value in variables:
+        for attribute, member in getattr(value, "__dict__", {}).items():
+            if member is target:
+                return f"{name}.{attribute}"
+    return None
+
+
+class Named(NamedTuple):
+    """An operand as a message speaks of it: `x (64, 784)`."""
+
+    name: str
+    shape: tuple[int, ...]
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.shape}"
+
+
+def named(operand: object, fallback: str) -> Named:
+    """An operand under its given name, else its variable's name, else `fallback`."""
+    if not hasattr(operand, "shape"):
+        return Named(fallback, ())
+    given = getattr(operand, "name", None)
+    return Named(given or variable_name(operand) or fallback, getattr(operand, "shape"))  # noqa: B009

@@ -1,0 +1,73 @@
+"""A short cut for ops on float scalars. A first reading can skip it.
+
+On one number, nearly all of an op's time is bookkeeping for views, casts and large arrays, none
+of which can arise. These functions record the same node as `record.apply`, without that work.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .declaration import Op
+from .graph import Node
+from .handle import Handle
+from .modes import mode
+from .provenance import user_frame
+
+if TYPE_CHECKING:
+    from .tensor import Tensor
+
+FLOATS = (np.float32, np.float64)
+SCALAR: dict[str, Any] = {}  # the (empty) options of a node made here, by which the walk knows it
+
+
+def unary(op: Op) -> Callable[[Tensor], Tensor]:
+    """The function that users call for an op with one input."""
+    forward, plan = op.forward, op.differentiable and op.plan((True,))
+
+    def function(input: Tensor) -> Tensor:
+        x = getattr(input, "_array", None)
+        if type(x) in FLOATS and input._alias is None and mode.recording and not mode.trace:
+            parent = input._node
+            if plan and parent and parent.requires_grad:
+                out = forward(x)
+                return input._wrap(out, Node(op, (parent,), (x, out), SCALAR, plan, user_frame(2)))
+        return op(input)
+
+    function.__name__ = function.__qualname__ = op.name
+    function.__doc__ = op.__doc__
+    return function
+
+
+def operator(op: Op, reflected: bool = False) -> Callable[[Tensor, Any], Tensor]:
+    """The method behind `a + b` and its kin; `reflected` for `2 + a`."""
+    forward = op.forward
+    both, first, second = map(op.plan, [(True, True), (True, False), (False, True)])
+
+    def method(self: Tensor, other: Any) -> Tensor:
+        x, a = self._array, self._node
+        if type(x) in FLOATS and a and self._alias is None and mode.recording and not mode.trace:
+            plan = y = b = None
+            if type(other) is float or type(other) is int:
+                y, plan = other, (second if reflected else first) if a.requires_grad else None
+            elif isinstance(other, Handle) and other._alias is None and not reflected:
+                y, b = other._array, other._node
+                if b and type(y) is type(x):
+                    if a.requires_grad:
+                        plan = both if b.requires_grad else first
+                    elif b.requires_grad:
+                        plan = second
+            if plan:
+                if reflected:
+                    x, y, a, b = y, x, b, a
+                out = forward(x, y)
+                return self._wrap(out, Node(op, (a, b), (x, y, out), SCALAR, plan, user_frame(2)))
+        if getattr(other, "__array_ufunc__", True) is None:  # NumPy's sign for "leave it to me"
+            return NotImplemented
+        return self._apply(op, (other, self) if reflected else (self, other), {})
+
+    method.__name__ = op.name
+    return method

@@ -1,0 +1,180 @@
+"""The backward pass: the chain rule, applied node by node.
+
+A node's gradient is complete only when every node that used it has sent its share. Whatever used
+a node was made after it, so visiting the newest node first is a topological order.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from heapq import heapify, heappop, heappush
+from typing import Any
+
+import numpy as np
+
+from .declaration import Plan
+from .errors import GradientError
+from .graph import Array, Node, Outline, history, shape_of
+from .handle import Handle
+from .modes import mode
+from .ops.indexing import Patch, put
+from .patchwork import Patchwork
+from .scalars import FLOATS, SCALAR
+
+Wrap = Callable[..., Any]  # makes a Tensor of an array and a node
+
+
+def walk(
+    seeds: dict[Node, Array],
+    *,
+    release: bool,
+    wrap: Wrap | None = None,
+    targets: set[Node] | None = None,
+) -> Iterator[tuple[Node, Array]]:
+    """Yield each node with its complete gradient, then send that on to the node's parents.
+
+    Args:
+        seeds: the gradient that each root starts with.
+        release: let go of each node's large arrays on the way.
+        wrap: if given, the rules run on Tensors, so the backward pass is itself recorded.
+        targets: if given, go only where it takes to reach these nodes.
+    """
+    plans = None if targets is None else _plans_towards(targets, list(seeds))
+    pending = dict(seeds)  # the sum so far of what each node has been sent
+    heap = [(node.order, node) for node in pending]
+    heapify(heap)
+    while heap:
+        node = heappop(heap)[1]
+        upstream = pending.pop(node)
+        plan = node.plan if plans is None else plans.get(node)
+        if plan and node.spent:
+            raise _second_pass(node)
+
+        if node.options is SCALAR and type(upstream) in FLOATS and plan and not node.hooks:
+            yield node, upstream  # scalars.py made this node: nothing to undo, nothing to free
+            values = node.values
+            shares = []
+            for position, rule in plan.rules:
+                shares.append((position, rule.function(upstream, *rule.pick(values))))
+        elif node.op is put and plan and not wrap and _unwatched(node, targets):
+            shares = Patchwork.through_write(node, plan, upstream, fit)
+        else:
+            if type(upstream) is Patchwork:
+                upstream = upstream.total()
+            for hook in list(node.hooks.values()) if node.hooks else ():
+                upstream = hook(upstream)
+            yield node, upstream
+            if plan is None:
+                continue
+            shares = contributions(node, plan, upstream, wrap)
+            if release:
+                node.release()
+        if release and plan.reads:
+            node.spent = True
+
+        for position, share in shares:
+            parent: Any = node.parents[position]
+            if parent in pending:  # a fork: the shares add up
+                pending[parent] = pending[parent] + share
+            else:
+                pending[parent] = share
+                heappush(heap, (parent.order, parent))
+
+
+def contributions(
+    node: Node, plan: Plan, upstream: Array, wrap: Wrap | None = None
+) -> list[tuple[int, Array]]:
+    """Each input's position and its share of the gradient, in that input's shape and dtype."""
+    shares = []
+    for position, share in run_rules(node, plan, upstream, wrap):
+        like = node.values[position]
+        if type(share) is Patch:
+            share = Patchwork(like, share)
+        elif wrap and not isinstance(share, Handle):  # a gradient that depends on nothing
+            share = wrap(fit(np.asarray(share), like, node))
+        elif getattr(share, "shape", None) != like.shape or share.dtype != like.dtype:
+            share = fit(share, like, node)
+        shares.append((position, share))
+    return shares
+
+
+def run_rules(
+    node: Node, plan: Plan, upstream: Array, wrap: Wrap | None = None
+) -> list[tuple[int, Array]]:
+    """Upstream gradient times local gradient, for each input that needs it."""
+    values = _as_tensors(node, wrap) if wrap else node.values
+    if node.backward and not wrap:
+        shares = node.backward(upstream, plan.needs)
+    elif node.op.joint_rule:
+        shares = node.op.joint_rule(upstream, values, node.options, plan.needs)
+    else:
+        return [(i, rule(upstream, values, node.options, plan.needs)) for i, rule in plan.rules]
+    return [(i, share) for i, share in enumerate(shares) if plan.needs[i] and share is not None]
+
+
+def fit(gradient: Array, like: Array, node: Node) -> Array:
+    """Undo broadcasting and promotion. A value that was used many times gets the sum."""
+    if gradient is None:
+        raise GradientError(f"a gradient rule of {node.op.name} gave None. Is `return` missing?")
+    if not hasattr(gradient, "shape"):
+        gradient = np.asarray(gradient)
+    if gradient.shape != like.shape:
+        axes = broadcast_axes(like.shape, gradient.shape)
+        if axes is None:
+            raise GradientError(
+                f"{node.op.name} gave a gradient of shape {gradient.shape} for an input of shape "
+                f"{like.shape}. A gradient has its input's shape: is a transpose missing?"
+            )
+        gradient = gradient.sum(axes) if axes else gradient
+        if gradient.shape != like.shape:
+            gradient = gradient.reshape(like.shape)
+    if gradient.dtype == like.dtype:
+        return gradient
+    return gradient.to(like.dtype) if isinstance(gradient, Handle) else gradient.astype(like.dtype)
+
+
+def broadcast_axes(shape: tuple[int, ...], stretched: tuple[int, ...]) -> tuple[int, ...] | None:
+    """The axes along which `shape` was repeated to fill `stretched`; None if it cannot have."""
+    added = len(stretched) - len(shape)
+    if any(size != 1 for size in shape[: max(-added, 0)]):
+        return None
+    sizes = (1,) * added + shape[max(-added, 0) :]
+    axes = tuple(axis for axis, size in enumerate(sizes) if axis < added or size != stretched[axis])
+    return axes if all(sizes[axis] == 1 for axis in axes) else None
+
+
+def _as_tensors(node: Node, wrap: Wrap) -> tuple[Array, ...]:
+    """A node's values, each joined to the node that made it."""
+    assert node.plan
+    linked = [need or mode.trace for need in node.plan.needs]
+    makers = [parent if link else None for parent, link in zip(node.parents, linked)]
+    return tuple(
+        wrap(value, maker) if isinstance(value, np.ndarray | np.generic) else value
+        for value, maker in zip(node.values, [*makers, node])
+    )
+
+
+def _plans_towards(targets: set[Node], roots: list[Node]) -> dict[Node, Plan]:
+    """For each node between the roots and the targets, a plan without the rules that lead away."""
+    plans: dict[Node, Plan] = {}
+    for node in history(*roots, since=max(target.order for target in targets)):
+        if node.plan:
+            leads = [parent in targets or parent in plans for parent in node.parents]
+            needs = tuple(need and lead for need, lead in zip(node.plan.needs, leads))
+            if True in needs:
+                plans[node] = node.op.plan(needs)
+    return plans
+
+
+def _unwatched(node: Node, targets: set[Node] | None) -> bool:
+    """Whether nobody will look at this node's gradient, so that it may be changed in place."""
+    return type(node.values[-1]) is Outline and not node.hooks and node not in (targets or ())
+
+
+def _second_pass(node: Node) -> GradientError:
+    return GradientError(
+        f"a backward pass has already gone through this {node.op.name} of shape "
+        f"{shape_of(node.values[-1])}. If a value is carried over from an earlier step, such as a "
+        "hidden state, .detach() it. To go back twice on purpose, pass retain_graph=True the first "
+        "time."
+    )

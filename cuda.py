@@ -1,0 +1,18 @@
+"""There is no GPU here, but course programs begin by asking for one."""
+
+
+def is_available() -> bool:
+    """Always False: chalkgrad runs on the CPU."""
+    return False
+
+
+def device_count() -> int:
+    """Always 0."""
+    return 0
+
+
+def manual_seed(seed: int) -> None:
+    """Seed every GPU, of which there are none. PyTorch does the same on a machine without one."""
+
+
+manual_seed_all = manual_seed
