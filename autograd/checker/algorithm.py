@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import io
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,8 @@ from .measurement import Measurement
 from .randomness import Replay
 from .report import Finding, Report, listing
 from .second_point import second_point
-from .slopes import Point, rms
+from .sizes import rms
+from .slopes import Point
 from .subject import Run, Subject, Variable
 from .verdict import TOLERANCE, Trial, Verdict
 
@@ -26,17 +27,26 @@ NOT_REPEATABLE = (
 )
 
 
-def check(run: Run, variables: Sequence[Variable], code: Iterable[Any]) -> Report:
+def check(
+    run: Run, variables: Sequence[Variable], code: Iterable[Any], generators: Iterable[Any] = ()
+) -> Report:
     """Check the gradients that `run` gives. `code` is searched for random generators to replay."""
-    with Replay(code) as replay, np.errstate(all="ignore"), warnings.catch_warnings():
+    with Replay(code, generators) as replay, np.errstate(all="ignore"), warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:
             subject = Subject(run, variables, replay)
         except Exception as error:
             return Report(error=describe_exception(error))
         # What the code prints has been seen once, and need not be seen some hundred times more.
-        with contextlib.redirect_stdout(io.StringIO()):
+        with quietly():
             return _examine(subject)
+
+
+@contextlib.contextmanager
+def quietly() -> Iterator[None]:
+    """Keep what the code prints, and NumPy's warnings, off the screen."""
+    with contextlib.redirect_stdout(io.StringIO()), np.errstate(all="ignore"):
+        yield
 
 
 def _examine(subject: Subject) -> Report:
@@ -57,7 +67,12 @@ def _examine(subject: Subject) -> Report:
         return Report(undecided=NOT_REPEATABLE)
 
     witnesses = {i: trial for i, verdict in verdicts.items() if verdict == Verdict.WRONG}
-    for i, (verdict, second) in _look_again(first, verdicts).items():
+    again = _look_again(first, verdicts)
+    for i in verdicts:
+        # Beside larger numbers, a tiny variable is lost in the rounding: any gradient would do.
+        if not again and verdicts[i] == Verdict.PLAUSIBLE and first.scales[i] < 1e-3:
+            verdicts[i] = Verdict.UNKNOWN
+    for i, (verdict, second) in again.items():
         verdicts[i] = max(verdicts[i], verdict)
         # Ordinary inputs show a mistake more plainly, but a NaN is best shown where it arose.
         if verdict == Verdict.WRONG and np.isfinite(trial.gradient(trial.gradients[0], i)).all():

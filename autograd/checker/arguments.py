@@ -36,9 +36,7 @@ def argument_names(function: Callable[..., Any], count: int) -> list[str]:
 
 
 def name_at(argument: str, path: Path) -> str:
-    """Name an array inside an argument: `params["W1"]` is just W1."""
-    if len(path) == 1 and isinstance(path[0], str):
-        return path[0]
+    """Name an array inside an argument, such as `layers[0].W`."""
     return argument + "".join(f".{key}" if isinstance(key, str) else f"[{key}]" for key in path)
 
 
@@ -81,7 +79,8 @@ class Arguments:
         self.paths: list[Path] = []
         for path, leaf in leaves(self.inputs):
             if self._is_variable(path, leaf):
-                name = name_at(self.names[path[0]], path[1:])
+                is_key = len(path) == 2 and isinstance(path[1], str)  # params["W1"] is just W1
+                name = path[1] if is_key else name_at(self.names[path[0]], path[1:])
                 self.variables.append(Variable(name, np.asarray(leaf), path[0]))
                 self.paths.append(path)
         self.candidates = list(dict.fromkeys(path[0] for path in self.paths))
@@ -129,7 +128,7 @@ class Arguments:
             self.unchecked = [
                 variable.name
                 for i, variable in enumerate(self.variables)
-                if i not in gradients and variable.value.ndim > 0
+                if i not in gradients and variable.value.ndim > 0 and not _is_statistic(variable)
             ]
         return gradients
 
@@ -164,7 +163,8 @@ class Arguments:
             # Either {"dW1": ...} for params["W1"], or {"params": {"W1": ...}}.
             found = _follow(returned, (self.names[path[0]], *path[1:]))
             found = _follow(returned, path[1:]) if found is None and len(path) > 1 else found
-            if found is not None or self.wrt is not None or _is_parameter(variable, path):
+            is_parameter = len(path) > 1 and not _is_statistic(variable)
+            if found is not None or self.wrt is not None or is_parameter:
                 gradients[i] = found
         if all(found is None for found in gradients.values()):
             raise ConventionError(
@@ -226,9 +226,9 @@ class Arguments:
         return found if len(found) == len(returned) else self.candidates
 
 
-def _is_parameter(variable: Variable, path: Path) -> bool:
+def _is_statistic(variable: Variable) -> bool:
     """An array in a dict of parameters needs a gradient. Batch norm's running averages do not."""
-    return len(path) > 1 and not variable.name.startswith(("running", "moving"))
+    return variable.name.startswith(("running", "moving"))
 
 
 def _follow(gradients: Any, path: Path) -> Any:

@@ -69,6 +69,11 @@ class Evidence(ABC):
         """The gradient's name, such as dW."""
         return self.variables[self.index].gradient
 
+    @property
+    def unit(self) -> float:
+        """For a loss, the upstream gradient: dividing by it gives the numbers a student knows."""
+        return float(self.upstream[0]) if self.upstream.size == 1 else 1.0
+
     @cached_property
     def gradient(self) -> Array:
         """The whole of the code's gradient."""

@@ -14,7 +14,7 @@ def describe_exception(error: BaseException) -> str:
     """Say what was raised, and at which line of code that is not a library's."""
     if isinstance(error, ConventionError):
         return str(error)
-    what = traceback.format_exception_only(error)[-1].strip()
+    what = f"{type(error).__name__}: {error}".rstrip(": ")
     own = [
         (frame, line)
         for frame, line in traceback.walk_tb(error.__traceback__)

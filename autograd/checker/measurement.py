@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from .evidence import MAX_ENTRIES, MAX_OUTPUTS, Evidence, choose_entries
-from .slopes import Point, fits_in, norm
+from .sizes import fits_in, norm
+from .slopes import Point
 from .subject import Array
 from .verdict import Trial, random_signs
 
@@ -19,6 +20,11 @@ class Measurement(Evidence):
         self.values, self.index, self.wrong = self.point.values, index, wrong
         self.upstream = trial.upstreams[0]
         self.gradients, self.other_gradients = trial.gradients
+        if trial.infinitely_steep:  # then an infinite gradient is not the mistake
+            self.gradients = {
+                i: None if g is None else np.nan_to_num(g, posinf=0.0, neginf=0.0)
+                for i, g in self.gradients.items()
+            }
         self.step = self.point.scales[index] * (5e-3 if self.point.coarse else 4e-6)
 
         entries = choose_entries(self.x, self.gradient)

@@ -133,7 +133,7 @@ def overwritten(e: Evidence) -> str | None:
     elif e.jacobians is None and (true := e.true_jacobian()) is not None:
         contributions = true * e.upstream[:, None]
         is_one = (np.abs(contributions - e.got) <= e.floor) & (np.abs(contributions) > e.floor)
-        fits = is_one.any(axis=0)[~e.agrees].all()
+        fits = is_one[:, ~e.agrees].any(axis=0).all()
     else:
         fits = False
     if not fits:

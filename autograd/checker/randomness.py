@@ -9,18 +9,18 @@ import numpy as np
 
 from .nesting import reachable
 
-GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
-
 
 class Replay:
-    """Inside the `with` block, `rewind()` restarts every generator that `code` can reach.
+    """Inside the `with` block, `rewind()` restarts every random generator in sight.
 
-    Afterwards they are all as they were found.
+    Those are the global ones, the `generators` given, and any that `code` can reach. Afterwards
+    they are all as they were found.
     """
 
-    def __init__(self, code: Iterable[Any]) -> None:
-        own = reachable({"": list(code)}, GENERATORS).values()
-        self._generators = [np.random, random]
+    def __init__(self, code: Iterable[Any], generators: Iterable[Any] = ()) -> None:
+        kinds = (np.random.Generator, np.random.RandomState, random.Random)
+        own = reachable({"": list(code)}, kinds).values()
+        self._generators = [np.random, random, *generators]
         self._generators += [g for g in own if not isinstance(g, random.SystemRandom)]
 
     def __enter__(self) -> Self:
@@ -55,9 +55,9 @@ class Replay:
 def _get_state(generator: Any) -> Any:
     if isinstance(generator, np.random.Generator):
         return generator.bit_generator.state
-    if hasattr(generator, "get_state"):
+    if generator is np.random or isinstance(generator, np.random.RandomState):
         return generator.get_state(legacy=False)
-    return generator.getstate()
+    return generator.get_state() if hasattr(generator, "get_state") else generator.getstate()
 
 
 def _set_state(generator: Any, state: Any) -> None:

@@ -12,7 +12,7 @@ import numpy as np
 from .depth import arrange
 from .evidence import MAX_OUTPUTS, Evidence
 from .report import Finding, Report
-from .slopes import fits_in, rms
+from .sizes import fits_in, rms
 from .subject import Array, ConventionError, Variable, as_numbers, join, split
 from .verdict import TOLERANCE, random_signs
 

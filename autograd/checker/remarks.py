@@ -62,7 +62,7 @@ def describe_difference(e: Evidence) -> str:
         e.floor, 0.05 * abs(missing).max()
     ):
         return (
-            f"{e.label} would be right with {multiple:.3g} * {e.name} added to it. "
+            f"{e.label} would be right with {multiple / e.unit:.3g} * {e.name} added to it. "
             "If the loss has a regularisation term, check its gradient."
         )
     if list(e.shapes) == [e.x.shape] and e.same(missing, e.upstream[e.entries]):

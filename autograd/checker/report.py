@@ -4,7 +4,7 @@ import html
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,7 +19,7 @@ WIDTH = 88
 class Row(NamedTuple):
     """One entry of a gradient."""
 
-    index: tuple[int, ...]
+    entry: tuple[int, ...]
     expected: float
     got: float
     agrees: bool
@@ -35,12 +35,14 @@ class Finding:
     fault: str
     hint: str
     rows: tuple[Row, ...] = ()
+    weighted: bool = False  # whether the rows are for a random upstream gradient, rather than 1
 
     @classmethod
     def from_evidence(cls, e: Evidence) -> "Finding":
         """Diagnose a wrong gradient, and pick the entries that show it best."""
         fault, hint = diagnose(e)
-        rows = []
+        weighted = e.upstream.size > 1 or fault == "upstream-ignored"
+        unit, rows = 1.0 if weighted else e.unit, []
         if e.gradient.shape == e.x.shape and not e.agrees.all():
             error = np.nan_to_num(np.abs(e.got - e.expected), nan=np.inf)
             worst = np.argsort(-error, kind="stable")[: min(TABLE_ROWS, np.sum(~e.agrees))]
@@ -48,8 +50,10 @@ class Finding:
             right = right[np.argsort(-np.abs(e.expected[right]), kind="stable")][:2]
             for k in sorted([*worst[: TABLE_ROWS - len(right)], *right]):
                 index = tuple(int(i) for i in np.unravel_index(e.entries[k], e.x.shape))
-                rows.append(Row(index, float(e.expected[k]), float(e.got[k]), bool(e.agrees[k])))
-        return cls(e.name, e.label, e.variables[e.index].position, fault, hint, tuple(rows))
+                expected, got = float(e.expected[k] / unit), float(e.got[k] / unit)
+                rows.append(Row(index, expected, got, bool(e.agrees[k])))
+        position = e.variables[e.index].position
+        return cls(e.name, e.label, position, fault, hint, tuple(rows), weighted)
 
     def cells(self) -> list[tuple[str, str, str, str]]:
         """The table's text, header first, with enough digits to show every difference."""
@@ -63,12 +67,14 @@ class Finding:
             9,
         )
         stem = self.gradient if self.gradient.isidentifier() else ""
-        return [("entry", "expected", "got", "")] + [
+        return [
+            ("entry", "expected", "got", "(for a random upstream gradient)" * self.weighted)
+        ] + [
             (
-                stem + (str(list(row.index)) if row.index else ""),
+                stem + (str(list(row.entry)) if row.entry else ""),
                 f"{row.expected + 0.0:#.{digits}g}",  # adding 0.0 turns -0.0 into 0.0
                 f"{row.got + 0.0:#.{digits}g}",
-                "" if row.agrees else "wrong",
+                "" if row.agrees else "<- wrong",
             )
             for row in self.rows
         ]
@@ -135,7 +141,12 @@ class Report:
         return "\n\n".join(blocks)
 
     def __repr__(self) -> str:
-        return str(self)  # so that the prompt, and pytest's `assert report`, show the diagnosis
+        # One line with the diagnosis in it, since pytest shows no more of `assert report`.
+        gist = _sentence(self.findings[0].hint) if self.findings else self.undecided
+        return " ".join(f"<{self._heading} {self.error or gist or self.summary}>".split())
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(str(self))
 
     def _repr_html_(self) -> str:
         colour = "#2e8540" if self.ok else "#d1362f" if self.fault else "#b8860b"
@@ -188,7 +199,7 @@ def _fill(text: str) -> str:
 def _text_table(cells: list[tuple[str, str, str, str]]) -> str:
     a, b, c = (max(len(row[column]) for row in cells) for column in range(3))
     return "\n".join(
-        f"    {entry:<{a}}   {expected:>{b}}   {got:>{c}}   {mark and '<- ' + mark}".rstrip()
+        f"    {entry:<{a}}   {expected:>{b}}   {got:>{c}}   {mark}".rstrip()
         for entry, expected, got, mark in cells
     )
 
@@ -197,7 +208,13 @@ def _html_table(cells: list[tuple[str, str, str, str]]) -> str:
     rows = []
     for number, row in enumerate(cells):
         tag = "td" if number else "th"
-        styles = ["text-align:left", "text-align:right", "text-align:right", "color:#d1362f"]
+        mark = "color:#d1362f" if number else "font-weight:normal;opacity:0.7"
+        styles = [
+            "text-align:left",
+            "text-align:right",
+            "text-align:right",
+            f"text-align:left;{mark}",
+        ]
         rows.append(
             "".join(
                 f'<{tag} style="padding:1px 10px;{style}">{html.escape(cell)}</{tag}>'

@@ -5,11 +5,14 @@ gamma. On a kink there is no slope to compare with. Other inputs are left as the
 since the code may rightly count on them: that they are positive, say, or sum to one.
 """
 
+from __future__ import annotations
+
 from collections.abc import Collection
 
 import numpy as np
 
-from .slopes import Point, rms
+from .sizes import rms
+from .slopes import Point
 from .subject import Array
 
 

@@ -11,29 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .rounding import EPS64, Rounding, measure_rounding
+from .sizes import rms
 from .subject import Array, Subject, replaced
 
-EPS64, EPS32, EPS16 = (float(np.finfo(t).eps) for t in (np.float64, np.float32, np.float16))
 RATIO = 3.7  # between two steps of the ladder; not round, so that rounding errors do not line up
-
-
-def norm(array: Array) -> float:
-    """The Euclidean length of all the entries."""
-    return float(np.sqrt(np.vdot(array, array)))
-
-
-def rms(array: Array) -> float:
-    """The typical size of the finite entries."""
-    length = norm(array)
-    if not np.isfinite(length):
-        array = array[np.isfinite(array)]
-        length = float(np.hypot.reduce(array, initial=0.0))
-    return length / max(array.size, 1) ** 0.5
-
-
-def fits_in(array: Array, dtype: type) -> bool:
-    """Whether no digit would be lost in `dtype`: the mark of having been computed in it."""
-    return np.array_equal(array, array.astype(dtype), equal_nan=True)
 
 
 class Slope(NamedTuple):
@@ -65,12 +47,12 @@ class Point:
     @property
     def noise(self) -> Array:
         """The rounding error of each output."""
-        return self._rounding[0]
+        return self._rounding.noise
 
     @property
     def eps(self) -> float:
         """The precision of the coarsest arithmetic in the forward pass."""
-        return self._rounding[1]
+        return self._rounding.eps
 
     @property
     def coarse(self) -> bool:
@@ -79,9 +61,7 @@ class Point:
 
     def slope(self, index: int, direction: Array) -> Slope:
         """Measure the slope along `direction`, which is about as large as the variable itself."""
-        # A tiny variable may be added to large ones, where only a far longer step is felt.
-        stretch = min(max(1.0, 1 / self.scales[index]), 1e12)
-        longest = stretch * (0.25 if self.coarse else 0.01)
+        longest = 0.25 if self.coarse else 0.01
         best, doubt = np.zeros_like(self.output), np.full_like(self.output, np.inf)
         for step, value, error in self._ladder(index, direction, longest):
             rounding = 2 * (self.noise + self.eps * np.abs(value)) / step
@@ -122,37 +102,5 @@ class Point:
             yield step, np.where(finite, slope, 0.0), np.where(finite, error, np.inf)
 
     @cached_property
-    def _rounding(self) -> tuple[Array, float]:
-        """Measure the rounding, since a float64 result may have been float32 along the way."""
-        magnitude = np.abs(self.output) + rms(self.output)
-        samples = self._walk([np.abs(value) + (value == 0) * 0.1 for value in self.values])
-        noise = _roughness(samples)
-        if min(self.scales) < 0.03:
-            wider = _roughness(self._walk([np.ones_like(value) for value in self.values]))
-            noise = np.maximum(noise, np.where(wider < 1e-6 * magnitude, wider, 0.0))
-        eps = EPS64
-        if fits_in(samples, np.float32) or rms(noise) > 1e-11 * rms(self.output):
-            eps = EPS32
-        if fits_in(samples, np.float16) and not fits_in(samples, np.int16):
-            eps = EPS16
-        return np.nan_to_num(np.maximum(eps * magnitude, 3 * noise), posinf=0.0), eps
-
-    def _walk(self, reaches: list[Array]) -> Array:
-        """Take short, even steps away from the point, leaving behind any kink that it sits on."""
-        rng = np.random.default_rng(0)
-        steps = {
-            i: 1.7e-5 * np.nan_to_num(reaches[i], posinf=0) * rng.uniform(-1, 1, reaches[i].shape)
-            for i in self.subject.checked
-        }
-        walk = (
-            [np.asarray(x + n * steps[i]) if i in steps else x for i, x in enumerate(self.values)]
-            for n in range(1, 14)
-        )
-        return np.array([self.subject.forward(values) for values in walk])
-
-
-def _roughness(samples: Array) -> Array:
-    """Fourth differences wipe out a smooth function and leave its rounding, about 6 times over."""
-    differences = np.sort(np.abs(np.diff(samples, 4, axis=0)), axis=0)
-    median = differences[len(differences) // 2]  # a kink along the way spoils fewer than half
-    return np.nan_to_num(median, posinf=0.0) / 6
+    def _rounding(self) -> Rounding:
+        return measure_rounding(self.subject, self.values, self.output)

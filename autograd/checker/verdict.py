@@ -8,11 +8,15 @@ With u and v random, one such number tests every entry of the Jacobian at once, 
 parameters take no more forward passes than ten.
 """
 
+from __future__ import annotations
+
 from enum import IntEnum
+from functools import cached_property
 
 import numpy as np
 
-from .slopes import Point, fits_in, norm, rms
+from .sizes import fits_in, norm, rms
+from .slopes import Point
 from .subject import Array
 
 TOLERANCE = 1e-6  # relative; rounding is measured, and allowed for on top of this
@@ -51,7 +55,7 @@ class Trial:
         if x.size == 0:
             return Verdict.RIGHT
         movable = np.isfinite(x) & np.isfinite(gradients[0]) & np.isfinite(gradients[1])
-        if (np.isfinite(x) & ~movable).any() and not self._infinitely_steep():
+        if (np.isfinite(x) & ~movable).any() and not self.infinitely_steep:
             return Verdict.WRONG
         # One direction moves all entries alike. The other moves each in proportion to its size.
         reaches = [movable * self.point.scales[index], np.where(movable, np.abs(x), 0.0)]
@@ -61,13 +65,11 @@ class Trial:
             return Verdict.RIGHT
 
         verdicts = []
-        for reach in reaches * 2:
-            verdicts.append(self._probe(index, reach * self._keeping_ties(x)))
-            if verdicts.count(Verdict.WRONG) == 2:  # once could be a fluke of rounding
+        for reach in reaches:
+            verdicts.append(self._probe_repeatedly(index, reach))
+            if verdicts[-1] == Verdict.WRONG:
                 return Verdict.WRONG
-        if Verdict.WRONG in verdicts:
-            return Verdict.UNKNOWN
-        if min(verdicts) == Verdict.RIGHT and movable.all() and np.unique(x).size == x.size:
+        if min(verdicts) == Verdict.RIGHT and movable.all() and not self._has_ties:
             return Verdict.RIGHT
         return min(max(verdicts), Verdict.PLAUSIBLE)
 
@@ -98,13 +100,38 @@ class Trial:
         numbers = bits.view(np.int64).reshape(x.shape) / 2.0**63
         return numbers + np.copysign(0.5, numbers)
 
+    @cached_property
+    def _has_ties(self) -> bool:
+        values = (self.point.values[i] for i in self.subject.checked)
+        return any(np.unique(x).size < x.size for x in values if x.size < 100_000)
+
+    def _probe_repeatedly(self, index: int, reach: Array) -> Verdict:
+        """One failure could be a fluke of rounding, and two of ties: a median hides its kinks."""
+        passes, failures = [], 0
+        for attempt in range(6):
+            verdict = self._probe(index, reach * self._keeping_ties(self.point.values[index]))
+            if verdict == Verdict.WRONG:
+                failures += 1
+            elif verdict != Verdict.UNKNOWN:
+                passes.append(verdict)
+            if self._has_ties and passes and failures:
+                break
+            if failures == (4 if self._has_ties else 2):
+                return Verdict.WRONG
+            if len(passes) == 2 and not failures:
+                return max(passes)
+            if attempt and not passes and not failures:
+                break
+        return Verdict.UNKNOWN
+
     def _probe(self, index: int, direction: Array) -> Verdict:
         """Test the identity along one direction, on the outputs whose slope can be measured."""
         slope = self.point.slope(index, direction)
         if not slope.measured.any():
             return Verdict.UNKNOWN
         doubt = np.where(slope.measured, slope.doubt, 0.0)
-        sharp = whole = bool(slope.measured.all())
+        whole = bool(slope.measured.all())
+        verdict = Verdict.RIGHT if whole else Verdict.PLAUSIBLE
         for upstream, gradients in zip(self.upstreams, self.gradients):
             if not whole:
                 upstream = upstream * slope.measured
@@ -118,10 +145,12 @@ class Trial:
                 allowed += 5 * self._backward_noise(index, upstream, gradients) * norm(direction)
             if not gap <= allowed:
                 return Verdict.WRONG
-            sharp &= allowed < 0.02 * size
-        if sharp:
-            return Verdict.RIGHT
-        return Verdict.PLAUSIBLE if slope.measured.mean() >= 0.5 else Verdict.UNKNOWN
+            if not allowed < 0.02 * size:
+                # So loose an agreement counts only if it says that the output barely moves.
+                flat = allowed < 1e-3 * (rms(self.point.output) or 1.0) * norm(upstream)
+                loose = Verdict.PLAUSIBLE if flat or allowed < 0.1 * size else Verdict.UNKNOWN
+                verdict = min(verdict, loose)
+        return verdict if slope.measured.mean() >= 0.5 else Verdict.UNKNOWN
 
     def _backward_noise(
         self, index: int, upstream: Array, gradients: dict[int, Array | None]
@@ -143,7 +172,8 @@ class Trial:
         largest = max(rms(self.gradient(gradients, i)) for i in gradients)
         return min(rms(bend), 1e-5 * largest)  # more than that is a jump, not rounding
 
-    def _infinitely_steep(self) -> bool:
+    @cached_property
+    def infinitely_steep(self) -> bool:
         """Whether the true slope is infinite too, as that of a square root is at zero."""
         if not np.isfinite(self.point.output).all():
             return True

@@ -1,0 +1,130 @@
+"""Layers that are classes."""
+
+import numpy as np
+import pytest
+from chalkgrad.autograd.checker import check_layer
+from chalkgrad.autograd.errors import InputError
+
+
+def normal(*shape):
+    return np.random.default_rng(sum(shape)).normal(size=shape)
+
+
+class Linear:
+    def __init__(self, inputs, outputs, spelling="dLd{}", reduce=np.sum):
+        self.W, self.b = normal(inputs, outputs), np.zeros(outputs)
+        self.spelling, self.reduce = spelling, reduce
+
+    def forward(self, A):
+        self.A = A
+        return A @ self.W + self.b
+
+    def backward(self, dLdZ):
+        for name, gradient in {"W": self.A.T @ dLdZ, "b": self.reduce(dLdZ, axis=0)}.items():
+            if self.spelling == "grads":
+                self.grads = getattr(self, "grads", {}) | {name: gradient}
+            elif self.spelling:
+                attribute = self.spelling.format(name)
+                setattr(self, attribute, getattr(self, attribute, 0) + gradient)
+        return dLdZ @ self.W.T
+
+
+class Tanh:
+    def __init__(self, power=2):
+        self.power = power
+
+    def forward(self, x):
+        self.out = np.tanh(x)
+        return self.out
+
+    def backward(self, dout):
+        return dout * (1 - self.out**self.power)
+
+
+class SquaredError:
+    def forward(self, A, Y):
+        self.error = A - Y
+        return np.sum(self.error**2)
+
+    def backward(self):
+        return 2 * self.error
+
+
+@pytest.mark.parametrize("spelling", ["d{}", "dLd{}", "grad_{}", "{}_grad", "grads"])
+def test_the_usual_names_for_stored_gradients(spelling):
+    assert check_layer(Linear(5, 3, spelling), normal(4, 5)).right == ("dA", "dW", "db")
+    report = check_layer(Linear(5, 3, spelling, np.mean), normal(4, 5))
+    assert (report.wrong_names, report.fault) == (("b",), "scale")
+
+
+def test_a_used_layer_is_checked_afresh_and_left_as_it_was():
+    layer = Linear(5, 3)
+    layer.backward(layer.forward(normal(2, 5)))
+    before = {name: np.copy(value) for name, value in vars(layer).items()}
+    assert check_layer(layer, normal(4, 5)).right == ("dA", "dW", "db")
+    assert all(np.array_equal(value, before[name]) for name, value in vars(layer).items())
+
+
+def test_parameters_without_a_stored_gradient_are_not_passed():
+    report = check_layer(Linear(5, 3, spelling=None), normal(4, 5))
+    assert not report.ok
+    assert "W and b" in report.undecided
+
+
+def test_params_and_grads_dicts():
+    class Scale:
+        def __init__(self):
+            self.params, self.grads = {"gain": normal(3)}, {}
+
+        def forward(self, x):
+            self.x = x
+            return x * self.params["gain"]
+
+        def backward(self, dout):
+            self.grads["gain"] = -(dout * self.x).sum(0)
+            return dout * self.params["gain"]
+
+    report = check_layer(Scale(), normal(4, 3))
+    assert (report.wrong_names, report.fault) == (("gain",), "sign")
+
+
+def test_a_backward_that_takes_the_input_again():
+    class Square:
+        def forward(self, input):
+            return input**2
+
+        def backward(self, input, grad_output):
+            return 2 * input * grad_output
+
+    assert check_layer(Square(), normal(4, 3))
+
+
+def test_a_loss_takes_no_upstream_gradient():
+    assert check_layer(SquaredError(), (normal(4, 3), normal(4, 3) + 1)).right == ("dA",)
+
+
+@pytest.mark.parametrize(("power", "layer"), [(2, None), (1, "layers[1] (Tanh)")])
+def test_in_a_list_of_layers_the_wrong_one_is_named(power, layer):
+    layers = [Linear(5, 4), Tanh(power), Linear(4, 3), Tanh(), SquaredError()]
+    report = check_layer(layers, (normal(6, 5), normal(6, 3)))
+    assert (report.ok, report.layer) == (layer is None, layer), report
+
+
+def test_in_a_model_the_wrong_layer_nearest_the_loss_is_named():
+    class Model:
+        def __init__(self):
+            self.first, self.act, self.last = Linear(5, 4), Tanh(power=1), Linear(4, 3)
+
+        def forward(self, x):
+            return self.last.forward(self.act.forward(self.first.forward(x)))
+
+        def backward(self, dout):
+            self.first.backward(self.act.backward(self.last.backward(dout)))
+
+    report = check_layer(Model(), normal(6, 5))
+    assert (report.layer, report.wrong_names) == ("first", ("first.W", "first.b"))
+
+
+def test_a_class_is_not_a_layer():
+    with pytest.raises(InputError, match="instance"):
+        check_layer(Tanh, normal(3))
