@@ -1,0 +1,50 @@
+"""The terms that the update formulas share.
+
+Each makes one new array and then works in it, with `*=` and `+=`. On a large layer that is much
+quicker than a new array for every operation. Settings go through `float`, since a NumPy float64
+from a schedule would turn float32 weights into float64.
+"""
+
+from ..autograd.dtypes import get_default_dtype
+from ..autograd.graph import Array
+from .groups import Group
+from .optimizer import State
+
+
+def descend(weight: Array, rate: float, direction: Array) -> Array:
+    """weight - rate * direction"""
+    moved = -rate * direction
+    moved += weight
+    return moved
+
+
+def with_weight_decay(gradient: Array, weight: Array, group: Group) -> Array:
+    """gradient + weight_decay * weight: as if the loss included weight_decay / 2 * weight ** 2."""
+    if not group["weight_decay"]:
+        return gradient
+    total = float(group["weight_decay"]) * weight
+    total += gradient
+    return total
+
+
+def running_mean(mean: Array, value: Array, decay: float) -> Array:
+    """decay * mean + (1 - decay) * value"""
+    updated = value - mean
+    updated *= 1 - decay
+    updated += mean
+    return updated
+
+
+def running_mean_square(mean: Array, value: Array, decay: float) -> Array:
+    """decay * mean + (1 - decay) * value ** 2"""
+    updated = (1 - decay) * value
+    updated *= value
+    updated += decay * mean
+    return updated
+
+
+def count_step(state: State) -> float:
+    """Which of this parameter's steps this is, from 1. One that had no gradient falls behind."""
+    step = float(state.get("step", 0)) + 1
+    state["step"] = get_default_dtype().type(step)
+    return step
