@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .declaration import NUMPY_OPS, Op
+from .declaration import NUMPY_OPS
 from .dtypes import as_dtype
 from .functions import converting, joining, multiplying, pointwise, reducing, reshaping
 from .graph import Array
@@ -24,9 +24,10 @@ def call_numpy(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> 
         result = adapter(*args, **kwargs)
         if result is not NotImplemented:
             return result
-    elif (op := NUMPY_OPS.get(function)) and _fits(op, args, kwargs):
-        count = len(op.inputs)
-        return op(*args[:count], **dict(zip(op.options, args[count:])), **kwargs)
+    elif (op := NUMPY_OPS.get(function)) and len(args) >= (count := len(op.inputs)):
+        options = dict(zip(_parameters(function, count, len(args)), args[count:]), **kwargs)
+        if all(name in op.options for name in options):
+            return op(*args[:count], **options)
     return on_arrays(function, f"np.{function.__name__}", args, kwargs)
 
 
@@ -39,10 +40,10 @@ def _accepts(adapter: Callable[..., Any], count: int, keywords: tuple[str, ...])
     return True
 
 
-def _fits(op: Op, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
-    # Past a function's first option, NumPy's positional parameters are not ours.
-    count = len(args) - len(op.inputs)
-    return 0 <= count <= min(1, len(op.options)) and all(name in op.options for name in kwargs)
+@cache
+def _parameters(function: Any, start: int, stop: int) -> list[str]:
+    """NumPy's names for some of a function's positional parameters."""
+    return list(inspect.signature(function).parameters)[start:stop] if stop > start else []
 
 
 def on_arrays(function: Any, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:

@@ -1,0 +1,56 @@
+"""Rows for the ops that work along a dimension, and for products."""
+
+import math
+
+from .row import Row
+
+CUBE = (2, 3, 2)
+
+
+def method(name, *args, shape=CUBE, **kwargs):
+    label = "-".join([name, *map(str, args), *(f"{k}={v}" for k, v in kwargs.items())])
+    return Row(label, lambda T, a: getattr(a, name)(*args, **kwargs), shape)
+
+
+def einsum(equation, *shapes):
+    return Row(f"einsum-{equation}", lambda T, *xs: T.einsum(equation, *xs), *shapes)
+
+
+MATMULS = [
+    ((2, 3), (3, 4)),
+    ((3,), (3,)),
+    ((2, 3), (3,)),
+    ((3,), (3, 2)),
+    ((2, 2, 3), (3, 2)),
+    ((2, 3), (2, 3, 2)),
+    ((2, 1, 2, 3), (2, 3, 1)),
+    ((3,), (2, 3, 2)),
+    ((2, 2, 3), (3,)),
+]
+
+ROWS = [
+    *[method(name) for name in ["sum", "mean", "prod", "var", "std", "norm", "max", "min"]],
+    *[method(name, -2) for name in ["sum", "mean", "prod", "var", "std", "amax", "amin"]],
+    *[method(name, (0, 2), keepdim=True) for name in ["sum", "mean", "var", "amax", "logsumexp"]],
+    *[method(name, 1) for name in ["cumsum", "cumprod", "logsumexp", "softmax", "log_softmax"]],
+    *[method("norm", p, dim=1) for p in (1, 2, 3, math.inf)],
+    method("std", dim=0, unbiased=False, keepdim=True, shape=(3, 2)),
+    method("var", dim=1, correction=0),
+    method("cumprod", 0, shape=(5,)),
+    Row("sum-of-a-scalar", lambda T, a: a.sum(0) * a.softmax(0) + a.max(0).values, ()),
+    Row("max-dim", lambda T, a: a.max(1).values, CUBE),
+    Row("min-dim", lambda T, a: T.min(a, dim=-1, keepdim=True)[0], CUBE),
+    Row("argmax", lambda T, a: a * a.argmax(1, keepdim=True) + a.argmin(), (3, 4)),
+    Row("sort", lambda T, a: a.sort(0, descending=True).values, (4, 2)),
+    Row("topk", lambda T, a: a.topk(2).values * a.topk(2, largest=False).indices, (2, 4)),
+    *[Row(f"matmul-{a}-{b}", lambda T, a, b: a @ b, a, b) for a, b in MATMULS],
+    Row("outer", lambda T, a, b: T.outer(a, b), (2,), (3,)),
+    Row("trace", lambda T, a: a.trace(), (3, 3)),
+    einsum("ij,jk->ik", (2, 3), (3, 2)),
+    einsum("ij,kj", (2, 3), (4, 3)),
+    einsum("ij->i", (2, 3)),
+    einsum("ii->i", (3, 3)),
+    einsum("iji,j", (2, 3, 2), (3,)),
+    einsum("...ij,...j->...i", (2, 1, 2, 3), (2, 3)),
+    einsum("i,ij,j->", (2,), (2, 3), (3,)),
+]
