@@ -1,0 +1,174 @@
+"""A name for every node of a graph, found without any labelling.
+
+In order of preference: a name that was given; a parameter's name in its module; the variable that
+holds the tensor, or that it was stored in; its place in a list or an object; a letter and a number.
+"""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from functools import cache
+from itertools import count, groupby
+from typing import Any
+
+from ..autograd.graph import Node
+from ..autograd.modes import Scope
+from ..autograd.ops.indexing import put
+from .bytecode import stored_names
+from .variables import LIBRARY, Variables
+
+_SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
+
+
+class Names(dict[Node, str]):
+    """Each node's name. No two are the same."""
+
+    def __init__(self) -> None:
+        self.chosen: set[Node] = set()  # the nodes whose names are the user's, not made up
+        self.owned: set[Node] = set()  # the modules' parameters and buffers
+        self.scopes: dict[Scope, str] = {}  # each module call's name, such as "layer1.0"
+
+
+def name_nodes(nodes: Iterable[Node], known: Mapping[Node, str] | None = None) -> Names:
+    """Name `nodes`, which come oldest first. The names in `known` win over all others.
+
+    A variable that held several of them in turn is numbered: h₀, h₁, h₂. Where the user has no
+    name, an op's result is a v, a leaf with a gradient a p, and any other leaf a c.
+    """
+    nodes, names, variables = list(nodes), Names(), Variables()
+    members = _name_modules(nodes, variables, names)
+    stored = _stored(nodes)
+    stems: dict[Node, str] = {}
+    for node in nodes:
+        stem = (known or {}).get(node) or node.name or members.get(node)
+        stem = stem or _variable(node, stored.get(node), variables)
+        if not stem and node.op is put and node.parents[0] in names.chosen:
+            stem = stems[node.parents[0]]  # x[i] = ... makes a new x
+        if stem:
+            names.chosen.add(node)
+        stems[node] = stem or ("v" if node.op else "p" if node.requires_grad else "c")
+    names.owned = members.keys() & stems.keys()
+    _number(stems, names)
+    return names
+
+
+def _variable(node: Node, stored: str | None, variables: Variables) -> str | None:
+    """A function's own name for a result gives way to its caller's: `y = f(x)`."""
+    live = variables.plain.get(node, [])
+    if stored and (not live or stored in live or node.code in variables.running):
+        return stored
+    if stored and node.code and node.code.co_name == "<module>":  # an earlier cell of a notebook
+        return stored
+    return live[0] if live else variables.paths.get(node)
+
+
+def _number(stems: dict[Node, str], names: Names) -> None:
+    """Tell apart the nodes that share a stem. h₁ and h1 count as the same: formulas merge them."""
+    sharing: dict[str, list[Node]] = defaultdict(list)
+    for node, stem in stems.items():
+        sharing[stem].append(node)
+    for stem, group in sharing.items():
+        chosen = [node for node in group if node in names.chosen]
+        if len(chosen) == 1:
+            names[chosen[0]] = stem
+    taken = {unicodedata.normalize("NFKC", name) for name in names.values()}
+    for stem, group in sharing.items():
+        group = [node for node in group if node not in names]
+        starts_from_leaf = len(group) > 1 and not group[0].op and group[1].op
+        numbers, plain = count(0 if starts_from_leaf else 1), unicodedata.normalize("NFKC", stem)
+        for node in group:
+            number = next(n for n in numbers if f"{plain}{n}" not in taken)
+            taken.add(f"{plain}{number}")
+            names[node] = stem + str(number).translate(_SUBSCRIPTS)
+
+
+def _stored(nodes: list[Node]) -> dict[Node, str]:
+    """The variable that each node was stored in, when it was made.
+
+    One instruction, such as `y = model(x)`, may make many nodes. Only its results get the name.
+    """
+    names_at, call_of = cache(stored_names), cache(_library_call)
+    made = [node for node in nodes if node.code]
+    last_in = {call_of(node.scope): node for node in made}
+    stored: dict[Node, str] = {}
+    for (code, offset, call), group in groupby(
+        made, lambda node: (node.code, node.offset, call_of(node.scope))
+    ):
+        run, targets = list(group), names_at(code, offset)
+        if not targets or (call and last_in[call] is not run[-1]):
+            continue
+        if len(targets) > 1:  # i, f, g, o = gates.chunk(4)
+            used = {parent for node in run for parent in node.parents}
+            results = [node for node in run if node not in used]
+            if len(results) == len(targets):
+                stored.update(zip(results, targets))
+        elif not call and all(node.op is run[0].op for node in run) and _is_chain(run):
+            stored.update(dict.fromkeys(run, targets[0]))  # a loop of one line
+        elif run[-1].op or len(run) == 1:  # several leaves: a module's constructor made them
+            stored[run[-1]] = targets[0]
+    return {node: name for node, name in stored.items() if name.strip("_")}
+
+
+def _is_chain(run: list[Node]) -> bool:
+    return all(earlier in later.parents for earlier, later in zip(run, run[1:]))
+
+
+def _library_call(scope: Scope | None) -> Scope | None:
+    """The call of one of chalkgrad's own modules that the user's line started, if there is one."""
+    call = None
+    while scope and getattr(_forward_of(scope), "__module__", "").startswith(LIBRARY):
+        call, scope = scope, scope.parent
+    return call
+
+
+def _forward_of(scope: Scope) -> Any:
+    return getattr(type(scope.module()), "forward", None)
+
+
+def _name_modules(nodes: list[Node], variables: Variables, names: Names) -> dict[Node, str]:
+    """Fill in `names.scopes`, and return the names of the modules' parameters and buffers."""
+    scopes: dict[Scope, None] = {}  # each after its parent
+    for node in nodes:
+        scope, fresh = node.scope, []
+        while scope and scope not in scopes:
+            fresh.append(scope)
+            scope = scope.parent
+        scopes.update(dict.fromkeys(reversed(fresh)))
+
+    # The outermost modules: those in the user's variables, then those that were only called.
+    present = set(nodes)
+    called = {id(module): module for scope in scopes if (module := scope.module()) is not None}
+    candidates = dict(variables.modules)
+    for key, module in called.items():
+        candidates.setdefault(key, (type(module).__name__.lower(), module))
+    inner = {id(m) for _, top in candidates.values() for path, m in top.named_modules() if path}
+    tops = [pair for key, pair in candidates.items() if key not in inner]
+    owners = [top for _, top in tops if any(x._node in present for _, x in _tensors(top))]
+
+    members: dict[Node, str] = {}
+    paths: dict[int, str] = {}
+    for name, top in tops:
+        prefix = f"{name}." if len(owners) > 1 else ""  # one model's name goes without saying
+        for path, module in top.named_modules():
+            paths.setdefault(id(module), prefix + path if path else name)
+        for path, tensor in _tensors(top):
+            members.setdefault(tensor._node, prefix + path)
+    for scope in scopes:
+        names.scopes[scope] = paths.get(id(scope.module()), scope.label.lower())
+    return _orphans(nodes) | members
+
+
+def _tensors(module: Any) -> list[tuple[str, Any]]:
+    pairs = [*module.named_parameters(), *module.named_buffers()]
+    return [(path, tensor) for path, tensor in pairs if hasattr(tensor, "_node")]
+
+
+def _orphans(nodes: list[Node]) -> dict[Node, str]:
+    """The parameters of modules that no longer exist, under the names that their ops give them."""
+    return {
+        parent: role
+        for node in nodes
+        if node.op and node.scope and node.scope.module() is None
+        for role, parent in zip(node.op.inputs, node.parents)
+        if role in ("weight", "bias") and parent and not parent.op
+    }

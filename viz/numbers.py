@@ -1,0 +1,44 @@
+"""Numbers and shapes, written as they would be on a blackboard."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+MINUS = "−"
+
+
+def format_number(x: Any, digits: int = 3) -> str:
+    """`x` to about `digits` significant digits. Only zero is ever written as 0.
+
+    >>> from chalkgrad.viz.numbers import format_number
+    >>> [format_number(x) for x in (2.0, -0.24412, 1234.5, 1.2e-7, float("inf"))]
+    ['2', '−0.244', '1234', '1.2e−7', '∞']
+    """
+    x = x.item() if hasattr(x, "item") else x
+    if isinstance(x, int):
+        text = str(x)
+    elif math.isnan(x):
+        text = "NaN"
+    elif math.isinf(x):
+        text = "∞" if x > 0 else "-∞"
+    elif 10**digits <= round(abs(x)) < 1e6:
+        text = f"{x:.0f}"
+    else:
+        mantissa, _, exponent = f"{x + 0.0:.{digits}g}".partition("e")  # + 0.0 makes -0.0 into 0
+        text = f"{mantissa}e{int(exponent)}" if exponent else mantissa
+    return text.replace("-", MINUS)
+
+
+def format_shape(shape: tuple[int, ...]) -> str:
+    """A shape as Python writes it: `(2, 3)`, `(4,)`."""
+    return str(tuple(map(int, shape)))
+
+
+def norm(array: Any) -> float:
+    """The Euclidean length of all the entries, even where their squares would overflow."""
+    array = np.asarray(array)
+    peak = max(float(array.max(initial=0)), -float(array.min(initial=0)))
+    if peak == 0 or not math.isfinite(peak):
+        return abs(peak)
+    return peak * float(np.linalg.norm((array / peak).ravel("K")))

@@ -1,0 +1,94 @@
+"""What the running program calls its tensors and modules: a look through the callers' variables."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterator
+from inspect import getattr_static
+from itertools import islice
+from types import FrameType, FunctionType, ModuleType
+from typing import Any
+
+from ..autograd.graph import Node
+from ..autograd.handle import Handle
+from ..autograd.provenance import user_frame
+from .bytecode import loop_variables
+
+LIBRARY = __name__.rpartition(".viz")[0] + "."
+_DEPTH = 6  # net.layers[0].neurons[1].w[2]
+_ITEMS = 256  # to look at in each list, dict or object
+_OBJECTS = 2000  # to look into in all: a program may hold any amount of other data
+
+
+class Variables:
+    """The callers' variables, and what lies in their lists, dicts and objects."""
+
+    def __init__(self) -> None:
+        self.plain: dict[Node, list[str]] = defaultdict(list)  # outermost caller's first
+        self.paths: dict[Node, str] = {}  # such as `params[0]`, or at worst a loop's variable
+        self.modules: dict[int, tuple[str, Any]] = {}  # by id: each one's name, and itself
+        frames = _callers()
+        self.running = {frame.f_code for frame in frames}
+        borrowed: dict[Node, str] = {}
+        holders: dict[int, tuple[str, Any]] = {}
+        for frame in frames:
+            for name, value in [*frame.f_locals.items(), *frame.f_globals.items()]:
+                # A notebook's `_` and `_3` hold earlier results under names that nobody chose.
+                if not isinstance(name, str) or name.startswith(("_", "@", ".")):
+                    continue
+                if not issubclass(type(value), Handle):
+                    holders.setdefault(id(value), (name, value))
+                elif value._node and name in loop_variables(frame.f_code):
+                    borrowed[value._node] = name
+                elif value._node:
+                    self.plain[value._node].insert(0, name)
+        self._search(holders)
+        self.paths = borrowed | self.paths
+
+    def _search(self, holders: dict[int, tuple[str, Any]]) -> None:
+        """Breadth first, so that each tensor gets its shortest path."""
+        seen = set(holders)
+        queue = deque((name, value, 1) for name, value in holders.values())
+        for _ in range(len(queue) + _OBJECTS):
+            if not queue:
+                return
+            path, holder, depth = queue.popleft()
+            if getattr_static(type(holder), "named_parameters", None):
+                self.modules[id(holder)] = path, holder
+                continue
+            for inner, value in _members(path, holder):
+                if issubclass(type(value), Handle):
+                    if value._node:
+                        self.paths.setdefault(value._node, inner.removeprefix("self."))
+                elif depth < _DEPTH and id(value) not in seen and _may_hold(value):
+                    seen.add(id(value))
+                    queue.append((inner, value, depth + 1))
+
+
+def _callers() -> list[FrameType]:
+    """The frames on the stack that are not chalkgrad's, innermost first."""
+    frames, frame = [], user_frame()
+    while frame:
+        if not frame.f_globals.get("__name__", "").startswith(LIBRARY):
+            frames.append(frame)
+        frame = frame.f_back
+    return frames
+
+
+def _may_hold(value: object) -> bool:
+    return not issubclass(type(value), str | int | float | type | ModuleType | FunctionType)
+
+
+def _members(path: str, holder: Any) -> Iterator[tuple[str, Any]]:
+    """What an object holds, and the path to each. None of the object's own code is run."""
+    kind = type(holder)
+    if issubclass(kind, list | tuple):
+        items = (list if issubclass(kind, list) else tuple).__iter__(holder)
+        for index, value in enumerate(islice(items, _ITEMS)):
+            yield f"{path}[{index}]", value
+    elif issubclass(kind, dict):
+        for key, value in list(islice(dict.items(holder), _ITEMS)):
+            if type(key) is str and not key.startswith("_"):
+                yield key, value
+    elif _may_hold(holder) and kind.__dictoffset__:
+        for key, value in list(islice(object.__getattribute__(holder, "__dict__").items(), _ITEMS)):
+            if type(key) is str and not key.startswith("_"):
+                yield f"{path}.{key}", value
