@@ -1,0 +1,21 @@
+"""Small data sets for lessons. Each function returns tensors: inputs, then class labels."""
+
+from . import transforms
+from .download import DownloadError
+from .mnist_family import MNIST, FashionMNIST, fashion_mnist, mnist
+from .samples import digits, photograph
+from .toy import moons, spirals, xor
+
+__all__ = [
+    "MNIST",
+    "DownloadError",
+    "FashionMNIST",
+    "digits",
+    "fashion_mnist",
+    "mnist",
+    "moons",
+    "photograph",
+    "spirals",
+    "transforms",
+    "xor",
+]

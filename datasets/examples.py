@@ -1,0 +1,20 @@
+"""The form in which every data set is handed out: a tensor of inputs and a tensor of labels."""
+
+from typing import TypeAlias
+
+import numpy as np
+
+from ..autograd.dtypes import get_default_dtype
+from ..autograd.tensor import Tensor, wrap
+
+Examples: TypeAlias = tuple[Tensor, Tensor]
+
+
+def as_floats(values: np.ndarray, largest: int = 1) -> Tensor:
+    """`values / largest`, in the default dtype."""
+    return wrap(np.divide(values, largest, dtype=get_default_dtype(), order="C"))
+
+
+def as_examples(inputs: np.ndarray, labels: np.ndarray, largest: int = 1) -> Examples:
+    """Inputs as floats, with `largest` scaled to 1, and labels as class indices."""
+    return as_floats(inputs, largest), wrap(labels.astype(np.int64))
