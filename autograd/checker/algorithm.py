@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from .blind_spots import overflows, ties_between_inputs
 from .depth import arrange
 from .exceptions import describe_exception
 from .measurement import Measurement
@@ -25,6 +26,10 @@ NOT_REPEATABLE = (
     "measured. If it makes a random generator of its own, give that a seed, or draw from "
     "np.random. If it keeps state between calls, reset the state."
 )
+OTHER_INPUTS = (
+    "Your inputs are very large, very small, constant, or on a kink, which can hide a mistake. "
+    "The numbers below are for ordinary inputs like them."
+)
 
 
 def check(
@@ -34,9 +39,10 @@ def check(
     with Replay(code, generators) as replay, np.errstate(all="ignore"), warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:
-            subject = Subject(run, variables, replay)
+            subject = Subject(run, variables, replay.rewind)
         except Exception as error:
             return Report(error=describe_exception(error))
+        replay.forget_unused()
         # What the code prints has been seen once, and need not be seen some hundred times more.
         with quietly():
             return _examine(subject)
@@ -66,8 +72,9 @@ def _examine(subject: Subject) -> Report:
     if set(verdicts.values()) != {Verdict.RIGHT} and not _is_repeatable(first, times=6):
         return Report(undecided=NOT_REPEATABLE)
 
+    unsettled = [i for i, verdict in verdicts.items() if verdict < Verdict.RIGHT]
     witnesses = {i: trial for i, verdict in verdicts.items() if verdict == Verdict.WRONG}
-    again = _look_again(first, verdicts)
+    again = _look_again(first, unsettled)
     for i in verdicts:
         # Beside larger numbers, a tiny variable is lost in the rounding: any gradient would do.
         if not again and verdicts[i] == Verdict.PLAUSIBLE and first.scales[i] < 1e-3:
@@ -77,7 +84,14 @@ def _examine(subject: Subject) -> Report:
         # Ordinary inputs show a mistake more plainly, but a NaN is best shown where it arose.
         if verdict == Verdict.WRONG and np.isfinite(trial.gradient(trial.gradients[0], i)).all():
             witnesses[i] = second
-    return _report(subject, verdicts, witnesses)
+
+    wrong = sorted(witnesses)
+    findings = [Finding.from_evidence(Measurement(witnesses[i], i, wrong)) for i in wrong]
+    if not findings:
+        with contextlib.suppress(Exception):  # the code may refuse these experiments too
+            findings = overflows(trial) or ties_between_inputs(first, unsettled)
+    moved = any(witness is not trial for witness in witnesses.values())
+    return _report(subject, verdicts, findings, [OTHER_INPUTS] if moved else [])
 
 
 def _is_repeatable(point: Point, times: int) -> bool:
@@ -89,29 +103,25 @@ def _is_repeatable(point: Point, times: int) -> bool:
     )
 
 
-def _look_again(first: Point, verdicts: dict[int, Verdict]) -> dict[int, tuple[Verdict, Trial]]:
+def _look_again(first: Point, unsettled: list[int]) -> dict[int, tuple[Verdict, Trial]]:
     """Judge at a second point, if the first could hide a mistake or left a question open."""
-    unsettled = [i for i, verdict in verdicts.items() if verdict < Verdict.RIGHT]
     if (point := second_point(first, unsettled)) is None:
         return {}
     try:
         # These inputs are ours, not the student's, so only a plain disagreement counts.
         trial = Trial(point, 100 * TOLERANCE)
-        return {i: (trial.judge(i), trial) for i in verdicts}
+        return {i: (trial.judge(i), trial) for i in first.subject.checked}
     except Exception:  # and so the code is free to refuse them
         return {}
 
 
-def _report(subject: Subject, verdicts: dict[int, Verdict], witnesses: dict[int, Trial]) -> Report:
-    variables, wrong = subject.variables, sorted(witnesses)
-    findings = [Finding.from_evidence(Measurement(witnesses[i], i, wrong)) for i in wrong]
-    notes = []
-    if any(trial.point.values is not subject.given for trial in witnesses.values()):
-        notes.append(
-            "Your inputs are very large, very small, constant, or on a kink, which can hide a "
-            "mistake. The numbers below are for ordinary inputs like them."
-        )
-    passed = [i for i in verdicts if verdicts[i] in (Verdict.RIGHT, Verdict.PLAUSIBLE)]
+def _report(
+    subject: Subject, verdicts: dict[int, Verdict], findings: list[Finding], notes: list[str]
+) -> Report:
+    variables, wrong = subject.variables, {finding.name for finding in findings}
+    passed = [
+        i for i in verdicts if verdicts[i] != Verdict.UNKNOWN and variables[i].name not in wrong
+    ]
     names = [variables[i].name for i in verdicts]
     report = arrange(findings, names, [variables[i].gradient for i in passed], notes)
     if unknown := [variables[i].name for i in verdicts if verdicts[i] == Verdict.UNKNOWN]:

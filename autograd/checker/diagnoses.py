@@ -16,12 +16,17 @@ from .subject import Array, replaced
 
 def non_finite(e: Evidence) -> str | None:
     """The gradient holds NaN or infinity."""
-    count = np.count_nonzero(~np.isfinite(e.gradient))
+    return explain_non_finite(e.label, e.gradient)
+
+
+def explain_non_finite(label: str, gradient: Array) -> str | None:
+    """The hint for `non_finite`, which needs no true gradient to compare with."""
+    count = np.count_nonzero(~np.isfinite(gradient))
     if not count:
         return None
-    kind = "NaN" if np.isnan(e.gradient).any() else "infinite"
+    kind = "NaN" if np.isnan(gradient).any() else "infinite"
     return (
-        f"{e.label} is {kind} in {count} of {e.gradient.size} entries, though the forward pass is "
+        f"{label} is {kind} in {count} of {gradient.size} entries, though the forward pass is "
         "finite. Look for a division by zero, a log of zero, or an exp that overflows."
     )
 
@@ -157,10 +162,8 @@ def transposed_operand(e: Evidence) -> str | None:
 
 def axes_not_restored(e: Evidence) -> str | None:
     """The forward pass moved axes, and the backward pass did not move them back."""
-    if e.entries.size != e.x.size:
-        return None
-    expected = e.expected.reshape(e.x.shape)
-    if any(e.same(e.got, turned.ravel()) for turned in _axis_orders(expected)):
+    shapes = dict.fromkeys(turned.shape for turned in _axis_orders(e.x))
+    if any(e.is_right(c) for shape in shapes for c in _axis_orders(e.gradient.reshape(shape))):
         return (
             f"{e.label} has the right numbers in the wrong places. "
             "A reshape does not undo a transpose: transpose back, by the inverse order of axes."

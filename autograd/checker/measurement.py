@@ -45,7 +45,7 @@ class Measurement(Evidence):
 
     def claimed_jacobian(self) -> Array | None:
         """Run the backward pass once for each output."""
-        if self.subject.size > MAX_OUTPUTS or self.subject.size * self.x.size > 4_000_000:
+        if self.subject.size > 4 * MAX_OUTPUTS or self.subject.size * self.x.size > 4_000_000:
             return None
         rows = []
         for one_hot in np.eye(self.subject.size):

@@ -99,13 +99,15 @@ def wrong_branch(e: Evidence) -> str | None:
     def piece(values: Array) -> Array:
         return np.abs(values[:, None] - slopes) <= 2 * e.floor
 
-    if not (piece(true).sum(axis=1) == 1).all() or not piece(claimed).any(axis=1).all():
+    if not (piece(true).sum(axis=1) == 1).all():
         return None
-    if any(np.count_nonzero(np.diff(piece(s)[:, 0])) > 2 for s in (true, claimed)):
+    if not (piece(claimed).any(axis=1) | (claimed == 0)).all():
+        return None
+    if any(np.count_nonzero(np.abs(np.diff(s)) > 4 * e.floor) > 2 for s in (true, claimed)):
         return None  # the choice does not follow the value
     return (
         f"The local gradient is {slopes[0]:.3g} or {slopes[1]:.3g}, depending on {e.name}, and "
-        f"{e.label} takes the wrong one in places. Compare its condition with the forward pass's."
+        f"{e.label} does not follow that in places. Compare its condition with the forward pass's."
     )
 
 
@@ -126,10 +128,13 @@ def output_ignored(e: Evidence) -> str | None:
 def overwritten(e: Evidence) -> str | None:
     """Where several contributions meet, the last replaces the others."""
     if (flow := _only_loses(e)) is not None:
-        one_each = (flow.given.sum(axis=0) <= 1).all()
-        skips_outputs = flow.right[flow.given.any(axis=1)].all()  # as a loop that ends early does
+        kept = flow.given.any(axis=1)
         fits = (flow.given.any(axis=0) == flow.needed.any(axis=0)).all()
-        fits &= one_each or not skips_outputs
+        if flow.right[kept].all():
+            # Whole outputs are lost, as in a loop that skips some. Here only the last turn is left.
+            one_each = (flow.given.sum(axis=0) <= 1).all()
+            last_turn = kept[flow.needed.any(axis=1)][-1] and (one_each or _is_last_slice(e, kept))
+            fits = fits and last_turn
     elif e.jacobians is None and (true := e.true_jacobian()) is not None:
         contributions = true * e.upstream[:, None]
         is_one = (np.abs(contributions - e.got) <= e.floor) & (np.abs(contributions) > e.floor)
@@ -142,6 +147,14 @@ def overwritten(e: Evidence) -> str | None:
         f"Entries of {e.name} are used more than once, but {e.label} keeps only the last "
         "contribution. Accumulate with += rather than =, and with np.add.at where indices repeat."
     )
+
+
+def _is_last_slice(e: Evidence, outputs: Array) -> bool:
+    """Whether the marked outputs all lie at the far end of one axis: the last example, say."""
+    if len(e.shapes) > 1 or not e.shapes[0]:
+        return False
+    places = np.nonzero(outputs.reshape(e.shapes[0]))
+    return any(size > 1 and (at == size - 1).all() for at, size in zip(places, e.shapes[0]))
 
 
 def unfinished(e: Evidence) -> str | None:

@@ -133,7 +133,7 @@ def _decide(call: TensorCall, eps: float, atol: float, rtol: float, raise_except
 def _outlier(call: TensorCall, eps: float, atol: float, rtol: float) -> str | None:
     """Compare whole Jacobians, entry by entry, and describe the first entry out of tolerance."""
     with call, Replay([call.fn, call.inputs], [default_generator]) as replay, quietly():
-        subject = Subject(call.run, call.variables, replay)
+        subject = Subject(call.run, call.variables, replay.rewind)
         point = Point(subject, subject.given)
         rows = [subject.backward(point.values, one_hot) for one_hot in np.eye(subject.size)]
         for i in subject.checked:

@@ -3,13 +3,14 @@
 import html
 import textwrap
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .diagnoses import diagnose
 from .evidence import Evidence
+from .subject import Variable
 
 TABLE_ROWS = 5
 MAX_FINDINGS = 4  # shown in full; in a deep network one mistake spoils every layer before it
@@ -38,6 +39,11 @@ class Finding:
     weighted: bool = False  # whether the rows are for a random upstream gradient, rather than 1
 
     @classmethod
+    def about(cls, variable: Variable, fault: str, hint: str) -> "Finding":
+        """A finding without a table."""
+        return cls(variable.name, variable.gradient, variable.position, fault, hint)
+
+    @classmethod
     def from_evidence(cls, e: Evidence) -> "Finding":
         """Diagnose a wrong gradient, and pick the entries that show it best."""
         fault, hint = diagnose(e)
@@ -52,8 +58,8 @@ class Finding:
                 index = tuple(int(i) for i in np.unravel_index(e.entries[k], e.x.shape))
                 expected, got = float(e.expected[k] / unit), float(e.got[k] / unit)
                 rows.append(Row(index, expected, got, bool(e.agrees[k])))
-        position = e.variables[e.index].position
-        return cls(e.name, e.label, position, fault, hint, tuple(rows), weighted)
+        finding = cls.about(e.variables[e.index], fault, hint)
+        return replace(finding, rows=tuple(rows), weighted=weighted)
 
     def cells(self) -> list[tuple[str, str, str, str]]:
         """The table's text, header first, with enough digits to show every difference."""
@@ -134,7 +140,7 @@ class Report:
         blocks = [_fill(f"{self._heading} {self.summary}")]
         blocks += [self.error] if self.error else []
         blocks += [_fill(remark) for remark in self._remarks]
-        for finding in self.findings[:MAX_FINDINGS]:
+        for finding in self._shown:
             blocks.append(_fill(_sentence(finding.hint)))
             if finding.rows:
                 blocks.append(_text_table(finding.cells()))
@@ -154,7 +160,7 @@ class Report:
         if self.error:
             blocks.append(f'<pre style="white-space:pre-wrap">{html.escape(self.error)}</pre>')
         blocks += [f"<p>{html.escape(remark)}</p>" for remark in self._remarks]
-        for finding in self.findings[:MAX_FINDINGS]:
+        for finding in self._shown:
             blocks.append(f"<p>{html.escape(_sentence(finding.hint))}</p>")
             if finding.rows:
                 blocks.append(_html_table(finding.cells()))
@@ -165,6 +171,12 @@ class Report:
     def _heading(self) -> str:
         state = "passed" if self.ok else "failed" if self.fault else "undecided"
         return f"Gradient check {state}."
+
+    @property
+    def _shown(self) -> list[Finding]:
+        """The first few findings, without repeating a hint that two of them share."""
+        hints = [finding.hint for finding in self.findings]
+        return [f for i, f in enumerate(self.findings) if f.hint not in hints[:i]][:MAX_FINDINGS]
 
     @property
     def _remarks(self) -> list[str]:

@@ -11,7 +11,7 @@ import numpy as np
 from .sizes import fits_in, rms
 from .subject import Array, Subject
 
-EPS64, EPS32, EPS16 = (float(np.finfo(t).eps) for t in (np.float64, np.float32, np.float16))
+EPS64, EPS32 = float(np.finfo(np.float64).eps), float(np.finfo(np.float32).eps)
 
 STRIDE = 1.7e-5  # relative: long enough to move a float32 by many of its last digits
 # Even steps could round the same way each time. Not starting at 0 leaves behind a kink there.
@@ -32,13 +32,15 @@ def measure_rounding(subject: Subject, values: list[Array], output: Array) -> Ro
     reaches = [np.nan_to_num(np.abs(x), posinf=0.0) + 0.1 * (x == 0) for x in values]
     samples = _walk(subject, values, reaches, STRIDE)
     noise = _roughness(samples)
-    half = fits_in(samples, np.float16) and not fits_in(samples * 64, np.int32)  # not just round
-    if rms(noise) > 1e-4 * size and not half:
+    too_few_digits = Rounding(np.full_like(noise, np.inf), EPS32)
+    if fits_in(samples, np.float16) and not fits_in(samples * 64, np.int32):  # and not just round
+        return too_few_digits
+    if rms(noise) > 1e-4 * size:
         # The function turns within a stride, as sin does at 1e6, or has hardly a digit left.
         samples = _walk(subject, values, reaches, 1e-5 * STRIDE)
         noise = _roughness(samples)
         if _is_staircase(samples) or fits_in(samples, np.float32):
-            return Rounding(np.full_like(noise, np.inf), EPS32)
+            return too_few_digits
         return Rounding(np.maximum(EPS64 * magnitude, 3 * noise), EPS64)
 
     if any(0 < rms(values[i]) < 0.03 for i in subject.checked):  # too tiny to stir a float32 sum
@@ -47,8 +49,6 @@ def measure_rounding(subject: Subject, values: list[Array], output: Array) -> Ro
     eps = EPS64
     if rms(noise) > 1e-11 * size or fits_in(samples, np.float32) or _is_staircase(samples):
         eps = EPS32
-    if half:
-        return Rounding(EPS16 / 4 * magnitude, EPS16 / 2)  # with 3 digits, no margin to spare
     return Rounding(np.maximum(eps * magnitude, 3 * noise), eps)
 
 

@@ -15,6 +15,9 @@ from .sizes import rms
 from .slopes import Point
 from .subject import Array
 
+# How large to make a tiny input, and whether a zero may become negative. The boldest comes first.
+ATTEMPTS = ((0.9, True), (0.9, False), (0.2, True), (0.03, True), (0.003, True), (0.003, False))
+
 
 def second_point(first: Point, unsettled: Collection[int]) -> Point | None:
     """Return ordinary inputs like those of `first`, or None if there is no need or no way."""
@@ -24,7 +27,7 @@ def second_point(first: Point, unsettled: Collection[int]) -> Point | None:
         return None
     # Larger weights can saturate a network, where a guard such as log(p + 1e-9) bends the loss.
     limit = 2 * rms(first.output) + 1
-    for size, signed in ((0.9, True), (0.9, False), (0.2, True), (0.03, True), (0.003, False)):
+    for size, signed in ATTEMPTS:
         rng = np.random.default_rng(2)
         values = list(first.values)
         for i in subject.checked if unsettled else odd:
@@ -32,7 +35,8 @@ def second_point(first: Point, unsettled: Collection[int]) -> Point | None:
             values[i] = nudged(x, rng, size / 4, signed) if unsettled or _is_plain(x) else x
         point = Point(subject, values)
         finite = np.isfinite(point.output)
-        if finite.any() and finite[np.isfinite(first.output)].all() and rms(point.output) <= limit:
+        defined = finite.any() and finite[np.isfinite(first.output)].all()
+        if defined and (rms(point.output) <= limit or size == ATTEMPTS[-1][0]):
             return point
     return None
 

@@ -12,8 +12,6 @@ from typing import Any
 
 import numpy as np
 
-from .randomness import Replay
-
 Array = np.ndarray
 Gradients = dict[int, Any]  # by the variable's index; None where the code gave None
 Backward = Callable[[list[Array]], Gradients]  # takes one upstream gradient for each output
@@ -48,19 +46,18 @@ class Variable:
 class Subject:
     """Runs the code once as given, which may raise, and then as often as the checker likes."""
 
-    def __init__(self, run: Run, variables: Sequence[Variable], replay: Replay) -> None:
-        self._run, self._replay = run, replay
+    def __init__(self, run: Run, variables: Sequence[Variable], rewind: Callable[[], None]) -> None:
+        self._run, self._rewind = run, rewind  # `rewind` restarts the random generators
         self.variables = variables
         self.given = [np.asarray(variable.value, np.float64) for variable in variables]
         outputs, backward = run(self.given)
         self.shapes = [as_numbers(output, "the output").shape for output in outputs]
         self.size = sum(math.prod(shape) for shape in self.shapes)
         self.checked = list(backward([np.ones(shape) for shape in self.shapes]))
-        replay.forget_unused()
 
     def forward(self, values: list[Array]) -> Array:
         """Return all outputs in one vector, which is NaN where `values` are out of the domain."""
-        self._replay.rewind()
+        self._rewind()
         try:
             output = join(self._run(values)[0])
         except Exception:  # math.log(-1e-9), say, or the student's own assertion
@@ -69,7 +66,7 @@ class Subject:
 
     def backward(self, values: list[Array], upstream: Array) -> dict[int, Array | None]:
         """Return the code's gradients. The forward runs anew, as a backward may spoil its cache."""
-        self._replay.rewind()
+        self._rewind()
         gradients = self._run(values)[1](split(upstream, self.shapes))
         return {i: self.variables[i].read(gradients.get(i)) for i in self.checked}
 

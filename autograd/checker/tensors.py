@@ -75,9 +75,10 @@ class TensorCall:
         known = {id(tensor): name for name, tensor in held.items()}
 
         found: dict[int, tuple[Tensor, str, int | None]] = {}
-        for (position, *path), leaf in leaves(self.inputs):
+        for path, leaf in leaves(self.inputs):
             if isinstance(leaf, Tensor):
-                name = name_at(names[position], tuple(path))
+                position: int = path[0]
+                name = name_at(names[position], path[1:])
                 if name.startswith("inputs["):  # `lambda *_: loss()` has better names for them
                     name = known.get(id(leaf), name)
                 found.setdefault(id(leaf), (leaf, name, position))
@@ -155,6 +156,8 @@ class _FunctionCall(TensorCall):
     """
 
     def __init__(self, function: Any, inputs: list[Any]) -> None:
+        self.shares: dict[int, Any] = {}
+
         def backward(ctx: Any, *upstreams: Any) -> tuple[None, ...]:
             shares = function.backward(ctx, *upstreams)
             self.shares = dict(enumerate(listed(shares)))

@@ -15,11 +15,12 @@ from functools import cached_property
 
 import numpy as np
 
-from .sizes import fits_in, norm, rms
+from .sizes import norm, rms
 from .slopes import Point
 from .subject import Array
 
 TOLERANCE = 1e-6  # relative; rounding is measured, and allowed for on top of this
+LARGE = 100_000  # entries; above this, the rarest precautions are not worth their time
 
 
 class Verdict(IntEnum):
@@ -65,7 +66,7 @@ class Trial:
             return Verdict.RIGHT
 
         verdicts = []
-        for reach in reaches:
+        for reach in reaches[:1] if x.size > LARGE else reaches:
             verdicts.append(self._probe_repeatedly(index, reach))
             if verdicts[-1] == Verdict.WRONG:
                 return Verdict.WRONG
@@ -81,7 +82,9 @@ class Trial:
     def _plainly_right(self, index: int, reach: Array) -> bool:
         """Two forward passes settle most cases: six digits do not agree by accident."""
         direction = reach * random_signs(self.rng, reach.shape)
-        slope = self.point.central(index, direction, 3e-6)
+        # Among very many ReLUs, the usual step would always cross a kink or two.
+        step = 2e-8 if max(reach.size, self.subject.size) > LARGE else 3e-6
+        slope = self.point.central(index, direction, step)
         for upstream, gradients in zip(self.upstreams, self.gradients):
             claimed = self.gradient(gradients, index) * direction
             if not abs(claimed.sum() - upstream @ slope) < self.tolerance * norm(claimed):
@@ -103,7 +106,7 @@ class Trial:
     @cached_property
     def _has_ties(self) -> bool:
         values = (self.point.values[i] for i in self.subject.checked)
-        return any(np.unique(x).size < x.size for x in values if x.size < 100_000)
+        return any(np.unique(x).size < x.size for x in values if x.size <= LARGE)
 
     def _probe_repeatedly(self, index: int, reach: Array) -> Verdict:
         """One failure could be a fluke of rounding, and two of ties: a median hides its kinks."""
@@ -167,8 +170,6 @@ class Trial:
                 bend = bend + self.gradient(self.subject.backward(values, upstream * factor), index)
             except Exception:  # the point lies on the edge of what the code accepts
                 return 0.0
-        if fits_in(gradient, np.float16):
-            return 1e-3 * rms(gradient)
         largest = max(rms(self.gradient(gradients, i)) for i in gradients)
         return min(rms(bend), 1e-5 * largest)  # more than that is a jump, not rounding
 

@@ -74,12 +74,12 @@ def test_a_backward_that_keeps_its_cache_in_float32():
     assert check_elementwise(np.tanh, lambda x: 1 - np.tanh(x).astype(F32) ** 2, 3 + normal(9) / 4)
 
 
-def test_float16():
+def test_float16_has_too_few_digits_to_judge():
     def f(x):
         return np.tanh(x.astype(np.float16))
 
-    assert check_elementwise(f, lambda x: 1 - f(x) ** 2, normal(3, 4))
-    assert check_elementwise(f, lambda x: 1 - f(x), normal(3, 4)).fault
+    report = check_elementwise(f, lambda x: 1 - f(x) ** 2, normal(3, 4))
+    assert (report.ok, report.fault) == (False, None)
 
 
 def test_float64_is_held_to_five_digits():
@@ -173,3 +173,28 @@ def test_a_forward_of_nan_cannot_be_judged():
     report = check_elementwise(np.log, np.reciprocal, np.array([-1.0, 2.0]))
     assert not report.ok
     assert "NaN" in report.undecided
+
+
+def test_an_overflow_that_only_float32_shows():
+    def slope(x):
+        return np.exp(-x) / (1 + np.exp(-x)) ** 2
+
+    x = np.array([-100.0, 0.5, 2.0])
+    assert check_elementwise(lambda x: 1 / (1 + np.exp(-x)), slope, x)
+    assert check_elementwise(lambda x: 1 / (1 + np.exp(-x)), slope, F32(x)).fault == "non-finite"
+
+
+@pytest.mark.parametrize(
+    ("shares", "ok"), [((1, 0), True), ((0.5, 0.5), True), ((1, 1), False), ((0, 0), False)]
+)
+def test_a_tie_between_two_inputs_is_shared_out_once(shares, ok):
+    def backward(dout, gap):
+        return dout * np.heaviside(gap, shares[0]), dout * np.heaviside(-gap, shares[1])
+
+    inputs = np.array([1.0, 2.0, -1.0, 3.0]), np.array([1.0, 0.5, 2.0, 3.0])
+    report = check_backward(lambda a, b: (np.maximum(a, b), a - b), backward, inputs)
+    assert (report.ok, report.wrong_inputs) == (ok, () if ok else (0, 1))
+
+
+def test_a_sum_of_kinks_alone():
+    assert check_loss(lambda w: (np.abs(w).sum(), np.sign(w)), np.zeros((80, 80)))
