@@ -76,7 +76,6 @@ if TYPE_CHECKING:
     from .autograd.checker import (
         Report,
         check_backward,
-        check_function,
         check_layer,
         check_loss,
         check_network,
@@ -90,7 +89,7 @@ else:
         __name__,
         packages=["datasets", "nn", "optim", "utils", "viz"],
         names={
-            ".autograd.checker": "Report check_backward check_function check_layer check_loss "
+            ".autograd.checker": "Report check_backward check_layer check_loss "
             "check_network check_value gradcheck",
             ".autograd.functions.sliding": "convolve",
             ".checkpoint": "load save",

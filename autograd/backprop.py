@@ -14,6 +14,7 @@ from .handle import Handle
 from .hooks import RETAIN
 from .modes import Recording, mode
 from .provenance import named
+from .scalars import sweep_scalars
 from .walk import walk
 from .writes import rebind
 
@@ -35,11 +36,11 @@ def backward(
     targets = None if inputs is None else set(_nodes_of(_listed(inputs)))
     wrap = outputs[0]._wrap if create_graph else None
     release = _releases(retain_graph, create_graph)
+    short_cut = None if create_graph or targets else sweep_scalars
     with Recording(create_graph):
-        for node, gradient in walk(seeds, release=release, wrap=wrap, targets=targets):
-            if node.grad is None and node.op and isinstance(gradient, np.generic) and not targets:
-                node.grad = gradient  # the commonest case in a graph of scalars, so it comes first
-            elif targets is not None:
+        steps = walk(seeds, release=release, wrap=wrap, targets=targets, short_cut=short_cut)
+        for node, gradient in steps:
+            if targets is not None:
                 if node in targets:
                     _accumulate(node, gradient)
             elif node.op is None:

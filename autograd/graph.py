@@ -61,6 +61,7 @@ class Node:
 
     def release(self) -> None:
         """Let go of the large arrays, once the backward pass has gone through."""
+        self.spent = bool(self.plan and self.plan.reads)  # small or large: a mistake shows in both
         self.values = tuple(map(keep_if_small, self.values))
         self.backward = None
 

@@ -5,6 +5,7 @@ The engine knows Tensors only through this class. `tensor.py` adds all that user
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -34,7 +35,7 @@ class Handle:
         """A new Tensor around `array`, which nothing may write again."""
         raise NotImplementedError
 
-    def _apply(self, op: Op, inputs: tuple[Any, ...], options: dict[str, Any]) -> Tensor:
+    def _apply(self, op: Op, inputs: Sequence[Any], options: dict[str, Any], /) -> Tensor:
         """Run and record an op that has this tensor among its inputs."""
         raise NotImplementedError
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from .declaration import Plan
-from .graph import Array, Node
+from .graph import Array, Node, Outline
 from .handle import Handle
 from .ops.indexing import Patch, add_at, fill, put, scatter, unpick
 
@@ -65,16 +65,23 @@ class Patchwork:
                 parts.append(unpick(values, *arrays, index=index, shape=self.shape))
         return sum(parts[1:], parts[0])
 
-    @staticmethod
-    def through_write(node: Node, plan: Plan, upstream: Array, fit: Any) -> list[tuple[int, Array]]:
-        """Go back through `x[i] = v` in place, so that filling x in a loop stays linear in time."""
-        if type(upstream) is not Patchwork:
-            upstream = Patchwork(upstream) + upstream
-        gradient, shares = upstream.total(), []
-        if plan.needs[1]:
-            written = put.rules[1](gradient, node.values, node.options, plan.needs)
-            shares.append((1, fit(written.copy(), node.values[1], node)))
-        if plan.needs[0]:
-            gradient[fill(node.options["index"], node.values[2:-1])] = 0
-            shares.append((0, upstream))
-        return shares
+
+def is_unwatched_write(node: Node, targets: set[Node] | None) -> bool:
+    """Whether this is a write to a large array, whose gradient nobody will look at."""
+    if node.op is not put or type(node.values[-1]) is not Outline:
+        return False
+    return not node.hooks and node not in (targets or ())
+
+
+def through_write(node: Node, plan: Plan, upstream: Array, fit: Any) -> list[tuple[int, Array]]:
+    """Go back through `x[i] = v` in place, so that filling x in a loop stays linear in time."""
+    if type(upstream) is not Patchwork:
+        upstream = Patchwork(upstream) + upstream
+    gradient, shares = upstream.total(), []
+    if plan.needs[1]:
+        written = put.rules[1](gradient, node.values, node.options, plan.needs)
+        shares.append((1, fit(written.copy(), node.values[1], node)))
+    if plan.needs[0]:
+        gradient[fill(node.options["index"], node.values[2:-1])] = 0
+        shares.append((0, upstream))
+    return shares

@@ -4,13 +4,22 @@ import sys
 from types import FrameType
 from typing import NamedTuple
 
-_OURS = __name__.rpartition(".autograd")[0] + "."
+
+class _Ownership(dict[object, bool]):
+    """Whether a module is chalkgrad's, by its name. Every op asks, so the answers are kept."""
+
+    def __missing__(self, module: object) -> bool:
+        self[module] = str(module).startswith("chalkgrad.")
+        return self[module]
+
+
+_IS_OURS = _Ownership()
 
 
 def user_frame(skip: int = 1) -> FrameType:
     """The innermost running code that is not chalkgrad's, at least `skip` calls up."""
     frame = sys._getframe(skip)
-    while frame.f_globals.get("__name__", "").startswith(_OURS) and frame.f_back:
+    while _IS_OURS[frame.f_globals.get("__name__")] and frame.f_back:
         frame = frame.f_back
     return frame
 

@@ -1,12 +1,13 @@
 """A short cut for ops on float scalars. A first reading can skip it.
 
 On one number, nearly all of an op's time is bookkeeping for views, casts and large arrays, none
-of which can arise. These functions record the same node as `record.apply`, without that work.
+of which can arise. These functions do what `record.apply` and the walk do, without that work.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from heapq import heappop, heappush
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -21,7 +22,8 @@ if TYPE_CHECKING:
     from .tensor import Tensor
 
 FLOATS = (np.float32, np.float64)
-SCALAR: dict[str, Any] = {}  # the (empty) options of a node made here, by which the walk knows it
+SCALAR: dict[str, Any] = {}  # the (empty) options of a node made here, which mark it
+new, initialize = object.__new__, Node.__init__  # Node(...) in two steps, which is quicker
 
 
 def unary(op: Op) -> Callable[[Tensor], Tensor]:
@@ -48,12 +50,12 @@ def operator(op: Op, reflected: bool = False) -> Callable[[Tensor, Any], Tensor]
     both, first, second = map(op.plan, [(True, True), (True, False), (False, True)])
 
     def method(self: Tensor, other: Any) -> Tensor:
-        x, a = self._array, self._node
+        x, a, kind = self._array, self._node, type(other)
         if type(x) in FLOATS and a and self._alias is None and mode.recording and not mode.trace:
             plan = y = b = None
-            if type(other) is float or type(other) is int:
+            if kind is float or kind is int:
                 y, plan = other, (second if reflected else first) if a.requires_grad else None
-            elif isinstance(other, Handle) and other._alias is None and not reflected:
+            elif issubclass(kind, Handle) and other._alias is None and not reflected:
                 y, b = other._array, other._node
                 if b and type(y) is type(x):
                     if a.requires_grad:
@@ -63,11 +65,43 @@ def operator(op: Op, reflected: bool = False) -> Callable[[Tensor, Any], Tensor]
             if plan:
                 if reflected:
                     x, y, a, b = y, x, b, a
-                out = forward(x, y)
-                return self._wrap(out, Node(op, (a, b), (x, y, out), SCALAR, plan, user_frame(2)))
+                out, node = forward(x, y), new(Node)
+                initialize(node, op, (a, b), (x, y, out), SCALAR, plan, user_frame(2))
+                return self._wrap(out, node)
         if getattr(other, "__array_ufunc__", True) is None:  # NumPy's sign for "leave it to me"
             return NotImplemented
         return self._apply(op, (other, self) if reflected else (self, other), {})
 
     method.__name__ = op.name
     return method
+
+
+def sweep_scalars(heap: list[tuple[int, Node]], pending: dict[Node, Any], release: bool) -> None:
+    """Do what the walk and `backward` would, for as long as the next node was made here."""
+    while heap:
+        node: Any = heap[0][1]
+        if node.options is not SCALAR or node.spent or node.hooks or node.grad is not None:
+            return
+        upstream = pending[node]
+        if type(upstream) not in FLOATS:
+            return
+        heappop(heap)
+        del pending[node]
+        node.grad, plan, values = upstream, node.plan, node.values
+        if release and plan.reads:
+            node.spent = True
+        for position, rule in plan.rules:
+            reads, function = rule.reads, rule.function
+            if not reads:  # spelled out, since a call with * takes twice as long
+                share = function(upstream)
+            elif len(reads) == 1:
+                share = function(upstream, values[reads[0]])
+            else:
+                share = function(upstream, *rule.pick(values))
+            parent = node.parents[position]
+            if parent in pending:
+                pending[parent] = pending[parent] + share
+            else:
+                pending[parent] = share
+                if parent.op:
+                    heappush(heap, (parent.order, parent))

@@ -7,19 +7,19 @@ a node was made after it, so visiting the newest node first is a topological ord
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from heapq import heapify, heappop, heappush
+from heapq import heappop, heappush
 from typing import Any
 
 import numpy as np
 
 from .declaration import Plan
 from .errors import GradientError
-from .graph import Array, Node, Outline, history, shape_of
+from .graph import Array, Node, history, shape_of
 from .handle import Handle
 from .modes import mode
-from .ops.indexing import Patch, put
-from .patchwork import Patchwork
-from .scalars import FLOATS, SCALAR
+from .ops.indexing import Patch
+from .ops.shapes import cast
+from .patchwork import Patchwork, is_unwatched_write, through_write
 
 Wrap = Callable[..., Any]  # makes a Tensor of an array and a node
 
@@ -30,6 +30,7 @@ def walk(
     release: bool,
     wrap: Wrap | None = None,
     targets: set[Node] | None = None,
+    short_cut: Callable[..., None] | None = None,
 ) -> Iterator[tuple[Node, Array]]:
     """Yield each node with its complete gradient, then send that on to the node's parents.
 
@@ -38,39 +39,23 @@ def walk(
         release: let go of each node's large arrays on the way.
         wrap: if given, the rules run on Tensors, so the backward pass is itself recorded.
         targets: if given, go only where it takes to reach these nodes.
+        short_cut: may deal with the next nodes itself, and so spare them this loop.
     """
     plans = None if targets is None else _plans_towards(targets, list(seeds))
     pending = dict(seeds)  # the sum so far of what each node has been sent
-    heap = [(node.order, node) for node in pending]
-    heapify(heap)
+    heap = sorted((node.order, node) for node in pending if node.op)
     while heap:
         node = heappop(heap)[1]
-        upstream = pending.pop(node)
         plan = node.plan if plans is None else plans.get(node)
         if plan and node.spent:
             raise _second_pass(node)
 
-        if node.options is SCALAR and type(upstream) in FLOATS and plan and not node.hooks:
-            yield node, upstream  # scalars.py made this node: nothing to undo, nothing to free
-            values = node.values
-            shares = []
-            for position, rule in plan.rules:
-                shares.append((position, rule.function(upstream, *rule.pick(values))))
-        elif node.op is put and plan and not wrap and _unwatched(node, targets):
-            shares = Patchwork.through_write(node, plan, upstream, fit)
+        if plan and not wrap and is_unwatched_write(node, targets):
+            shares = through_write(node, plan, pending.pop(node), fit)
         else:
-            if type(upstream) is Patchwork:
-                upstream = upstream.total()
-            for hook in list(node.hooks.values()) if node.hooks else ():
-                upstream = hook(upstream)
+            upstream = _complete(node, pending.pop(node))
             yield node, upstream
-            if plan is None:
-                continue
-            shares = contributions(node, plan, upstream, wrap)
-            if release:
-                node.release()
-        if release and plan.reads:
-            node.spent = True
+            shares = contributions(node, plan, upstream, wrap) if plan else []
 
         for position, share in shares:
             parent: Any = node.parents[position]
@@ -78,7 +63,26 @@ def walk(
                 pending[parent] = pending[parent] + share
             else:
                 pending[parent] = share
-                heappush(heap, (parent.order, parent))
+                if parent.op:
+                    heappush(heap, (parent.order, parent))
+        if plan and release:
+            node.release()
+        if short_cut:
+            short_cut(heap, pending, release)
+
+    while pending:  # only leaves are left
+        node, gradient = pending.popitem()
+        yield node, _complete(node, gradient)
+
+
+def _complete(node: Node, gradient: Array) -> Array:
+    """A node's gradient once every share has arrived, as its hooks leave it."""
+    if type(gradient) is Patchwork:
+        gradient = gradient.total()
+    if node.hooks:
+        for hook in list(node.hooks.values()):
+            gradient = hook(gradient)
+    return gradient
 
 
 def contributions(
@@ -128,9 +132,7 @@ def fit(gradient: Array, like: Array, node: Node) -> Array:
         gradient = gradient.sum(axes) if axes else gradient
         if gradient.shape != like.shape:
             gradient = gradient.reshape(like.shape)
-    if gradient.dtype == like.dtype:
-        return gradient
-    return gradient.to(like.dtype) if isinstance(gradient, Handle) else gradient.astype(like.dtype)
+    return gradient if gradient.dtype == like.dtype else cast(gradient, dtype=like.dtype)
 
 
 def broadcast_axes(shape: tuple[int, ...], stretched: tuple[int, ...]) -> tuple[int, ...] | None:
@@ -164,11 +166,6 @@ def _plans_towards(targets: set[Node], roots: list[Node]) -> dict[Node, Plan]:
             if True in needs:
                 plans[node] = node.op.plan(needs)
     return plans
-
-
-def _unwatched(node: Node, targets: set[Node] | None) -> bool:
-    """Whether nobody will look at this node's gradient, so that it may be changed in place."""
-    return type(node.values[-1]) is Outline and not node.hooks and node not in (targets or ())
 
 
 def _second_pass(node: Node) -> GradientError:

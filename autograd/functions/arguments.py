@@ -19,7 +19,7 @@ def as_shape(sizes: tuple[Any, ...], keyword: Any = None) -> tuple[int, ...]:
     if keyword is not None:
         sizes = (keyword,)
     if len(sizes) == 1 and (isinstance(sizes[0], tuple | list) or getattr(sizes[0], "ndim", 0)):
-        sizes = sizes[0]
+        sizes = tuple(sizes[0])
     try:
         return tuple(map(index, sizes))
     except TypeError:
