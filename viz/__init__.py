@@ -1,0 +1,19 @@
+"""Seeing backprop: drawings, explanations and plots. Each part is imported on first use."""
+
+# ruff: noqa: F401
+from typing import TYPE_CHECKING
+
+from ..lazy import lazy_exports
+
+if TYPE_CHECKING:
+    from .drawing import Drawing, draw
+    from .explaining import Explanation, Step, Stepper, explain
+else:
+    __getattr__, __dir__ = lazy_exports(
+        __name__,
+        packages=[],
+        names={
+            ".drawing": "Drawing draw",
+            ".explaining": "Explanation Step Stepper explain",
+        },
+    )

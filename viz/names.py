@@ -11,7 +11,7 @@ from functools import cache
 from itertools import count, groupby
 from typing import Any
 
-from ..autograd.graph import Node
+from ..autograd.graph import Node, shape_of
 from ..autograd.modes import Scope
 from ..autograd.ops.indexing import put
 from .bytecode import stored_names
@@ -33,7 +33,8 @@ def name_nodes(nodes: Iterable[Node], known: Mapping[Node, str] | None = None) -
     """Name `nodes`, which come oldest first. The names in `known` win over all others.
 
     A variable that held several of them in turn is numbered: h₀, h₁, h₂. Where the user has no
-    name, an op's result is a v, a leaf with a gradient a p, and any other leaf a c.
+    name, an op's result is a v, a leaf with a gradient a p, and any other leaf a c. The last
+    result is L or, if it is not a scalar, out.
     """
     nodes, names, variables = list(nodes), Names(), Variables()
     members = _name_modules(nodes, variables, names)
@@ -46,9 +47,9 @@ def name_nodes(nodes: Iterable[Node], known: Mapping[Node, str] | None = None) -
             stem = stems[node.parents[0]]  # x[i] = ... makes a new x
         if stem:
             names.chosen.add(node)
-        stems[node] = stem or ("v" if node.op else "p" if node.requires_grad else "c")
+        stems[node] = stem or _letter(node, last=node is nodes[-1])
     names.owned = members.keys() & stems.keys()
-    _number(stems, names)
+    names.update(_number(stems, names.chosen))
     return names
 
 
@@ -62,15 +63,24 @@ def _variable(node: Node, stored: str | None, variables: Variables) -> str | Non
     return live[0] if live else variables.paths.get(node)
 
 
-def _number(stems: dict[Node, str], names: Names) -> None:
+def _letter(node: Node, last: bool) -> str:
+    if not node.op:
+        return "p" if node.requires_grad else "c"
+    if last:
+        return "out" if shape_of(node.values[-1]) else "L"
+    return "v"
+
+
+def _number(stems: dict[Node, str], chosen: set[Node]) -> dict[Node, str]:
     """Tell apart the nodes that share a stem. h₁ and h1 count as the same: formulas merge them."""
     sharing: dict[str, list[Node]] = defaultdict(list)
     for node, stem in stems.items():
         sharing[stem].append(node)
+    names: dict[Node, str] = {}
     for stem, group in sharing.items():
-        chosen = [node for node in group if node in names.chosen]
-        if len(chosen) == 1:
-            names[chosen[0]] = stem
+        claims = [node for node in group if node in chosen] or group
+        if len(claims) == 1 and (claims[0] in chosen or stem not in "vpc"):
+            names[claims[0]] = stem
     taken = {unicodedata.normalize("NFKC", name) for name in names.values()}
     for stem, group in sharing.items():
         group = [node for node in group if node not in names]
@@ -80,6 +90,7 @@ def _number(stems: dict[Node, str], names: Names) -> None:
             number = next(n for n in numbers if f"{plain}{n}" not in taken)
             taken.add(f"{plain}{number}")
             names[node] = stem + str(number).translate(_SUBSCRIPTS)
+    return {node: names[node] for node in stems}
 
 
 def _stored(nodes: list[Node]) -> dict[Node, str]:

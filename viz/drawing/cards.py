@@ -1,0 +1,204 @@
+"""The face of a card: a name, a value and a gradient, as numbers, as tables or as a shape."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+
+from ...autograd.graph import Array, Outline, shape_of
+from ..numbers import MINUS, format_number, format_shape, norm
+from .labels import counted
+from .markup import cell, shortened, table, text
+from .picture import Card
+from .style import Style
+
+_ROWS, _COLUMNS = 8, 8  # the largest table
+
+
+def face(card: Card, id: str, style: Style) -> str:
+    """The card's label. Its value cell has the id `{id}-value`, and its gradient `{id}-grad`."""
+    theme = style.theme
+    if not card.nodes and not shape_of(card.value):
+        return table([[_number(card.value, theme.ink, style, 14, id=f"{id}-value")]])
+    if len(card.nodes) > 1:
+        return _bundle(card, style)
+    if not shows_numbers(card, style):
+        return _outline(card, id, style)
+
+    name = _name(card, style)
+    hidden = "values" in style.blanks and card.kind == "result"
+    value = _entries(None if hidden else card.value, card, theme.ink, f"{id}-value", style)
+    word = text("grad", theme.gradient, 12)
+    gradient = _gradient(card, f"{id}-grad", style)
+    if not shape_of(card.value):
+        rows = [[cell(name, align="left"), cell(width=5), value]]
+        rows += [[cell(word, align="left"), cell(), gradient]] if gradient else []
+    elif gradient and style.direction == "TB":
+        rows = [[_heading(card, style), cell(width=6), cell(word, align="left")]]
+        rows += [[value, cell(), gradient]]
+    else:
+        rows = [[_heading(card, style)], [value]]
+        rows += [[cell(word, align="left")], [gradient]] if gradient else []
+    return table(rows)
+
+
+def shows_numbers(card: Card, style: Style) -> bool:
+    """Whether the card has room for each entry of its value."""
+    shape = shape_of(card.value)
+    if not style.values or len(card.nodes) > 1 or type(card.value) is Outline:
+        return False
+    return not shape or (0 < math.prod(shape[:-1]) <= _ROWS and 0 < shape[-1] <= _COLUMNS)
+
+
+def trouble(arrays: Iterable[Array]) -> str:
+    """ "NaN" or "∞" if any of the arrays holds one; else nothing."""
+    found = ""
+    for array in arrays:
+        if isinstance(array, np.ndarray):
+            if array.dtype.kind != "f" or np.isfinite(array).all():
+                continue
+        elif not isinstance(array, float | np.floating) or math.isfinite(array):
+            continue
+        if np.isnan(array).any():
+            return "NaN"
+        found = "∞"
+    return found
+
+
+def alarm(words: str, style: Style) -> str:
+    """A cell that cannot be missed."""
+    return cell(text(words, style.theme.paper, 12, bold=True), bgcolor=style.theme.alarm)
+
+
+def gradient_norm(cards: list[Card], style: Style) -> str | None:
+    """The size of the cards' gradients taken together, if all of them are known."""
+    gradients = [style.gradient(n) for card in cards for n in card.nodes if n.requires_grad]
+    if not style.values or not gradients or any(gradient is None for gradient in gradients):
+        return None
+    if "gradients" in style.blanks:
+        return None
+    size = format_number(norm([norm(gradient) for gradient in gradients]))
+    return text(f"‖grad‖ {size}", style.theme.gradient, 12)
+
+
+def _name(card: Card, style: Style) -> str:
+    if not card.nodes:
+        return ""
+    chosen = card.nodes[0] in style.names.chosen
+    name = shortened(style.names[card.nodes[0]], 40)
+    if card.calls and card.nodes[0] in style.names.owned and not style.all_names:
+        name = name.removeprefix(f"{style.names.scopes[card.calls[-1]]}.")  # the panel says it
+    name += "*" if card.shared else ""
+    return text(name, style.theme.ink if chosen else style.theme.faint, 15, bold=chosen)
+
+
+def _heading(card: Card, style: Style, named: bool = True) -> str:
+    shape = text(format_shape(shape_of(card.value)), style.theme.faint, 12)
+    parts = [cell(_name(card, style)), cell(width=4)] if named else []
+    return cell(table([[*parts, cell(shape)]], cellpadding=0, align="left"), align="left")
+
+
+def _outline(card: Card, id: str, style: Style) -> str:
+    """A card with a shape, and at most a summary of the numbers."""
+    named = style.all_names or bool(card.nodes and card.nodes[0] in style.names.chosen)
+    if shape_of(card.value):
+        rows = [[_heading(card, style, named)]]
+    else:
+        rows = [[cell(_name(card, style))]]
+    if size := gradient_norm([card], style):
+        rows.append([cell(size, f"{id}-grad")])
+    return table(rows + _alarms(card, style))
+
+
+def _bundle(card: Card, style: Style) -> str:
+    first, last = (shortened(style.names[card.nodes[at]], 24) for at in (0, -1))
+    shapes = {shape_of(use.value) for use in card.uses}
+    what = counted(len(card.nodes), "scalar" if shapes == {()} else "tensor")
+    what += f", each {format_shape(*shapes)}" if len(shapes) == 1 and shapes != {()} else ""
+    rows = [[cell(text(what, style.theme.faint, 12))]]
+    if card.nodes[0] in style.names.chosen:
+        rows.insert(0, [cell(text(f"{first} … {last}", style.theme.ink, 15, bold=True))])
+    if size := gradient_norm([card], style):
+        rows.append([cell(size)])
+    return table(rows + _alarms(card, style))
+
+
+def troubles(card: Card, style: Style) -> tuple[str, str]:
+    """What is wrong with the card's value, and with its gradient, unless that is left blank."""
+    values = [card.value] if len(card.nodes) < 2 else [use.value for use in card.uses]
+    return (
+        "" if "values" in style.blanks else trouble(values),
+        "" if "gradients" in style.blanks else trouble(map(style.gradient, card.nodes)),
+    )
+
+
+def _alarms(card: Card, style: Style) -> list[list[str]]:
+    found = zip(troubles(card, style), ("value", "grad"))
+    return [[alarm(f"{what} in {where}", style)] for what, where in found if what]
+
+
+def _gradient(card: Card, id: str, style: Style) -> str | None:
+    if not card.nodes or not card.nodes[0].requires_grad:
+        return None
+    if "gradients" in style.blanks:
+        return _entries(None, card, style.theme.gradient, id, style)
+    gradient = style.gradient(card.nodes[0])
+    if gradient is None:
+        side = "center" if shape_of(card.value) else "right"
+        return cell(text("?", style.theme.faint, 14), id, align=side)
+    return _entries(gradient, card, style.theme.gradient, id, style)
+
+
+def _entries(array: Array, card: Card, colour: str, id: str, style: Style) -> str:
+    """A cell with a number or a table; with None for `array`, an empty one to write in."""
+    shape, theme = shape_of(card.value if array is None else array), style.theme
+    if not shape:
+        if array is None:
+            return blank(id, style)
+        return _number(array, colour, style, 15, id=id, align="right")
+    if array is None:
+        rows = [[cell(width=40, height=24)] * shape[-1] for _ in range(math.prod(shape[:-1]))]
+    else:
+        decimals = _decimals(array)
+        rows = [
+            [
+                _number(x, colour if x else theme.faint, style, 12, decimals, align="right")
+                for x in row
+            ]
+            for row in array.reshape(-1, shape[-1])
+        ]
+    if len(shape) > 2:  # the matrices of a stack, with a gap between them
+        gap = cell(colspan=shape[-1], height=4, cellpadding=0, bgcolor=theme.line, border=0)
+        for at in range(len(rows) - shape[-2], 0, -shape[-2]):
+            rows.insert(at, [gap])
+    grid = table(rows, cellborder=1, cellpadding=2, color=theme.rule, bgcolor=theme.paper)
+    return cell(grid, id)
+
+
+def blank(id: str, style: Style) -> str:
+    """An empty box to write a number in."""
+    theme = style.theme
+    return cell("", id, width=52, height=26, border=1, color=theme.line, bgcolor=theme.paper)
+
+
+def _number(
+    x: Array, colour: str, style: Style, size: float, decimals: int | None = None, **attributes: str
+) -> str:
+    if trouble([x]):
+        words = text(format_number(x), style.theme.paper, size, bold=True)
+        return cell(words, bgcolor=style.theme.alarm, **attributes)
+    digits = format_number(x) if decimals is None or not x else f"{x:.{decimals}f}"
+    return cell(text(digits.replace("-", MINUS), colour, size), **attributes)
+
+
+def _decimals(array: np.ndarray) -> int | None:
+    """How many decimals a table's entries get, so that they line up; None to write each its way."""
+    finite = array[np.isfinite(array)]
+    if array.dtype.kind != "f" or not finite.any():
+        return None
+    peak = float(np.abs(finite).max())
+    if not 1e-3 <= peak < 1e5:
+        return None
+    most = max(0, 2 - math.floor(math.log10(peak * 3)))  # two or three digits for the largest
+    exact = (d for d in range(most) if np.allclose(finite, finite.round(d), rtol=1e-5, atol=0))
+    return next(exact, most)

@@ -1,0 +1,172 @@
+"""`draw`: name the nodes, fold the graph to a readable size, write it in DOT, and lay it out."""
+
+import os
+import re
+from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+from ...autograd.aliasing import lend
+from ...autograd.errors import InputError
+from ...autograd.graph import Array, Node, history
+from ...autograd.handle import Handle
+from ...files import write_atomically
+from ..names import Names, name_nodes
+from .caption import notes
+from .dot import Ids, Writer
+from .folding import fold
+from .layout import render, render_svg
+from .style import Style
+from .themes import THEMES
+
+Direction = Literal["LR", "TB"]
+
+
+class Drawing:
+    """A picture of a graph, as it was when `draw` was called. It shows itself in a notebook.
+
+    Attributes:
+        dot: the picture in Graphviz's language. The same graph gives the same text.
+        notes: what the picture leaves out, a sentence each.
+        size: the number of boxes.
+    """
+
+    def __init__(self, dot: str, notes: list[str], size: int, ids: Mapping[Node, Ids]) -> None:
+        self.dot, self.notes, self.size = dot, notes, size
+        self._ids = {node.order: found for node, found in ids.items()}  # so the graph can be freed
+
+    @cached_property
+    def svg(self) -> str:
+        """The picture as SVG text."""
+        return render_svg(self.dot)
+
+    @cached_property
+    def png(self) -> bytes:
+        """The picture as a PNG file's bytes, at 192 dots to the inch."""
+        return render(self.dot, "png")
+
+    @cached_property
+    def pdf(self) -> bytes:
+        """The picture as a PDF file's bytes."""
+        return render(self.dot, "pdf")
+
+    def save(self, path: str | os.PathLike[str]) -> Path:
+        """Write the picture, in the format that the name ends in: .svg, .png, .pdf or .dot."""
+        format = Path(path).suffix.lower().removeprefix(".")
+        if format not in ("svg", "png", "pdf", "dot"):
+            raise InputError(
+                f"cannot save a drawing as {os.fspath(path)}. End the name in .svg, .png, .pdf "
+                "or .dot."
+            )
+        return write_atomically(path, getattr(self, format))
+
+    def ids(self, node: Node) -> Ids:
+        """Where a node is in the SVG, for a page that lights it up."""
+        return self._ids.get(node.order) or Ids()
+
+    def _repr_svg_(self) -> str:
+        return self.svg
+
+    def __repr__(self) -> str:
+        return f"<Drawing of {self.size} boxes: .save('graph.svg') writes it>"
+
+
+def draw(
+    *tensors: Any,
+    depth: int | None = None,
+    max_nodes: int | None = None,
+    values: bool = True,
+    direction: Direction | None = None,
+    theme: Literal["light", "dark"] = "light",
+    legend: bool = True,
+) -> Drawing:
+    """Draw the graph that led to `tensors`, with its values and, after `backward()`, gradients.
+
+    Args:
+        depth: how many levels of modules to open. 0 draws a model as one box, and 1 its layers.
+            By default, as many as give a readable picture.
+        max_nodes: fold only if there would be more boxes than this.
+        values: if False, leave the numbers out, for a diagram of an architecture.
+        direction: "LR" for left to right, or "TB" for top to bottom. By default, what suits.
+        theme: "light" or "dark". Either has its own background, so it can be read on any page.
+        legend: whether a key to the colours stands under the picture.
+
+    >>> w, x = cg.tensor(2.0, requires_grad=True), cg.tensor(-1.0)
+    >>> loss = (w * x - 1) ** 2
+    >>> loss.backward()
+    >>> cg.viz.draw(loss).svg.startswith("<svg")
+    True
+    """
+    if len(tensors) == 1 and isinstance(tensors[0], list | tuple):
+        tensors = tuple(tensors[0])
+    for x in tensors or [None]:
+        if not isinstance(x, Handle):
+            raise InputError(
+                f"draw takes the tensor that a computation ended in, not {type(x).__name__}. "
+                "Write draw(loss) or, for a model, draw(model(x))."
+            )
+    return draw_nodes(
+        [x.node for x in tensors],
+        root_values={x.node: lend(x) for x in tensors},
+        depth=depth,
+        max_nodes=max_nodes,
+        values=values,
+        direction=direction,
+        theme=theme,
+        legend=legend,
+    )
+
+
+def draw_nodes(
+    roots: Sequence[Node],
+    names: Names | None = None,
+    *,
+    gradients: Mapping[Node, Array] | None = None,
+    blanks: Collection[str] = (),
+    prefix: str = "",
+    root_values: Mapping[Node, Array] | None = None,
+    depth: int | None = None,
+    max_nodes: int | None = None,
+    values: bool = True,
+    direction: Direction | None = None,
+    theme: str = "light",
+    legend: bool = True,
+) -> Drawing:
+    """`draw`, for the stepper and for worksheets.
+
+    Args:
+        names: the names to use, so that a picture agrees with the formulas beside it.
+        gradients: the gradients to show, instead of those that the nodes hold.
+        blanks: which of "values", "gradients" and "locals" to leave as empty boxes.
+        prefix: the start of each id in the SVG, so that two can share a page.
+        root_values: the value of each root that is a leaf, which no op remembers.
+    """
+    _check_count("depth", depth, 0)
+    _check_count("max_nodes", max_nodes, 3)
+    _check_choice("direction", direction, ["LR", "TB", None])
+    _check_choice("theme", theme, list(THEMES))
+    for blank in blanks:
+        _check_choice("a blank", blank, ["values", "gradients", "locals"])
+    if not re.fullmatch(r"[\w-]*", prefix, re.ASCII):
+        raise InputError(f"prefix may hold only letters, digits, - and _, but it is {prefix!r}.")
+
+    nodes, given = history(*roots), names is not None
+    names = names if names is not None else name_nodes(nodes)
+    picture = fold(nodes, roots, names, depth, max_nodes)
+    for card in picture.cards:
+        if card.value is None or not card.uses and root_values:
+            card.value = (root_values or {}).get(card.nodes[0])
+    style = Style(names, THEMES[theme], values, gradients, blanks, given, prefix, legend)
+    writer = Writer(picture, style, direction)
+    return Drawing(writer.source, notes(picture, style), picture.size, writer.ids)
+
+
+def _check_count(name: str, value: Any, least: int) -> None:
+    if value is not None and (not hasattr(value, "__index__") or value < least):
+        raise InputError(f"{name} must be a whole number, {least} or more, but it is {value!r}.")
+
+
+def _check_choice(name: str, value: Any, choices: list[Any]) -> None:
+    if value not in choices:
+        raise InputError(f"{name} must be one of {choices}, but it is {value!r}.")

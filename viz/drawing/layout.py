@@ -1,0 +1,62 @@
+"""Running Graphviz: the system's `dot` if there is one, else the copy inside pygraphviz.
+
+Either way it runs as a child process, because Graphviz ignores Ctrl-C while it lays a graph out.
+"""
+
+import re
+import shutil
+import subprocess
+import sys
+from importlib.util import find_spec
+
+from ...autograd.errors import ChalkgradError
+
+PATIENCE = 120  # seconds
+
+_BUNDLED = """
+import sys, pygraphviz
+graph = pygraphviz.AGraph(string=sys.stdin.buffer.read().decode())
+sys.stdout.buffer.write(graph.draw(format=sys.argv[1], prog="dot", args=" ".join(sys.argv[2:])))
+"""
+_INSTALL = (
+    "Install Graphviz (apt install graphviz, brew install graphviz or winget install graphviz). "
+    "Without it, you can still save a .dot file."
+)
+
+
+class LayoutError(ChalkgradError):
+    """Graphviz is missing, or could not draw the graph."""
+
+
+def render(source: str, format: str) -> bytes:
+    """The picture that the DOT text `source` describes, as "svg", "png" or "pdf"."""
+    options = ["-Gdpi=192"] if format == "png" else []
+    if dot := shutil.which("dot"):
+        command, mend = [dot, f"-T{format}", *options], ""
+    elif find_spec("pygraphviz"):
+        # -P: a student's own random.py, in the current folder, must not be imported.
+        command, mend = [sys.executable, "-P", "-c", _BUNDLED, format, *options], _INSTALL
+    else:
+        raise LayoutError(f"drawing needs Graphviz, and there is none here. {_INSTALL}")
+    try:
+        # On Ctrl-C, as on a timeout, `run` kills the child.
+        done = subprocess.run(command, input=source.encode(), capture_output=True, timeout=PATIENCE)
+    except subprocess.TimeoutExpired:
+        raise LayoutError(
+            f"Graphviz was still laying the graph out after {PATIENCE} seconds. Draw it with a "
+            "smaller depth or max_nodes."
+        ) from None
+    if done.returncode or not done.stdout:
+        complaint = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise LayoutError(f"Graphviz could not draw the graph: {complaint}. {mend}".strip())
+    return done.stdout
+
+
+def render_svg(source: str) -> str:
+    """An SVG that can stand alone or inside a page, and that shrinks to fit its place."""
+    svg = render(source, "svg").decode()
+    svg = svg[svg.index("<svg") :]
+    svg = re.sub(r"<!--.*?-->\s*|<title>.*?</title>\s*", "", svg, flags=re.DOTALL)
+    # A cell gets an id only as a link. Keep the id, and drop the link.
+    svg = re.sub(r"<a [^>]*>\s*|</a>\s*", "", svg).replace('<g id="a_', '<g id="')
+    return svg.replace("<svg", '<svg role="img" style="max-width:100%;height:auto"', 1)

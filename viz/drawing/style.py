@@ -1,0 +1,29 @@
+"""What a drawing shows and how, as one value that is handed to all who write a label."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+from ...autograd.graph import Array, Node
+from ...autograd.handle import Handle
+from ..names import Names
+from .themes import Theme
+
+
+@dataclass
+class Style:
+    """The choices that `draw_nodes` was given."""
+
+    names: Names
+    theme: Theme
+    values: bool  # if not, only shapes
+    gradients: Mapping[Node, Array] | None  # shown instead of the nodes' own
+    blanks: Collection[str]
+    all_names: bool  # show a made-up name even where it has no number beside it
+    prefix: str
+    legend: bool
+    direction: str = "LR"
+
+    def gradient(self, node: Node) -> Array:
+        """The node's gradient as an array, or None if it is not known."""
+        gradient = node.grad if self.gradients is None else self.gradients.get(node)
+        return gradient.array if isinstance(gradient, Handle) else gradient

@@ -1,0 +1,73 @@
+"""A unit is what gets one box of a picture: an op, or many ops folded together.
+
+A folded unit is always a stretch of ops that ran one after another, so folding makes no cycles.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import Literal
+
+from ...autograd.graph import Node
+from ...autograd.modes import Scope
+
+Calls = tuple[Scope, ...]  # the module calls that something stands in, outermost first
+
+
+@dataclass(eq=False, slots=True)
+class Unit:
+    """One op; a closed module; a repeat; or, if nothing else helps, the middle of a graph."""
+
+    kind: Literal["op", "module", "repeat", "middle"]
+    nodes: list[Node]
+    calls: Calls
+    key: Hashable  # equal for units that do the same
+    module: Scope | None = None
+    parts: list[Unit] = field(default_factory=list)  # what a repeat or a middle is made of
+    times: int = 1  # how many rounds a repeat holds
+    total: int = 1  # and how many there are, with those drawn beside it
+
+
+def calls_of(nodes: Iterable[Node]) -> dict[Scope | None, Calls]:
+    """Each node's scope, with all the scopes around it."""
+    calls: dict[Scope | None, Calls] = {None: ()}
+    for node in nodes:
+        if node.scope not in calls:
+            scope, chain = node.scope, []
+            while scope:
+                chain.append(scope)
+                scope = scope.parent
+            calls[node.scope] = tuple(reversed(chain))
+    return calls
+
+
+def common(chains: Iterable[Calls]) -> Calls:
+    """The calls that all the chains stand in."""
+    levels = zip(*set(chains))
+    return tuple(level[0] for level in levels if all(scope is level[0] for scope in level))
+
+
+def units_at(ops: list[Node], calls: dict[Scope | None, Calls], depth: int) -> list[Unit]:
+    """The ops, with each module that lies inside `depth` others closed into one unit."""
+    units = []
+    for closed, group in groupby(ops, lambda node: calls[node.scope][depth : depth + 1]):
+        nodes = list(group)
+        if closed:
+            key = hash((closed[0].label, *map(_key, nodes)))
+            units.append(Unit("module", nodes, calls[nodes[0].scope][:depth], key, closed[0]))
+        else:
+            units += [Unit("op", [node], calls[node.scope], _key(node)) for node in nodes]
+    return units
+
+
+def merged(kind: Literal["repeat", "middle"], parts: list[Unit], times: int, total: int) -> Unit:
+    """One unit that stands for `parts`."""
+    nodes = [node for part in parts for node in part.nodes]
+    key = hash((kind, times, *(part.key for part in parts[: len(parts) // times])))
+    return Unit(kind, nodes, common(part.calls for part in parts), key, None, parts, times, total)
+
+
+def _key(node: Node) -> Hashable:
+    return node.op, id(node.code), node.offset, node.scope and node.scope.label
