@@ -9,9 +9,9 @@ import sys
 import time
 from pathlib import Path
 
-from chalkgrad.autograd.checker import check_backward
+from chalkgrad import check_backward
 
-MODULES = ["backward_passes"]
+MODULES = ["backward_passes", "fresh_backward_passes"]
 
 
 def score(module: str) -> None:
@@ -29,7 +29,8 @@ def score(module: str) -> None:
     named = [(case, report) for case, report in wrong if report.fault not in (None, "other")]
     failures = {
         "false alarms": (right, lambda case, report: not report.ok),
-        "misses": (wrong, lambda case, report: report.fault is None),
+        "misses": (wrong, lambda case, report: report.ok),
+        "undecided": (results, lambda case, report: report.undecided),
         "other inputs blamed": (wrong, lambda case, r: r.wrong_inputs != tuple(case.wrong_inputs)),
         "nameable, not named": (nameable, lambda case, report: report.fault != case.fault),
         "wrong names": (named, lambda case, report: report.fault != case.fault),

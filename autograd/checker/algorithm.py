@@ -13,8 +13,9 @@ from .blind_spots import overflows, ties_between_inputs
 from .depth import arrange
 from .exceptions import describe_exception
 from .measurement import Measurement
+from .names import listing
 from .randomness import Replay
-from .report import Finding, Report, listing
+from .report import Finding, Report
 from .second_point import second_point
 from .sizes import rms
 from .slopes import Point

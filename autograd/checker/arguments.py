@@ -1,67 +1,25 @@
-"""A NumPy function's arguments: their names, the arrays in them, and whose gradient is whose."""
+"""A NumPy function's arguments: the arrays in them, and whose gradient is whose."""
 
 import copy
-import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from ..errors import InputError
+from .names import (
+    argument_names,
+    find_key,
+    gradient_names,
+    listing,
+    name_at,
+    parameters_of,
+    required_by,
+)
 from .nesting import Path, leaves, rebuild
-from .report import listing
 from .subject import Array, ConventionError, Gradients, Variable
 
 Wrt = int | str | Iterable[int | str] | None
-
-
-def parameters_of(function: Callable[..., Any]) -> list[inspect.Parameter]:
-    """The parameters that can be given by position. A built-in function may not tell."""
-    try:
-        parameters = inspect.signature(function).parameters.values()
-    except ValueError:
-        return []
-    return [p for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
-
-
-def required_by(function: Callable[..., Any]) -> list[str]:
-    """The names of the parameters that have no default."""
-    return [p.name for p in parameters_of(function) if p.default is p.empty]
-
-
-def argument_names(function: Callable[..., Any], count: int) -> list[str]:
-    """What `function` calls its first `count` arguments."""
-    names = [parameter.name for parameter in parameters_of(function)]
-    return [names[i] if i < len(names) else f"inputs[{i}]" for i in range(count)]
-
-
-def name_at(argument: str, path: Path) -> str:
-    """Name an array inside an argument, such as `layers[0].W`."""
-    return argument + "".join(f".{key}" if isinstance(key, str) else f"[{key}]" for key in path)
-
-
-def gradient_names(name: str) -> list[str]:
-    """The names that courses give to the gradient of `name`."""
-    forms = (
-        "d{}",
-        "d_{}",
-        "dLd{}",
-        "grad_{}",
-        "grad{}",
-        "{}_grad",
-        "{}_gradient",
-        "nabla_{}",
-        "g{}",
-    )
-    return [form.format(name) for form in forms]
-
-
-def find_key(keys: Iterable[Any], wanted: Sequence[str]) -> Any:
-    """Return the first of `wanted` among `keys`, in another letter case if need be, or None."""
-    texts = {str(key): key for key in keys}
-    lowered = {text.lower(): key for text, key in texts.items()}
-    exact = [texts[name] for name in wanted if name in texts]
-    return next(iter(exact + [lowered[n.lower()] for n in wanted if n.lower() in lowered]), None)
 
 
 def is_float_array(thing: Any) -> bool:
@@ -75,6 +33,10 @@ class Arguments:
     def __init__(self, names: Sequence[str], inputs: Sequence[Any], wrt: Wrt) -> None:
         self.names, self.inputs = list(names), list(inputs)
         self.wrt = None if wrt is None else self._positions(wrt)
+        self._answered: list[int] = []  # the arguments that a gradient came back for
+        self._find_variables()
+
+    def _find_variables(self) -> None:
         self.variables: list[Variable] = []
         self.paths: list[Path] = []
         for path, leaf in leaves(self.inputs):
@@ -132,6 +94,18 @@ class Arguments:
             ]
         return gradients
 
+    def widen(self) -> bool:
+        """Whole numbers are taken for labels or sizes, until a gradient comes back for them.
+
+        Return whether that has happened, so that there are more variables than before.
+        """
+        more = [p for p in self._answered if p not in self.candidates and _is_whole(self.inputs[p])]
+        if self.wrt is not None or not more:
+            return False
+        self.wrt = [p for p in self._answered if p in self.candidates or p in more]
+        self._find_variables()
+        return True
+
     def _positions(self, wrt: Any) -> list[int]:
         positions = []
         for item in [wrt] if isinstance(wrt, int | str) else wrt:
@@ -145,17 +119,19 @@ class Arguments:
     def _is_variable(self, path: Path, leaf: Any) -> bool:
         if is_float_array(leaf):
             return True
+        is_float = isinstance(leaf, float | np.floating)
         if self.wrt is None:
             # A float in a dict is a setting such as eps, not a parameter.
-            return isinstance(leaf, float | np.floating) and len(path) == 1
-        is_whole = (
-            isinstance(leaf, Array | int | np.integer) and np.asarray(leaf).dtype.kind in "iu"
-        )
-        if path[0] not in self.wrt:
-            return False
-        return isinstance(leaf, float | np.floating) or (is_whole and len(path) == 1)
+            return is_float and all(isinstance(key, int) for key in path)
+        return path[0] in self.wrt and (is_float or (_is_whole(leaf) and len(path) == 1))
 
     def _by_name(self, returned: Mapping[Any, Any]) -> Gradients | None:
+        inside = {path[0] for path in self.paths if len(path) > 1}
+        self._answered = [
+            p
+            for p, name in enumerate(self.names)
+            if p in inside or _follow(returned, (name,)) is not None
+        ]
         gradients = {}
         for i, (variable, path) in enumerate(zip(self.variables, self.paths)):
             if self.wrt is not None and path[0] not in self.wrt:
@@ -177,6 +153,8 @@ class Arguments:
         returned = list(returned) if isinstance(returned, tuple | list) else [returned]
         wanted = self.candidates if self.wrt is None else self.wrt
         holder = self._holder(returned, wanted)
+        if holder is None and len(wanted) < len(returned) <= len(self.inputs):
+            self._answered = [p for p, gradient in enumerate(returned) if gradient is not None]
         if holder is not None:
             by_position = {holder: returned}
         elif len(returned) == len(wanted):
@@ -224,6 +202,10 @@ class Arguments:
         ]
         found = [position for position in fitting if position is not None]
         return found if len(found) == len(returned) else self.candidates
+
+
+def _is_whole(thing: Any) -> bool:
+    return isinstance(thing, Array | int | np.integer) and np.asarray(thing).dtype.kind in "iu"
 
 
 def _is_statistic(variable: Variable) -> bool:

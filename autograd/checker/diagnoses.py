@@ -118,7 +118,7 @@ def scale(e: Evidence) -> str | None:
     factor = e.got @ e.expected / (e.expected @ e.expected)
     if not (abs(factor - 1) > max(3 * e.tolerance, 2e-4) and e.same(e.got, factor * e.expected)):
         return None
-    if np.count_nonzero(np.abs(e.expected) > e.floor) < 3:
+    if np.count_nonzero(np.abs(e.expected) > e.floor) < 2:
         # Any one number is a multiple of any other, so the factor must hold elsewhere too.
         rng = np.random.default_rng(5)
         values = [nudged(x, rng, 0.2) if i in e.gradients else x for i, x in enumerate(e.values)]
@@ -163,7 +163,10 @@ def transposed_operand(e: Evidence) -> str | None:
 def axes_not_restored(e: Evidence) -> str | None:
     """The forward pass moved axes, and the backward pass did not move them back."""
     shapes = dict.fromkeys(turned.shape for turned in _axis_orders(e.x))
-    if any(e.is_right(c) for shape in shapes for c in _axis_orders(e.gradient.reshape(shape))):
+    if e.upstream.size == e.x.size and len(e.shapes) == 1:  # it may have split an axis first
+        shapes[e.shapes[0]] = None
+    candidates = (c for shape in shapes for c in _axis_orders(e.gradient.reshape(shape)))
+    if any(e.is_right(candidate.reshape(e.x.shape)) for candidate in candidates):
         return (
             f"{e.label} has the right numbers in the wrong places. "
             "A reshape does not undo a transpose: transpose back, by the inverse order of axes."

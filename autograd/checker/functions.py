@@ -8,9 +8,10 @@ import numpy as np
 
 from ..errors import InputError
 from .algorithm import check
-from .arguments import Arguments, Wrt, parameters_of, required_by
+from .arguments import Arguments, Wrt
+from .names import listing, parameters_of, required_by
 from .nesting import leaves, rebuild
-from .report import Report, listing
+from .report import Report
 from .subject import Array, Backward, ConventionError, Gradients, Run, as_numbers
 
 Function = Callable[..., Any]
@@ -63,10 +64,10 @@ def check_backward(
 
         return outputs, gradients
 
-    if convention == "coursera":
-        return _check(_averaged(run, arguments), arguments, [forward, backward])
-    report = _check(run, arguments, [forward, backward])
-    if _looks_averaged(report, arguments):
+    report = _check(
+        _averaged(run, arguments) if convention else run, arguments, [forward, backward]
+    )
+    if not convention and _looks_averaged(report, arguments):
         note = 'If your course puts 1/m into these gradients, pass convention="coursera".'
         return dataclasses.replace(report, notes=(*report.notes, note))
     return report
@@ -146,6 +147,8 @@ def spread(douts: list[Any], wanted: int) -> list[Any]:
 
 def _check(run: Run, arguments: Arguments, code: list[Function]) -> Report:
     report = check(run, arguments.variables, code)
+    if arguments.widen():
+        report = check(run, arguments.variables, code)
     if not arguments.unchecked:
         return report
     note = f"No gradient came back for {listing(arguments.unchecked)}, so none was checked."

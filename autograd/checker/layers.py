@@ -2,32 +2,19 @@
 
 import copy
 import dataclasses
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
-
-import numpy as np
+from collections.abc import Sequence
+from typing import Any
 
 from ..errors import InputError
 from .algorithm import check, quietly
-from .arguments import (
-    Arguments,
-    Wrt,
-    find_key,
-    gradient_names,
-    is_float_array,
-    name_at,
-    parameters_of,
-    required_by,
-)
+from .arguments import Arguments, Wrt
+from .attributes import arrays_of, is_layer
 from .functions import scaled, shaped_like, spread
-from .nesting import Path, leaves
+from .names import listing, parameters_of, required_by
+from .nesting import leaves
 from .randomness import Replay
-from .report import Report, listing
+from .report import Report
 from .subject import Array, Backward, Gradients, Variable
-
-SHORT = {"weight": "w", "weights": "w", "bias": "b", "biases": "b"}  # `weights` may have a `dW`
-GRADIENT_HOLDERS = ("grads", "gradients", "grad")
-USUAL_PARAMETERS = {*SHORT, *SHORT.values(), "gamma", "beta", "kernel", "filters"}
 
 
 def check_layer(layer: Any, inputs: Any, wrt: Wrt = None) -> Report:
@@ -50,7 +37,7 @@ def check_layer(layer: Any, inputs: Any, wrt: Wrt = None) -> Report:
     <Gradient check passed. dx and dw are right.>
     """
     for part in layer if isinstance(layer, list | tuple) else [layer]:
-        if isinstance(part, type) or not _is_layer(part):
+        if isinstance(part, type) or not is_layer(part):
             raise InputError(
                 f"check_layer needs an object with forward and backward methods, not {part!r}. "
                 "For a class, pass an instance of it."
@@ -102,137 +89,75 @@ def _output_of(layers: Sequence[Any], x: Any) -> Any:
     return x
 
 
-class _Parameter(NamedTuple):
-    name: str
-    value: Any
-    owner: Path  # the attributes and indices that lead from the layer to the object that has it
-    path: Path  # from there to the array
-
-
 def _check_object(layer: Any, inputs: Any, wrt: Wrt) -> Report:
-    arguments = Arguments.of(layer.forward, inputs, wrt)
-    count = len(arguments.variables)
-    parameters = list(_arrays_of(layer))
-    accepted, required = len(parameters_of(layer.backward)), required_by(layer.backward)
-    without_gradient: set[str] = set()
+    call = _LayerCall(layer, Arguments.of(layer.forward, inputs, wrt))
+    report = check(call.run, call.variables, [layer])
+    if call.arguments.widen():
+        report = check(call.run, call.variables, [layer])
+    if not call.missing or report.error or report.undecided:
+        return report
+    name = call.missing[0].rpartition(".")[2]
+    reason = (
+        f"The layer has {listing(call.missing)}, but backward stores no gradient under a name "
+        f"such as d{name}, dLd{name}, grad_{name} or grads[{name!r}]."
+    )
+    return dataclasses.replace(report, undecided=reason)
 
-    def run(values: list[Array]) -> tuple[list[Any], Backward]:
-        # Telling deepcopy that the parameters are copied already puts our values in their place.
-        copies = {id(p.value): x.copy() for p, x in zip(parameters, values[count:])}
-        twin = copy.deepcopy(layer, copies)
-        _zero_gradients(twin, parameters)
-        given = arguments.build(values[:count])
+
+class _LayerCall:
+    """Runs a fresh copy of the layer each time. Its variables are the inputs, then its arrays."""
+
+    def __init__(self, layer: Any, arguments: Arguments) -> None:
+        self.layer, self.arguments, self.held = layer, arguments, list(arrays_of(layer))
+        self.required = required_by(layer.backward)
+        self.missing: list[str] = []  # parameters that got no gradient
+
+    @property
+    def variables(self) -> list[Variable]:
+        return self.arguments.variables + [Variable(held.name, held.value) for held in self.held]
+
+    def run(self, values: list[Array]) -> tuple[list[Any], Backward]:
+        count = len(self.arguments.variables)
+        own = [value.copy() for value in values[count:]]
+        # Telling deepcopy that these arrays are copied already puts our values in their place.
+        twin = copy.deepcopy(self.layer, {id(held.value): x for held, x in zip(self.held, own)})
+        for held in self.held:
+            held.zero_gradient(twin)
+        given = self.arguments.build(values[:count])
         out = twin.forward(*given)
 
         def gradients(upstreams: list[Array]) -> Gradients:
-            known = dict(zip(arguments.names, given))
-            is_loss = np.size(upstreams[0]) == len(upstreams) == 1 and set(required) <= set(known)
-            if is_loss and (required or not accepted):  # backward() or backward(prediction, target)
-                returned = twin.backward(**{name: known[name] for name in required})
-                return scaled(collect(returned), upstreams[0].item())
-            extras = {name: known[name] for name in required if name in known}
-            extras = extras if len(extras) < len(required) else {}
-            wanted = [name for name in required if name not in extras]
-            douts = spread([shaped_like(out, upstreams)], len(wanted))
-            if extras:
-                return collect(twin.backward(**dict(zip(wanted, douts)), **extras))
-            return collect(twin.backward(*douts))
-
-        def collect(returned: Any) -> Gradients:
-            found = {}
-            for i, parameter in enumerate(parameters, count):
-                if place := _gradient_place(twin, parameter):
-                    found[i] = place[0][place[1]]
-                elif str(parameter.path[-1]).lower().rstrip("0123456789") in USUAL_PARAMETERS:
-                    without_gradient.add(parameter.name)
-            if (
-                isinstance(returned, tuple)
-                and not found
-                and len(returned) == count + len(parameters)
-            ):
-                return dict(enumerate(returned))  # return dx, dW, db
-            if not count or (returned is None and found):  # a whole network has no use for dx
-                return found
-            return arguments.match(returned) | found
+            # What the forward pass has replaced was only the cache of an earlier call.
+            kept = [k for k, held in enumerate(self.held) if held.value_in(twin) is own[k]]
+            returned, factor = self._backward(
+                twin, dict(zip(self.arguments.names, given)), out, upstreams
+            )
+            return scaled(self._collect(twin, returned, kept), factor)
 
         return [leaf for _, leaf in leaves(out)], gradients
 
-    variables = arguments.variables + [Variable(p.name, p.value) for p in parameters]
-    report = check(run, variables, [layer])
-    checked = {*report.right, *(finding.gradient for finding in report.findings)}
-    missing = [
-        v.name for v in variables if v.name in without_gradient and v.gradient not in checked
-    ]
-    if not missing or report.error or report.undecided:
-        return report
-    name = missing[0].rpartition(".")[2]
-    return dataclasses.replace(
-        report,
-        undecided=f"The layer has {listing(missing)}, but backward stores no gradient under a name "
-        f"such as d{name}, dLd{name}, grad_{name} or grads[{name!r}].",
-    )
+    def _backward(
+        self, twin: Any, given: dict[str, Any], out: Any, upstreams: list[Array]
+    ) -> tuple[Any, float]:
+        """Call `backward`. Return its result, and the upstream gradient if it could take none."""
+        again = {name: given[name] for name in self.required if name in given}
+        others = [name for name in self.required if name not in given]
+        is_loss = len(upstreams) == upstreams[0].size == 1
+        if is_loss and not others and (again or not parameters_of(twin.backward)):
+            return twin.backward(**again), upstreams[0].item()  # backward(prediction, target)
+        douts = spread([shaped_like(out, upstreams)], len(others))
+        if again and others:
+            return twin.backward(**dict(zip(others, douts)), **again), 1.0  # backward(x, dout)
+        return twin.backward(*douts), 1.0
 
-
-def _is_layer(thing: Any) -> bool:
-    return all(callable(getattr(thing, method, None)) for method in ("forward", "backward"))
-
-
-def _arrays_of(layer: Any) -> Iterator[_Parameter]:
-    """Yield each float array that the layer or its parts hold, other than stored gradients."""
-    seen = set()
-    owners: list[tuple[Path, Any]] = [((), layer)]
-    for route, owner in owners:
-        attributes = getattr(owner, "__dict__", {})
-        stored = {g.lower() for name in attributes for g in _spellings(name)}
-        for path, leaf in leaves(attributes):
-            if id(leaf) in seen or leaf is layer or path[0].lower() in {*stored, *GRADIENT_HOLDERS}:
-                continue
-            seen.add(id(leaf))
-            if is_float_array(leaf):
-                short = path[1:] if len(path) == 2 and isinstance(path[1], str) else path
-                first, *rest = (*route, *short)
-                yield _Parameter(name_at(first, tuple(rest)), leaf, route, path)
-            elif _is_layer(leaf) or is_float_array(getattr(leaf, "__dict__", {}).get("grad")):
-                owners.append(((*route, *path), leaf))
-
-
-def _spellings(name: str) -> list[str]:
-    stems = dict.fromkeys([name, name.lstrip("_"), SHORT.get(name, name), name.removesuffix("s")])
-    return [spelling for stem in stems for spelling in gradient_names(stem)]
-
-
-def _gradient_place(layer: Any, parameter: _Parameter) -> tuple[Any, Any] | None:
-    """Find the container and the key under which the parameter's gradient is stored."""
-    owner = layer
-    for key in parameter.owner:
-        owner = owner[key] if isinstance(owner, Mapping | Sequence) else vars(owner)[key]
-    attributes = vars(owner)
-    first, *rest = parameter.path
-    routes = [[_spellings(first), *rest]]  # self.dW, or self.dW[0]
-    routes += (
-        [[GRADIENT_HOLDERS, *rest]] if rest or not _is_layer(owner) else []
-    )  # params and grads
-    routes += [[GRADIENT_HOLDERS, first, *rest]]  # self.W and self.grads["W"]
-    for names, *keys in routes:
-        holder, key = attributes, find_key(attributes, names)
-        for step in keys:
-            if key is not None:
-                holder, key = holder[key], _key_in(holder[key], step)
-        if key is not None:
-            return holder, key
-    return None
-
-
-def _key_in(holder: Any, key: Any) -> Any:
-    if isinstance(holder, Mapping):
-        return find_key(holder, [str(key), *_spellings(str(key))])
-    return key if isinstance(holder, list | tuple) and key in range(len(holder)) else None
-
-
-def _zero_gradients(layer: Any, parameters: list[_Parameter]) -> None:
-    """A layer may add to its gradients, and may have been used before."""
-    for parameter in parameters:
-        if (place := _gradient_place(layer, parameter)) and not isinstance(place[0], tuple):
-            holder, key = place
-            if isinstance(holder[key], Array):
-                holder[key] = np.zeros(holder[key].shape)
+    def _collect(self, twin: Any, returned: Any, kept: list[int]) -> Gradients:
+        count = len(self.arguments.variables)
+        places = {k: place for k in kept if (place := self.held[k].gradient_place(twin))}
+        if not places and isinstance(returned, tuple) and len(returned) == count + len(kept):
+            return dict(zip([*range(count), *(count + k for k in kept)], returned))  # dx, dW, db
+        lacking = [self.held[k] for k in kept if k not in places]
+        self.missing = [held.name for held in lacking if held.looks_like_a_parameter]
+        stored = {count + k: holder[key] for k, (holder, key) in places.items()}
+        if returned is None and stored:  # a whole network or an embedding has no use for dx
+            return stored
+        return self.arguments.match(returned) | stored

@@ -25,6 +25,7 @@ class Measurement(Evidence):
                 i: None if g is None else np.nan_to_num(g, posinf=0.0, neginf=0.0)
                 for i, g in self.gradients.items()
             }
+        self._one_sign = not self.point.coarse and self.x.min(initial=1) > 0
         self.step = self.point.scales[index] * (5e-3 if self.point.coarse else 4e-6)
 
         entries = choose_entries(self.x, self.gradient)
@@ -75,6 +76,8 @@ class Measurement(Evidence):
     def _column(self, entry: int) -> Array | None:
         """How each output depends on one entry, or None if the entry sits on a kink."""
         step, one_hot = self.step, self._one_hot(entry)
+        if 0 < (size := abs(self.x.flat[entry])) < 100 * step and self._one_sign:
+            step = size / 1e4  # zero may be the edge of the domain, as it is for log
         live = np.isfinite(self.point.output)
         for _ in range(2 if self.point.coarse else 4):
             right = np.where(live, self.point.change(self.index, step * one_hot), 0.0)

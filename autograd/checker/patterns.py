@@ -52,12 +52,11 @@ def jacobian_transposed(e: Evidence) -> str | None:
     """The upstream gradient was sent through the forward map, not through its transpose."""
     if not e.upstream.size == e.x.size == e.entries.size or (true := e.true_jacobian()) is None:
         return None
-    only_moves = np.abs(true - true.round()).max() <= e.tolerance  # a shift, say: no matrix to turn
-    if only_moves or not e.same(e.got, true @ e.upstream):
+    if not e.same(e.got, true @ e.upstream):
         return None
     return (
-        f"{e.label} applies the forward pass's matrix to the upstream gradient. "
-        "Going backward takes its transpose."
+        f"{e.label} sends the upstream gradient the way that the forward pass sends {e.name}. It "
+        "must go the opposite way: through the transposed matrix, or the inverse reordering."
     )
 
 
@@ -128,13 +127,15 @@ def output_ignored(e: Evidence) -> str | None:
 def overwritten(e: Evidence) -> str | None:
     """Where several contributions meet, the last replaces the others."""
     if (flow := _only_loses(e)) is not None:
-        kept = flow.given.any(axis=1)
+        kept = flow.given.sum(axis=1) > 0
         fits = (flow.given.any(axis=0) == flow.needed.any(axis=0)).all()
+        one_each = (flow.given.sum(axis=0) <= 1).all()
         if flow.right[kept].all():
             # Whole outputs are lost, as in a loop that skips some. Here only the last turn is left.
-            one_each = (flow.given.sum(axis=0) <= 1).all()
             last_turn = kept[flow.needed.any(axis=1)][-1] and (one_each or _is_last_slice(e, kept))
             fits = fits and last_turn
+        elif len(e.shapes[0]) < 2:  # only with a channel axis can one turn write several at once
+            fits = fits and one_each
     elif e.jacobians is None and (true := e.true_jacobian()) is not None:
         contributions = true * e.upstream[:, None]
         is_one = (np.abs(contributions - e.got) <= e.floor) & (np.abs(contributions) > e.floor)

@@ -134,7 +134,10 @@ class _Comparison(Evidence):
         self.tolerance = answers.tolerance(index)
 
     def truth(self, values: list[Array], entries: Array) -> Array:
-        return self.answers.reference(values, self.trial)[self.index].flat[entries]
+        try:
+            return self.answers.reference(values, self.trial)[self.index].flat[entries]
+        except Exception:  # the reference may refuse altered inputs, and then no diagnosis fits
+            return np.full(len(entries), np.nan)
 
     def true_jacobian(self) -> Array | None:
         if len(self.answers.upstreams) != DECIDING + self.upstream.size:

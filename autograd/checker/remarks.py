@@ -25,24 +25,29 @@ def explain_factor(e: Evidence, factor: float) -> str:
             return f"{fact}, and {size} is {meaning}: {question}{also}"
     if math.isclose(times, 2, rel_tol=3 * e.tolerance):
         return f"{fact}. Check the 2 from the derivative of a square, and any 1/2 in the forward."
-    return (
-        f"{fact} in every entry (a factor of {factor:.4g}). "
-        "Look for a factor that the forward pass applies and the backward pass does not match."
-    )
+    for size, meaning in _sizes(e):
+        if math.isclose(times, size**0.5, rel_tol=3 * e.tolerance):
+            return (
+                f"{fact}, and that is the square root of {size}, {meaning}. Is it in both passes?"
+            )
+    inverse = "" if too_large else f" (it is {factor:.4g} of the true gradient)"
+    return f"{fact}{inverse}. Look for a constant factor that only one of the two passes applies."
 
 
 def _sizes(e: Evidence) -> list[tuple[int, str]]:
     """The counts that a mean might divide by, the likeliest first."""
-    first = e.variables[0]
-    sizes = []
-    if first.value.ndim > 1 and not first.name.lower().startswith(("w", "param", "theta")):
-        sizes.append((len(first.value), "the batch size"))
+    weights = ("w", "param", "theta")
+    data = [v for v in e.variables if v.value.ndim > 1 and not v.name.lower().startswith(weights)]
+    sizes = [(len(variable.value), "the batch size") for variable in data[:1]]
     for variable in (e.variables[e.index], *e.variables):
         shape, name = variable.value.shape, variable.name
         axes = ("rows", "columns") if len(shape) == 2 else ()
         sizes += [(size, f"the number of {axis} of {name}") for size, axis in zip(shape, axes)]
         sizes.append((variable.value.size, f"the number of entries in {name}"))
         sizes += [(size, f"the length of axis {axis} of {name}") for axis, size in enumerate(shape)]
+    for shape in e.shapes:
+        sizes.append((math.prod(shape), "the number of outputs"))
+        sizes.append((math.prod(shape[2:]), "the number of positions in the output"))
     return sizes
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from .diagnoses import diagnose
 from .evidence import Evidence
+from .names import listing
 from .subject import Variable
 
 TABLE_ROWS = 5
@@ -130,7 +131,7 @@ class Report:
             return "The code could not be checked."
         parts = [_are([f.gradient for f in self.findings], "wrong"), _are(self.right, "right")]
         if self.undecided and not self.findings:
-            parts[0] = "Cannot tell"
+            parts[0] = "Cannot tell whether the backward pass is right"
         return _sentence("; ".join(part for part in parts if part) + ".")
 
     def __bool__(self) -> bool:
@@ -181,13 +182,6 @@ class Report:
     @property
     def _remarks(self) -> list[str]:
         return [*filter(None, [self.undecided]), *self.notes]
-
-
-def listing(names: Sequence[str], most: int = 6) -> str:
-    """Join names as a sentence would: "dx, dw and db"."""
-    if len(names) > most:
-        names = [*names[: most - 1], f"{len(names) - most + 1} more"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def _are(gradients: Sequence[str], state: str) -> str:

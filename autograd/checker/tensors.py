@@ -11,7 +11,7 @@ from ..modes import enable_grad
 from ..rng import default_generator
 from ..tensor import Tensor
 from .algorithm import check
-from .arguments import argument_names, name_at
+from .names import argument_names, name_at
 from .nesting import leaves, reachable, rebuild
 from .report import Report
 from .subject import Array, Backward, ConventionError, Gradients, Variable

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..errors import InputError
 from .algorithm import check
-from .arguments import argument_names
+from .names import argument_names
 from .report import Report
 from .subject import Array, Backward, Gradients, Variable
 

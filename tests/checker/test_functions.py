@@ -164,7 +164,7 @@ def test_a_network_names_the_wrong_layer_nearest_the_loss(broken):
     parameters = dict(zip(["W3", "b3", "W1", "b1", "W2", "b2"], arrays))
     backward = network_backward(broken)
     report = check_network(network_forward, cost, backward, X=X, Y=Y, parameters=parameters)
-    assert report.ok == (broken is None), report
+    assert report.ok == (broken is None), str(report)
     assert report.layer == (broken and f"layer {broken}")
     assert len(report.right) == 6 - 2 * (broken or 0)
 
@@ -200,7 +200,7 @@ def test_loss_and_gradients(packing, wrt, fault):
 
     x, w, b, y = normal((4, 5), (5, 3), (3,), (4, 3))
     report = check_loss(loss, (x, pack(w, b), y, 0.1), wrt)
-    assert (report.fault, report.wrong_inputs) == (fault, (1,) if fault else ()), report
+    assert (report.fault, report.wrong_inputs) == (fault, (1,) if fault else ()), str(report)
     assert len(report.right) == (1 if fault else 2)
 
 
@@ -218,3 +218,25 @@ def test_gradients_before_the_cost():
 
     w, X = normal((3,), (3, 5))
     assert check_loss(propagate, (w, 2.0, X)).right == ("dw", "db")
+
+
+def test_whole_numbers_are_checked_when_a_gradient_comes_back_for_them():
+    x = np.arange(20).reshape(4, 5)
+    assert check_backward(affine_forward, affine_backward, (x, *AFFINE[1:])).right == (
+        "dx",
+        "dw",
+        "db",
+    )
+    assert check_loss(lambda x: (x**3, x**2), 2).fault == "scale"
+    report = check_loss(lambda w, b: (w.sum() * b, {"dw": np.full(3, b), "db": 0}), (AFFINE[2], 2))
+    assert report.wrong_names == ("b",)
+
+
+def test_a_list_of_plain_numbers():
+    def rosenbrock(p):
+        x, y = p
+        return (1 - x) ** 2 + (y - x**2) ** 2, np.array(
+            [2 * (x - 1) - 4 * x * (y - x**2), y - x**2]
+        )
+
+    assert check_loss(rosenbrock, ([0.3, -1.2],)).wrong_names == ("p[1]",)

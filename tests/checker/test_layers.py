@@ -107,7 +107,7 @@ def test_a_loss_takes_no_upstream_gradient():
 def test_in_a_list_of_layers_the_wrong_one_is_named(power, layer):
     layers = [Linear(5, 4), Tanh(power), Linear(4, 3), Tanh(), SquaredError()]
     report = check_layer(layers, (normal(6, 5), normal(6, 3)))
-    assert (report.ok, report.layer) == (layer is None, layer), report
+    assert (report.ok, report.layer) == (layer is None, layer), str(report)
 
 
 def test_in_a_model_the_wrong_layer_nearest_the_loss_is_named():
@@ -128,3 +128,44 @@ def test_in_a_model_the_wrong_layer_nearest_the_loss_is_named():
 def test_a_class_is_not_a_layer():
     with pytest.raises(InputError, match="instance"):
         check_layer(Tanh, normal(3))
+
+
+def test_the_cache_of_an_earlier_call_is_no_parameter():
+    class Storing(Linear):
+        def backward(self, dLdZ):
+            self.dLdA = super().backward(dLdZ)
+            return self.dLdA
+
+    layer = Storing(5, 3)
+    layer.backward(layer.forward(normal(4, 5)))
+    report = check_layer(layer, normal(4, 5))
+    assert (report.ok, report.right) == (True, ("dA", "dW", "db"))
+
+
+def test_a_backward_that_returns_every_gradient():
+    class Returning(Linear):
+        def backward(self, dLdZ):
+            return dLdZ @ self.W.T, self.A.T @ dLdZ, dLdZ.sum(0)
+
+    report = check_layer(Returning(5, 3), normal(4, 5))
+    assert (report.ok, report.right) == (True, ("dA", "dW", "db"))
+
+
+def test_an_embedding_with_a_parameter_object():
+    class Parameter:
+        def __init__(self, data):
+            self.data, self.grad = data, np.zeros_like(data)
+
+    class Embedding:
+        def __init__(self):
+            self.table = Parameter(normal(5, 3))
+
+        def forward(self, ids):
+            self.ids = ids
+            return self.table.data[ids]
+
+        def backward(self, dout):
+            self.table.grad[self.ids] += dout
+
+    report = check_layer(Embedding(), np.array([1, 3, 1]))
+    assert (report.wrong_names, report.fault) == (("table",), "overwrite")

@@ -56,7 +56,7 @@ def test_right_code_passes_and_a_planted_factor_is_found(
 
     assert check_backward(forward, backward, (x, w))
     planted = check_backward(forward, lambda dout, cache: backward(dout, cache, 1.5), (x, w))
-    assert planted.wrong_inputs == (1,), planted
+    assert planted.wrong_inputs == (1,), str(planted)
 
 
 @pytest.mark.parametrize("scale", [1e-8, 1, 30])
@@ -67,7 +67,7 @@ def test_a_forward_that_is_partly_float32(scale, branch_counted):
         lambda x: 1 + branch_counted * np.cos(x + 1),
         scale * normal(3, 4),
     )
-    assert report.ok == branch_counted, report
+    assert report.ok == branch_counted, str(report)
 
 
 def test_a_backward_that_keeps_its_cache_in_float32():

@@ -25,7 +25,7 @@ def test_case(case):
     upstreams = choose_upstreams([np.shape(case.forward(*case.inputs)[0])])
     got = [gradients(case, inputs, upstream) for upstream in upstreams]
     report = compare_gradients(inputs, upstreams, got, lambda *a: gradients(reference, *a))
-    assert (report.wrong_inputs, report.fault) == (case.wrong_inputs, case.fault), report
+    assert (report.wrong_inputs, report.fault) == (case.wrong_inputs, case.fault), str(report)
 
 
 @pytest.mark.parametrize(
@@ -43,3 +43,15 @@ def test_a_strange_answer_is_wrong_and_raises_nothing(answer, fault):
     got = [{"x": answer}] * len(upstreams)
     report = compare_gradients({"x": np.ones(3)}, upstreams, got, lambda _, u: {"x": u[0]})
     assert (report.ok, report.fault) == (False, fault)
+
+
+@pytest.mark.parametrize(("got", "fault"), [([2, 4, 6], "scale"), ([1, 5, 2], "other")])
+def test_one_upstream_gradient_and_a_reference_that_refuses_other_inputs(got, fault):
+    w = np.array([1.0, 2.0, 3.0])
+
+    def reference(inputs, upstream):
+        assert np.array_equal(inputs["w"], w)
+        return {"x": w * upstream[0]}
+
+    report = compare_gradients({"x": -w, "w": w}, [(np.ones(()),)], [{"x": got}], reference)
+    assert report.fault == fault

@@ -47,7 +47,7 @@ WRONG = cube(lambda z, upstream: z**2 * upstream)
 def test_a_custom_function(slope, fault):
     for fn in (cube(slope), cube(slope).apply):
         report = gradcheck(fn, leaf(2, 3))
-        assert report.fault == fault, report
+        assert report.fault == fault, str(report)
         assert report.wrong_names == (("z",) if fault else ())
 
 
@@ -67,7 +67,7 @@ def test_a_float32_model_is_checked_whole_and_left_as_it_was():
     loss().backward()
     before = state()
     for report in (gradcheck(loss), gradcheck(lambda *_: loss(), model.parameters())):
-        assert report.ok, report
+        assert report.ok, str(report)
         assert len(report.right) == 6
         assert "the gradient of model.0.weight" in report.right
     assert state() == before

@@ -66,7 +66,7 @@ def test_a_right_class_passes():
 )
 def test_a_bug_is_traced_to_its_operation(bug, fault, words):
     report = check_value(value_class(bug))
-    assert report.fault == fault, report
+    assert report.fault == fault, str(report)
     assert words in " ".join(str(report).split())
 
 

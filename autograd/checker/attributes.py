@@ -1,0 +1,101 @@
+"""Where a layer object keeps its parameters, and where its `backward` leaves their gradients."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .arguments import is_float_array
+from .names import find_key, gradient_names, name_at
+from .nesting import Path, leaves
+from .subject import Array
+
+SHORT = {"weight": "w", "weights": "w", "bias": "b", "biases": "b"}  # `weights` may have a `dW`
+USUAL_NAMES = {*SHORT, *SHORT.values(), "gamma", "beta", "kernel", "filters"}
+HOLDERS = ("grads", "gradients", "grad")
+
+
+def is_layer(thing: Any) -> bool:
+    """Whether `thing` has the two methods."""
+    return all(callable(getattr(thing, method, None)) for method in ("forward", "backward"))
+
+
+class Held(NamedTuple):
+    """An array that a layer holds. It is a parameter if the backward pass stores its gradient."""
+
+    name: str
+    value: Array
+    route: Path  # from the layer to the object that holds the array: itself, or one of its parts
+    path: Path  # from that object to the array
+
+    @property
+    def looks_like_a_parameter(self) -> bool:
+        """Whether the name alone says that it should get a gradient."""
+        return str(self.path[-1]).lower().rstrip("0123456789") in USUAL_NAMES
+
+    def value_in(self, layer: Any) -> Any:
+        """What now stands in its place in `layer`, a copy of the one where it was found."""
+        return _descend(layer, (*self.route, *self.path))
+
+    def gradient_place(self, layer: Any) -> tuple[Any, Any] | None:
+        """The container and the key under which `layer` stores the gradient, if it does."""
+        owner = _descend(layer, self.route)
+        first, *rest = self.path
+        ways = [(_spellings(first), rest), (HOLDERS, self.path)]  # self.dW; self.grads["W"]
+        if rest or not is_layer(owner):
+            ways.append((HOLDERS, rest))  # self.params["W"] and self.grads["W"]; W.data and W.grad
+        for names, keys in ways:
+            holder, key = vars(owner), find_key(vars(owner), names)
+            for step in keys:
+                if key is not None:
+                    holder, key = holder[key], _key_in(holder[key], step)
+            if key is not None:
+                return holder, key
+        return None
+
+    def zero_gradient(self, layer: Any) -> None:
+        """A layer may add to its gradients, and may have been used before."""
+        if (place := self.gradient_place(layer)) and not isinstance(place[0], tuple):
+            holder, key = place
+            if isinstance(holder[key], Array):
+                holder[key] = np.zeros(holder[key].shape)
+
+
+def arrays_of(layer: Any) -> Iterator[Held]:
+    """Yield each float array that the layer or its parts hold, other than stored gradients."""
+    seen = {id(layer)}
+    owners: list[tuple[Path, Any]] = [((), layer)]
+    for route, owner in owners:  # the list grows as parts are found
+        attributes = getattr(owner, "__dict__", {})
+        gradients = {*HOLDERS, *(g.lower() for name in attributes for g in _spellings(name))}
+        for path, leaf in leaves(attributes):
+            if id(leaf) in seen or path[0].lower() in gradients:
+                continue
+            seen.add(id(leaf))
+            if is_float_array(leaf):
+                own = path[1:] if len(path) == 2 and isinstance(path[1], str) else path
+                first, *rest = (*route, *own) if is_layer(owner) else route
+                yield Held(name_at(first, tuple(rest)), leaf, route, path)
+            elif is_layer(leaf) or "grad" in getattr(leaf, "__dict__", {}):
+                owners.append(((*route, *path), leaf))
+
+
+def _spellings(name: str) -> list[str]:
+    stems = dict.fromkeys([name, name.lstrip("_"), SHORT.get(name, name), name.removesuffix("s")])
+    return [spelling for stem in stems for spelling in gradient_names(stem)]
+
+
+def _descend(thing: Any, path: Path) -> Any:
+    for key in path:
+        holder = thing if isinstance(thing, Mapping | Sequence) else getattr(thing, "__dict__", {})
+        try:
+            thing = holder[key]
+        except (LookupError, TypeError):  # the forward pass has put something else there
+            return None
+    return thing
+
+
+def _key_in(holder: Any, key: Any) -> Any:
+    if isinstance(holder, Mapping):
+        return find_key(holder, [str(key), *_spellings(str(key))])
+    return key if isinstance(holder, list | tuple) and key in range(len(holder)) else None

@@ -1,0 +1,63 @@
+"""The student's own names: of arguments, of the arrays inside them, and of their gradients."""
+
+import inspect
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from .nesting import Path
+
+
+def parameters_of(function: Callable[..., Any]) -> list[inspect.Parameter]:
+    """The parameters that can be given by position. A built-in function may not tell."""
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except ValueError:
+        return []
+    return [p for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
+
+
+def required_by(function: Callable[..., Any]) -> list[str]:
+    """The names of the parameters that have no default."""
+    return [p.name for p in parameters_of(function) if p.default is p.empty]
+
+
+def argument_names(function: Callable[..., Any], count: int) -> list[str]:
+    """What `function` calls its first `count` arguments."""
+    names = [parameter.name for parameter in parameters_of(function)]
+    return [names[i] if i < len(names) else f"inputs[{i}]" for i in range(count)]
+
+
+def name_at(argument: str, path: Path) -> str:
+    """Name an array inside an argument, such as `layers[0].W`."""
+    return argument + "".join(f".{key}" if isinstance(key, str) else f"[{key}]" for key in path)
+
+
+def gradient_names(name: str) -> list[str]:
+    """The names that courses give to the gradient of `name`."""
+    forms = (
+        "d{}",
+        "d_{}",
+        "dLd{}",
+        "grad_{}",
+        "grad{}",
+        "{}_grad",
+        "{}_gradient",
+        "nabla_{}",
+        "g{}",
+    )
+    return [form.format(name) for form in forms]
+
+
+def find_key(keys: Iterable[Any], wanted: Sequence[str]) -> Any:
+    """Return the first of `wanted` among `keys`, in another letter case if need be, or None."""
+    texts = {str(key): key for key in keys}
+    lowered = {text.lower(): key for text, key in texts.items()}
+    exact = [texts[name] for name in wanted if name in texts]
+    return next(iter(exact + [lowered[n.lower()] for n in wanted if n.lower() in lowered]), None)
+
+
+def listing(names: Sequence[str], most: int = 6) -> str:
+    """Join names as a sentence would: "dx, dw and db"."""
+    if len(names) > most:
+        names = [*names[: most - 1], f"{len(names) - most + 1} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
