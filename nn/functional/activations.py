@@ -1,0 +1,189 @@
+"""Activations: the bends between linear layers. ReLU, tanh and sigmoid are the engine's own ops."""
+
+from typing import Any
+
+import numpy as np
+
+from ...autograd.declaration import op
+from ...autograd.errors import InputError, ShapeError
+from ...autograd.functions import pointwise, reducing
+from ...autograd.graph import Array
+from ...autograd.ops import choices, elementary
+from ...autograd.ops.choices import gate
+from ...autograd.tensor import Tensor
+from ...autograd.writes import update
+
+sigmoid, tanh = pointwise.sigmoid, pointwise.tanh
+
+
+@op("leaky_relu({a}, {slope})", promote="float")
+def leak(a: Array, slope: Array) -> Array:
+    """Each entry, times `slope` if it is negative."""
+    return np.maximum(a, 0) + slope * np.minimum(a, 0)
+
+
+@leak.gradient("a")
+def _(upstream: Array, a: Array, slope: Array) -> Array:
+    passed = gate(upstream, a > 0)
+    return passed + slope * (upstream - passed)
+
+
+@leak.gradient("slope")
+def _(upstream: Array, a: Array) -> Array:
+    return upstream * np.minimum(a, 0)
+
+
+@op("elu({a})", promote="float")
+def exponential_linear(a: Array, *, alpha: float) -> Array:
+    """Each entry or, if it is negative, alpha * (exp(a) - 1)."""
+    return np.maximum(a, 0) + alpha * np.expm1(np.minimum(a, 0))
+
+
+@exponential_linear.gradient("a")
+def _(upstream: Array, a: Array, alpha: float) -> Array:
+    below = a <= 0
+    return gate(upstream, ~below) + gate(upstream * alpha * np.exp(gate(a, below)), below)
+
+
+@op("log(1 + exp({a}))", promote="float")
+def log1p_exp(a: Array) -> Array:
+    """log(1 + exp(a)), a smooth ReLU, written so that exp cannot overflow."""
+    return np.maximum(a, 0) + np.log1p(np.exp(-np.abs(a)))
+
+
+@log1p_exp.gradient("a")
+def _(upstream: Array, a: Array) -> Array:
+    return upstream * elementary.sigmoid(a)
+
+
+@op("{a} * sigmoid({a})", promote="float", fused=True)
+def swish(a: Array) -> Array:
+    """Each entry times its sigmoid."""
+    return a * elementary.sigmoid(a)
+
+
+@swish.gradient("a")
+def _(upstream: Array, a: Array, out: Array) -> Array:
+    return upstream * (out + elementary.sigmoid(a) * (1 - out))
+
+
+@op("clamp({a}, {low}, {high})")
+def saturate(a: Array, *, low: float, high: float) -> Array:
+    """Each entry, pulled into [low, high]. Unlike `clamp`, one on a bound gets no gradient."""
+    return np.clip(a, low, high)
+
+
+@saturate.gradient("a")
+def _(upstream: Array, a: Array, low: float, high: float) -> Array:
+    return gate(upstream, (a > low) & (a < high))
+
+
+def finish(input: Tensor, result: Tensor, inplace: bool) -> Tensor:
+    """The result or, if `inplace`, the input with the result stored in it."""
+    return update(input, result) if inplace else result
+
+
+def relu(input: Tensor, inplace: bool = False) -> Tensor:
+    """max(x, 0)."""
+    return finish(input, choices.relu(input), inplace)
+
+
+def relu6(input: Tensor, inplace: bool = False) -> Tensor:
+    """min(max(x, 0), 6)."""
+    return hardtanh(input, 0.0, 6.0, inplace)
+
+
+def hardtanh(
+    input: Tensor, min_val: float = -1.0, max_val: float = 1.0, inplace: bool = False
+) -> Tensor:
+    """x, pulled into [min_val, max_val]."""
+    if min_val > max_val:
+        raise InputError(f"min_val={min_val} cannot be above max_val={max_val}.")
+    return finish(input, saturate(input, low=float(min_val), high=float(max_val)), inplace)
+
+
+def hardsigmoid(input: Tensor, inplace: bool = False) -> Tensor:
+    """A sigmoid of three straight pieces, which bends at -3 and 3."""
+    return finish(input, hardtanh(input, -3, 3) / 6 + 0.5, inplace)
+
+
+def hardswish(input: Tensor, inplace: bool = False) -> Tensor:
+    """x * hardsigmoid(x)."""
+    return finish(input, input * hardsigmoid(input), inplace)
+
+
+def leaky_relu(input: Tensor, negative_slope: float = 0.01, inplace: bool = False) -> Tensor:
+    """x where it is positive, else negative_slope * x."""
+    return finish(input, leak(input, negative_slope), inplace)
+
+
+def prelu(input: Tensor, weight: Tensor) -> Tensor:
+    """A leaky ReLU whose slope is learned: one in all, or one for each channel (dimension 1)."""
+    if weight.numel() == 1:
+        return leak(input, weight.reshape(()))
+    if weight.shape != input.shape[1:2]:
+        raise ShapeError(f"{weight.numel()} slopes do not fit dimension 1 of {input.shape}.")
+    return leak(input, weight.reshape(-1, *[1] * (input.ndim - 2)))
+
+
+def elu(input: Tensor, alpha: float = 1.0, inplace: bool = False) -> Tensor:
+    """x where it is positive, else alpha * (exp(x) - 1)."""
+    return finish(input, exponential_linear(input, alpha=float(alpha)), inplace)
+
+
+def selu(input: Tensor, inplace: bool = False) -> Tensor:
+    """An ELU, scaled so that it keeps a mean of 0 and a variance of 1."""
+    return finish(input, 1.0507009873554805 * elu(input, 1.6732632423543772), inplace)
+
+
+def softplus(input: Tensor, beta: float = 1.0, threshold: float = 20.0) -> Tensor:
+    """log(1 + exp(beta * x)) / beta, or x itself where beta * x is above `threshold`."""
+    scaled = input if beta == 1 else input * beta
+    smooth = log1p_exp(scaled) if beta == 1 else log1p_exp(scaled) / beta
+    return choices.where(scaled > threshold, input, smooth)
+
+
+def logsigmoid(input: Tensor) -> Tensor:
+    """log(sigmoid(x)), finite even where the sigmoid rounds to 0."""
+    return -log1p_exp(-input)
+
+
+def silu(input: Tensor, inplace: bool = False) -> Tensor:
+    """x * sigmoid(x), also called swish."""
+    return finish(input, swish(input), inplace)
+
+
+def mish(input: Tensor, inplace: bool = False) -> Tensor:
+    """x * tanh(softplus(x))."""
+    return finish(input, input * log1p_exp(input).tanh(), inplace)
+
+
+def softsign(input: Tensor) -> Tensor:
+    """x / (1 + |x|)."""
+    return input / (1 + input.abs())
+
+
+def glu(input: Tensor, dim: int = -1) -> Tensor:
+    """The first half along `dim`, times the sigmoid of the second half."""
+    if input.size(dim) % 2:
+        raise ShapeError(f"glu cannot halve dimension {dim} of {input.shape}: its size is odd.")
+    values, gates = input.chunk(2, dim)
+    return values * gates.sigmoid()
+
+
+def softmax(input: Tensor, dim: int | None = None, *, dtype: Any = None) -> Tensor:
+    """Scores turned into probabilities that sum to 1 along `dim`."""
+    return reducing.softmax(input, _class_dim(input, dim), dtype)
+
+
+def log_softmax(input: Tensor, dim: int | None = None, *, dtype: Any = None) -> Tensor:
+    """The logarithm of the softmax, finite even where a probability rounds to 0."""
+    return reducing.log_softmax(input, _class_dim(input, dim), dtype)
+
+
+def _class_dim(input: Tensor, dim: int | None) -> int:
+    if dim is not None:
+        return dim
+    if input.ndim > 2:  # PyTorch guesses, and for three dimensions it picks the batch
+        raise InputError(f"say along which dimension of {input.shape} the softmax goes: dim=-1?")
+    return -1

@@ -1,0 +1,206 @@
+"""Losses for choosing one class of many. Scores have the classes in dimension 1."""
+
+from typing import Any
+
+import numpy as np
+
+from ...autograd.declaration import op
+from ...autograd.errors import DTypeError, InputError, ShapeError
+from ...autograd.graph import Array
+from ...autograd.ops.choices import gate
+from ...autograd.ops.softmax import log_softmax, softmax
+from ...autograd.tensor import Tensor
+from .mistakes import LabelError, check_labels, require_tensors, warn_if_made_by
+from .reduction import reduce, share_of
+
+
+@op("one_hot({labels})", promote=None, differentiable=False)
+def indicator(labels: Array, *, classes: int) -> Array:
+    """For each label, a row that is true at that position only."""
+    return labels[..., None] == np.arange(classes)
+
+
+@op("cross_entropy({scores}, {labels})", promote="float", keep_dtype=("labels",), fused=True)
+def softmax_loss(scores: Array, labels: Array, *, reduction: str) -> Array:
+    """Minus the log of the probability that the softmax of each row gives to its label."""
+    return reduce(-_at_labels(log_softmax(scores, axis=1), labels), reduction)
+
+
+@softmax_loss.gradient("scores")
+def _(upstream: Array, scores: Array, labels: Array, reduction: str) -> Array:
+    each = share_of(upstream, labels.shape, reduction)
+    y = indicator(labels, classes=scores.shape[1])
+    return (softmax(scores, axis=1) - y) * (each[:, None] if each.ndim else each)
+
+
+@softmax_loss.kernel
+def _(scores: Array, labels: Array, *, reduction: str) -> tuple[Array, Any]:
+    # The same, but the exponentials are kept for the way back, and y is never built.
+    at_labels = np.arange(len(labels)), labels
+    exps = scores - scores.max(1, keepdims=True)
+    chosen = exps[at_labels]
+    totals = np.einsum("ij->i", np.exp(exps, out=exps))
+
+    def backward(upstream: Array, needs: tuple[bool, ...]) -> tuple[Array, None]:
+        each = share_of(upstream, labels.shape, reduction)
+        gradient = exps * (each / totals)[:, None]
+        gradient[at_labels] -= each
+        return gradient, None
+
+    return reduce(np.log(totals) - chosen, reduction), backward
+
+
+def cross_entropy(
+    input: Tensor,
+    target: Tensor,
+    weight: Tensor | None = None,
+    *,
+    ignore_index: int = -100,
+    reduction: str = "mean",
+    label_smoothing: float = 0.0,
+) -> Tensor:
+    """Softmax, then minus the log of the right class's probability.
+
+    Args:
+        input: raw scores (logits), of shape (N, C), (C,) or (N, C, ...).
+        target: a class number for each sample, or probabilities in the shape of `input`.
+        weight: how much each class counts. The mean divides by the labels' total weight.
+        ignore_index: a label whose samples do not count, such as padding.
+        reduction: "mean", "sum" or "none".
+        label_smoothing: the part of each target that is spread evenly over all classes.
+
+    >>> scores = cg.zeros(1, 2, requires_grad=True)
+    >>> nn.functional.cross_entropy(scores, cg.tensor([0])).backward()
+    >>> scores.grad
+    tensor([[-0.5000,  0.5000]])
+    """
+    require_tensors(input, target)
+    warn_if_made_by(softmax, input, _SOFTMAX_TWICE)
+    if not 0 <= label_smoothing <= 1:
+        raise InputError(f"label_smoothing must lie between 0 and 1, not {label_smoothing}.")
+    if target.dtype.kind == "f" and target.shape == input.shape:
+        if ignore_index >= 0:
+            raise InputError("ignore_index is for class labels, and this target is probabilities.")
+        return _against_probabilities(input, target, weight, reduction, label_smoothing)
+    ignores = check_labels(input, target, ignore_index)
+    if input.ndim == 2 and weight is None and not ignores and not label_smoothing:
+        return softmax_loss(input, target, reduction=reduction)
+    log_p = _classes_last(input).log_softmax(-1)
+    return _against_labels(log_p, target, weight, ignore_index, reduction, label_smoothing)
+
+
+def nll_loss(
+    input: Tensor,
+    target: Tensor,
+    weight: Tensor | None = None,
+    *,
+    ignore_index: int = -100,
+    reduction: str = "mean",
+) -> Tensor:
+    """Minus each label's entry of `input`, which holds log-probabilities. See `cross_entropy`."""
+    require_tensors(input, target)
+    warn_if_made_by(softmax, input, _LOG_MISSING)
+    if check_labels(input, target, ignore_index) or weight is not None:
+        return _against_labels(_classes_last(input), target, weight, ignore_index, reduction)
+    return -reduce(_at_labels(_classes_last(input), target), reduction)
+
+
+def multi_margin_loss(
+    input: Tensor,
+    target: Tensor,
+    p: int = 1,
+    margin: float = 1.0,
+    weight: Tensor | None = None,
+    *,
+    reduction: str = "mean",
+) -> Tensor:
+    """The multi-class hinge (SVM) loss: how far each wrong class comes within `margin` of the
+    right one, to the power `p`, averaged over the classes."""
+    require_tensors(input, target)
+    if p not in (1, 2) or input.ndim > 2:
+        raise InputError("multi_margin_loss takes p=1 or p=2, and scores of shape (N, C) or (C,).")
+    if input.ndim == 1 and target.shape == (1,):
+        target = target[0]
+    check_labels(input, target, None)
+    classes = input.shape[-1]
+    shortfall = (input - (_at_labels(input, target).unsqueeze(-1) - margin)).relu()
+    shortfall = gate(shortfall, ~indicator(target, classes=classes))
+    losses = (shortfall if p == 1 else shortfall**2).sum(-1) / classes
+    if weight is not None:
+        losses = losses * _class_weights(weight, input)[target.long()]
+    return reduce(losses, reduction)
+
+
+def one_hot(tensor: Tensor, num_classes: int = -1) -> Tensor:
+    """For each label, a row of zeros with a 1 at that position."""
+    labels = tensor.array
+    if labels.dtype.kind not in "iu":
+        raise DTypeError(f"one_hot takes integers, not {labels.dtype}. Call .long() first.")
+    if num_classes == -1:
+        num_classes = int(tensor.max()) + 1
+    wrong = labels[(labels < 0) | (labels >= num_classes)]
+    if wrong.size:
+        raise LabelError(
+            f"the label {wrong[0]} is out of range for num_classes={num_classes}. Number the "
+            "classes from 0, or raise num_classes."
+        )
+    return indicator(tensor, classes=num_classes).long()
+
+
+def _against_labels(
+    log_p: Tensor,
+    labels: Tensor,
+    weight: Tensor | None,
+    ignore_index: int,
+    reduction: str,
+    smoothing: float = 0.0,
+) -> Tensor:
+    labels = labels.long()
+    counted = labels != ignore_index
+    labels = labels * counted  # any class will do for an ignored sample
+    losses, counts = -_at_labels(log_p, labels), counted
+    if weight is not None:
+        weight = _class_weights(weight, log_p)
+        losses, counts = losses * weight[labels], counted * weight[labels]
+    if smoothing:
+        everywhere = -(log_p if weight is None else log_p * weight).mean(-1)
+        losses = (1 - smoothing) * losses + smoothing * everywhere
+    losses = gate(losses, counted)
+    if reduction != "mean":
+        return reduce(losses, reduction)
+    return losses.sum() / counts.sum()
+
+
+def _against_probabilities(
+    scores: Tensor, target: Tensor, weight: Tensor | None, reduction: str, smoothing: float
+) -> Tensor:
+    log_p, target = _classes_last(scores).log_softmax(-1), _classes_last(target)
+    if smoothing:
+        target = (1 - smoothing) * target + smoothing / target.shape[-1]
+    if weight is not None:
+        target = target * _class_weights(weight, log_p)
+    # A class that is masked with -inf, and that the target rules out too, costs nothing.
+    log_p = gate(log_p, (target != 0) | (log_p != -np.inf))
+    return reduce(-(target * log_p).sum(-1), reduction)
+
+
+def _at_labels(rows: Array, labels: Array) -> Array:
+    """From each row, the entry that its label names."""
+    return np.take_along_axis(rows, labels[..., None], -1)[..., 0]
+
+
+def _classes_last(scores: Tensor) -> Tensor:
+    return scores.movedim(1, -1) if scores.ndim > 2 else scores
+
+
+def _class_weights(weight: Tensor, scores: Tensor) -> Tensor:
+    if not isinstance(weight, Tensor) or weight.shape != scores.shape[-1:]:
+        raise ShapeError(f"weight must be a tensor with one entry a class: {scores.shape[-1:]}.")
+    return weight.to(scores.dtype)
+
+
+_SOFTMAX_TWICE = (
+    "cross-entropy applies softmax itself, and its input has been through one already. Twice "
+    "flattens the gradients. Remove your softmax, and pass the raw scores (logits)."
+)
+_LOG_MISSING = "nll_loss takes log-probabilities, but got a softmax. Use log_softmax instead."

@@ -1,0 +1,75 @@
+"""The fully connected layer, as one op."""
+
+import math
+
+from ...autograd.declaration import op
+from ...autograd.errors import DTypeError, ShapeError
+from ...autograd.graph import Array
+from ...autograd.ops.products import as_rows
+from ...autograd.ops.shapes import Shape
+from ...autograd.provenance import Named, named
+from ...autograd.tensor import Tensor
+
+
+@op("{x} @ {weight}.T + {bias}", fused=True)
+def affine(x: Array, weight: Array, bias: Array) -> Array:
+    """Each output is a weighted sum of the inputs, plus a bias. A row of `weight` is a neuron."""
+    return x @ weight.mT + bias
+
+
+@affine.gradient("x")
+def _(upstream: Array, weight: Array, x_shape: Shape) -> Array:
+    if len(x_shape) > 2:  # one tall product is quicker than a stack of small ones
+        return (as_rows(upstream) @ weight).reshape(x_shape)
+    return upstream @ weight
+
+
+@affine.gradient("weight")
+def _(upstream: Array, x: Array) -> Array:
+    return as_rows(upstream).mT @ as_rows(x)
+
+
+@affine.gradient("bias")
+def _(upstream: Array) -> Array:
+    return as_rows(upstream).sum(0)
+
+
+@affine.kernel
+def _(x: Array, weight: Array, bias: Array) -> tuple[Array, None]:
+    out = as_rows(x) @ weight.T
+    out += bias
+    return out if x.ndim == 2 else out.reshape(*x.shape[:-1], len(weight)), None
+
+
+def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """`input @ weight.T + bias`, on the last dimension of `input`."""
+    if not isinstance(input, Tensor):
+        raise DTypeError(
+            f"a linear layer takes a tensor, not a {type(input).__name__}. "
+            + ("Unpack it first." if isinstance(input, tuple) else "Wrap the data in tensor(...).")
+        )
+    shape = weight.shape
+    if input.shape[-1:] != shape[-1:]:
+        raise ShapeError(_misfit(named(input, "x"), shape[-1]))
+    if bias is not None and len(shape) == 2 and bias.shape == shape[:1]:
+        return affine(input, weight, bias)
+    product = input @ weight.t()
+    return product if bias is None else product + bias
+
+
+def _misfit(x: Named, features: int) -> str:
+    name, shape = x
+    flat = math.prod(shape[1:])
+    if len(shape) > 2 and flat == features:
+        mend = f"Flatten each sample first: {name}.flatten(1), or nn.Flatten() before this layer."
+    elif len(shape) > 3:
+        mend = f"Flatten each sample first, with {name}.flatten(1), and set in_features={flat}."
+    elif features == 1:
+        mend = f"Give each sample a row of its own: {name}.unsqueeze(-1)."
+    elif math.prod(shape) == features:
+        mend = f"If this is one sample, flatten it: {name}.flatten()."
+    elif len(shape) == 2 and shape[0] == features:
+        mend = f"Each sample is a row. Did you mean {name}.T, or in_features={shape[-1]}?"
+    else:
+        mend = f"Build the layer with in_features={math.prod(shape[-1:])}, or reshape the input."
+    return f"a linear layer with in_features={features} cannot take {x}: the last size differs.\n{mend}"

@@ -1,0 +1,134 @@
+"""The mistakes that a loss can see in its arguments. Most would train quietly, and badly."""
+
+import math
+import sys
+import warnings
+from typing import Any
+from weakref import WeakSet
+
+import numpy as np
+
+from ...autograd.declaration import Op
+from ...autograd.errors import DTypeError, InputError, ShapeError
+from ...autograd.graph import Node
+from ...autograd.provenance import named, user_frame
+from ...autograd.tensor import Tensor
+
+_warned: WeakSet[Any] = WeakSet()  # the layers, or failing those the code, already warned about
+
+
+class LabelError(InputError, IndexError):
+    """A class label or a token that is out of range. PyTorch raises an IndexError here."""
+
+
+def require_tensors(input: Any, target: Any) -> None:
+    """Refuse anything but two tensors."""
+    if not (isinstance(input, Tensor) and isinstance(target, Tensor)):
+        raise DTypeError(
+            f"a loss takes two tensors, but got a {type(input).__name__} and a "
+            f"{type(target).__name__}. Wrap data in tensor(...), and unpack a model's tuple."
+        )
+
+
+def paired(input: Tensor, target: Tensor, broadcast: bool = True) -> tuple[Tensor, Tensor]:
+    """A prediction and its target in one shape, unless that would pair up unrelated samples."""
+    require_tensors(input, target)
+    if input.shape == target.shape:
+        return input, target
+    sizes = input.numel(), target.numel()
+    try:
+        shape = np.broadcast_shapes(input.shape, target.shape)
+    except ValueError:
+        shape = None
+    if not broadcast or shape is None or math.prod(shape) > max(sizes):
+        x, y = named(input, "input"), named(target, "target")
+        harm = f" Broadcasting to {shape} would compare every sample with every other's target."
+        if sizes[0] == sizes[1]:
+            mend = f"Write {y.name}.view_as({x.name}), or squeeze the extra dimension of size 1."
+        else:
+            mend = "Give the model one output for each entry of the target."
+        raise ShapeError(
+            f"a loss needs its input and target in one shape, but got {x} and {y}."
+            f"{harm if shape and math.prod(shape) > max(sizes) else ''}\n{mend}"
+        )
+    if sizes[0] != sizes[1] and target.ndim:
+        warn_once(
+            input.node,
+            f"this loss repeats entries to match {named(input, 'input')} with "
+            f"{named(target, 'target')}. If that is meant, say so with .expand({shape}).",
+        )
+    return input.expand(shape), target.expand(shape)
+
+
+def check_labels(scores: Tensor, labels: Tensor, ignore_index: int | None) -> bool:
+    """Refuse labels that do not fit the scores. Return whether any is to be ignored."""
+    shape, values = scores.shape, labels.array
+    if values.dtype.kind not in "iu" or not shape or values.shape != _one_for_each_sample(shape):
+        raise _unfit_labels(scores, labels)
+    classes = shape[len(shape) > 1]
+    # Read as unsigned, a negative label is huge: so one pass checks both ends of the range.
+    if values.astype(np.uint64).max(initial=0) < classes:
+        return ignore_index is not None and ignore_index >= 0
+    wrong = values[((values < 0) | (values >= classes)) & (values != ignore_index)]
+    if wrong.size:
+        label = wrong.min() if wrong.min() < 0 else wrong.max()
+        if label < 0:
+            mend = f"Number the classes from 0 or, to skip these samples, ignore_index={label}."
+        else:
+            mend = f"Give the last layer {int(label) + 1} outputs, or number the classes from 0."
+        raise LabelError(
+            f"the label {label} is out of range: {named(scores, 'input')} scores {classes} "
+            f"classes, so labels run from 0 to {classes - 1}.\n{mend}"
+        )
+    return True
+
+
+def _one_for_each_sample(shape: tuple[int, ...]) -> tuple[int, ...]:
+    return shape[:1] + shape[2:] if len(shape) > 1 else ()
+
+
+def _unfit_labels(scores: Tensor, labels: Tensor) -> Exception:
+    x, y = named(scores, "input"), named(labels, "target")
+    wanted = _one_for_each_sample(x.shape)
+    if x.shape and y.shape == wanted:
+        return DTypeError(
+            f"class labels must be integers, but {y.name} holds {labels.dtype}. "
+            f"Write {y.name}.long()."
+        )
+    if y.shape == x.shape and len(x.shape) > 1:
+        mend = f"If the rows of {y.name} are one-hot, write {y.name}.argmax(1)."
+    elif y.shape == x.shape:
+        mend = "For one score a sample, use binary_cross_entropy_with_logits."
+    elif y.shape == x.shape[:-1]:
+        mend = (
+            f"The classes go in dimension 1: pass {x.name}.flatten(0, -2) and {y.name}.flatten()."
+        )
+    elif math.prod(y.shape) == math.prod(wanted):
+        mend = (
+            f"Drop the extra dimension with .squeeze(), or write {y.name}.view{wanted or '(())'}."
+        )
+    else:
+        mend = "Check that both come from the same batch, and that no view() changed its size."
+    return ShapeError(f"the scores {x} need labels of shape {wanted}, but got {y}.\n{mend}")
+
+
+def warn_if_made_by(squashing: Op, input: Tensor, message: str) -> None:
+    """Warn if `input` comes straight from an op that the loss does not expect."""
+    node: Any = input._node
+    while node and node.op and node.op.view:
+        node = node.parents[0]
+    if node and node.op is squashing:
+        warn_once(node, message)
+
+
+def warn_once(node: Node, message: str) -> None:
+    """Warn at the user's line, once for the layer that made `node`."""
+    frame = user_frame()
+    scope = next((n.scope for n in (node, *node.parents) if n and n.scope), None)
+    culprit = scope.module() if scope else None
+    if culprit is None:
+        culprit = frame.f_code
+    if culprit not in _warned:
+        _warned.add(culprit)
+        level = next(depth for depth in range(sys.maxsize) if sys._getframe(depth) is frame)
+        warnings.warn(message, stacklevel=level + 1)

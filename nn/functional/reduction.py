@@ -1,0 +1,23 @@
+"""How a loss turns one number for each sample into one number in all."""
+
+import math
+
+from ...autograd.errors import InputError
+from ...autograd.graph import Array
+from ...autograd.ops.shapes import Shape
+
+
+def reduce(losses: Array, reduction: str) -> Array:
+    """The mean or the sum of the losses or, for "none", the losses themselves."""
+    if reduction == "mean":
+        return losses.sum() / math.prod(losses.shape)  # NumPy's mean is slow on small arrays
+    if reduction == "sum":
+        return losses.sum()
+    if reduction == "none":
+        return losses
+    raise InputError(f"reduction is 'mean', 'sum' or 'none', not {reduction!r}.")
+
+
+def share_of(upstream: Array, shape: Shape, reduction: str) -> Array:
+    """The upstream gradient of each loss, given that of their reduction."""
+    return upstream / max(math.prod(shape), 1) if reduction == "mean" else upstream

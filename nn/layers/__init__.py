@@ -1,0 +1,1 @@
+"""The layers, one file for each kind. Programs reach them through `nn`."""
