@@ -1,0 +1,58 @@
+"""Time `chalkgrad grade`, start to finish, on synthetic classes with two exercises.
+
+    python benchmarks/grading.py [SIZE ...]
+
+Half of the submissions are notebooks, with a Colab cell and a training loop. Half of each kind
+have a mistake, which is then diagnosed.
+"""
+
+import argparse
+import csv
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from chalkgrad.grading.example import submission
+
+ASSIGNMENT = """
+from chalkgrad.grading import Exercise
+
+EXERCISES = [
+    Exercise("affine", lambda x, w, b: x @ w + b, inputs=[(4, 3), (3, 5), (5,)]),
+    Exercise("relu", lambda x: x.relu(), inputs=[(4, 5)]),
+]
+"""
+MISTAKES = [[], ["mean for sum"], [], ["no gate"]]
+
+
+def time_class(size: int) -> tuple[float, float]:
+    """Seconds to mark `size` submissions, and to run again with nothing left to mark."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "assignment.py").write_text(ASSIGNMENT)
+        (folder / "class").mkdir()
+        for i in range(size):
+            is_notebook = i % 8 >= 4
+            path = folder / "class" / f"synthetic-{i:05}.{'ipynb' if is_notebook else 'py'}"
+            path.write_text(submission(MISTAKES[i % 4], is_notebook))
+        seconds = []
+        for _ in range(2):
+            start = time.perf_counter()
+            command = [sys.executable, "-m", "chalkgrad", "grade", "assignment.py", "class"]
+            subprocess.run(command, cwd=folder, check=True, capture_output=True)
+            seconds.append(time.perf_counter() - start)
+        with open(folder / "results" / "grades.csv", newline="") as file:
+            totals = [row["total"] for row in csv.DictReader(file)]
+    assert totals == ["1" if MISTAKES[i % 4] else "2" for i in range(size)], "wrong grades"
+    return seconds[0], seconds[1]
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description="Time the grading of synthetic classes.")
+    parser.add_argument("sizes", nargs="*", type=int, default=[200, 2000])
+    print("submissions  seconds  ms each  again, with nothing to mark")
+    for size in parser.parse_args().sizes:
+        first, again = time_class(size)
+        print(f"{size:>11}  {first:7.1f}  {1000 * first / size:7.1f}  {again:.1f} s", flush=True)

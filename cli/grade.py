@@ -1,0 +1,71 @@
+"""`chalkgrad grade`: mark a whole class."""
+
+import argparse
+import contextlib
+import sys
+from collections import Counter
+
+from ..autograd.errors import InputError
+from ..grading import Gradebook, Grades, grade
+from ..grading.executors import dask_executor
+from ..grading.results import printable
+
+MAX_NOTICES = 20
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's arguments."""
+    add = parser.add_argument
+    add("assignment", help="the Python file that defines EXERCISES")
+    add("submissions", help="a folder of submissions, or the zip from Canvas or Moodle")
+    add("--out", default="results", metavar="FOLDER", help="where to write (default: results)")
+    add(
+        "--sheet", metavar="CSV", help="Canvas's gradebook export or Moodle's worksheet, to fill in"
+    )
+    add("--column", metavar="TITLE", help="the sheet's column for this assignment")
+    add(
+        "--sheet-points",
+        choices=["raw", "scaled"],
+        help="what to write if the sheet's maximum is not the assignment's",
+    )
+    add("--fresh", action="store_true", help="mark everyone again, not only what is new or changed")
+    add("--jobs", type=int, metavar="N", help="submissions at a time (default: one for each core)")
+    add("--scheduler", metavar="ADDRESS", help="mark on this Dask cluster")
+    add("--unconfined", action="store_true", help="run students' code with no sandbox (unsafe)")
+
+
+def run(args: argparse.Namespace) -> int:
+    """Mark the class, and say what came of it."""
+    if not args.sheet and (args.column or args.sheet_points):
+        raise InputError("--column and --sheet-points need a --sheet.")
+    gradebook = Gradebook(args.sheet, args.column, args.sheet_points) if args.sheet else None
+    with dask_executor(args.scheduler) if args.scheduler else contextlib.nullcontext() as executor:
+        grades = grade(
+            args.assignment,
+            args.submissions,
+            args.out,
+            gradebook=gradebook,
+            executor=executor,
+            jobs=args.jobs,
+            unconfined=args.unconfined,
+            fresh=args.fresh,
+            progress=True,
+        )
+    _summarise(grades)
+    return 0
+
+
+def _summarise(grades: Grades) -> None:
+    resumed = f" ({grades.resumed} kept from an earlier run)" if grades.resumed else ""
+    perfect = sum(result.ok for result in grades.results)
+    print(f"Submissions: {len(grades.results)}{resumed}. With full marks: {perfect}.")
+    marks = (mark for result in grades.results for mark in result.marks if mark.mistake)
+    if commonest := Counter((mark.exercise, mark.mistake) for mark in marks).most_common(3):
+        print("Commonest mistakes:")
+    for (exercise, mistake), count in commonest:
+        print(f"{count:>5}  {exercise}, {mistake}")
+    print("Wrote", ", ".join(map(str, grades.files)), flush=True)
+    for notice in grades.notices[:MAX_NOTICES]:
+        print(f"Needs a look: {printable(notice)}", file=sys.stderr)
+    if len(grades.notices) > MAX_NOTICES:
+        print(f"The overview lists {len(grades.notices) - MAX_NOTICES} more.", file=sys.stderr)

@@ -1,0 +1,149 @@
+"""Run a student's functions in the sandbox, and make sense of what comes back.
+
+The student's code can write any reply that it likes. So a reply is only ever read as arrays to be
+checked and as text to be shown.
+"""
+
+import signal
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from .cases import Arrays
+from .definitions import Definitions
+from .exercise import Exercise
+from .runner import wire
+from .runner.child import MAX_PRINTED
+from .sandbox import MEGABYTE, Reply, Sandbox
+
+
+class Mistake(NamedTuple):
+    """Why an exercise lost its points."""
+
+    kind: str  # a few words, by which the class's mistakes are counted
+    feedback: str
+    html: str = ""
+
+
+@dataclass
+class Attempt:
+    """What the student's functions returned, call by call, and what stopped them."""
+
+    outputs: list[list[Any]] = field(default_factory=list)
+    gradients: list[list[Any] | dict[Any, Any]] = field(default_factory=list)
+    parameters: list[Any] = field(default_factory=list)
+    printed: str = ""
+    forbidden: str | None = None  # an autograd library that the code tried to import
+    stopped_by: Mistake | None = None
+
+
+@dataclass(frozen=True)
+class Caller:
+    """Calls one student's functions for one exercise, each time in a new child."""
+
+    exercise: Exercise
+    definitions: Definitions
+    sandbox: Sandbox
+    allowed: dict[str, str]
+
+    def call(
+        self, functions: list[tuple[str, str]], cases: list[tuple[tuple[Any, ...], list[Arrays]]]
+    ) -> Attempt:
+        """Call `functions`, given as (file, name), once for each upstream of each case."""
+        job = {
+            "modules": self.definitions.plan(functions),
+            "functions": functions,
+            "returns gradients": bool(self.exercise.loss),
+            "cases": cases,
+        }
+        memory = int(self.exercise.memory_mb * MEGABYTE)
+        reply = self.sandbox.run(job, self.exercise.seconds, memory, self.allowed)
+        attempt, running = self._read(reply, len(cases[0][1][0]))
+        calls = sum(len(upstreams) for _, upstreams in cases)
+        wants_gradients = self.exercise.loss or len(functions) == 2
+        if len(attempt.outputs) < calls or (wants_gradients and len(attempt.gradients) < calls):
+            attempt.stopped_by = attempt.stopped_by or self._ended_early(running, reply.exit_code)
+        return attempt
+
+    def _read(self, reply: Reply, output_count: int) -> tuple[Attempt, str]:
+        """Gather the messages. Also return what was running when they ended."""
+        attempt, running = Attempt(), "Loading your definitions"
+        for line in reply.lines:
+            try:
+                message = wire.decode(line)
+            except ValueError:
+                message = None
+            match message:
+                case ["calling", int(index)] if 0 <= index < len(self.exercise.functions):
+                    running = self.exercise.functions[index]
+                case ["outputs", list(outputs)] if len(outputs) == output_count:
+                    attempt.outputs.append(outputs)
+                case ["gradients", list() | dict() as gradients]:
+                    attempt.gradients.append(gradients)
+                case ["parameters", list(names)]:
+                    attempt.parameters = names
+                case ["printed", str(text)]:
+                    attempt.printed = (attempt.printed + text)[:MAX_PRINTED]
+                case ["forbidden", str(library)]:
+                    attempt.forbidden = library[:40]
+                case ["skipped", str(path), int(number), str(reason)]:
+                    self.definitions.record_failure(path, number, reason[:300])
+                case ["wrong form", str(what)]:
+                    attempt.stopped_by = self._wrong_form(what[:100], output_count)
+                case ["raised", str(kind), str(text), list(places)]:
+                    attempt.stopped_by = self._raised(running, kind[:60], text[:500], places[-40:])
+                case _:
+                    text = f"{running} wrote to a file that belongs to the grader."
+                    attempt.stopped_by = Mistake("crashed", text)
+            if attempt.stopped_by:
+                break
+        return attempt, running
+
+    def _ended_early(self, running: str, exit_code: int | None) -> Mistake:
+        if exit_code is None or -exit_code == getattr(signal, "SIGXCPU", None):
+            return self._raised(running, "OutOfTime", "", [])
+        if exit_code < 0:
+            cause = signal.strsignal(-exit_code)
+            return Mistake("crashed", f"{running} crashed Python ({cause}).")
+        return self._raised(running, "SystemExit", "", [])
+
+    def _wrong_form(self, what: str, output_count: int) -> Mistake:
+        outputs = (
+            "out" if output_count == 1 else ", ".join(f"out{i + 1}" for i in range(output_count))
+        )
+        form = "(loss, gradients)" if self.exercise.loss else f"({outputs}, cache)"
+        hint = " Is a return statement missing?" if what == "None" else ""
+        text = f"{self.exercise.functions[0]} must return {form}, but returned {what}.{hint}"
+        return Mistake("wrong return value", text)
+
+    def _raised(self, running: str, kind: str, text: str, places: list[Any]) -> Mistake:
+        trace = self._trace(places)
+        if kind == "OutOfTime":
+            limit = f"{self.exercise.seconds:g} s"
+            text = f"{running} was still running after the {limit} time limit. Does every loop end?"
+            return Mistake("out of time", text + trace)
+        if kind == "MemoryError":
+            text = (
+                f"{running} needed more than the {self.exercise.memory_mb:g} MB of memory allowed."
+            )
+            return Mistake("out of memory", text + trace)
+        if kind == "SystemExit":
+            return Mistake("exited", f"{running} exited Python, and so returned nothing.{trace}")
+        if kind == "NotImplementedError":
+            return Mistake("not attempted", f"{running} is not written yet.{trace}")
+        feedback = f"{running} raised {kind}: {text}{trace}"
+        if kind == "PermissionError":
+            feedback += "\nWhile it is marked, your code cannot use your files or the network."
+        if kind in ("NameError", "AttributeError", "ImportError"):
+            names = [word for word in text.split("'")[1::2] if word.isidentifier()]
+            for skipped in filter(None, map(self.definitions.why_missing, names)):
+                feedback += f"\nIt is missing because {skipped.where} failed: {skipped.reason}"
+        return Mistake("raised an error", feedback)
+
+    def _trace(self, places: list[Any]) -> str:
+        """The last few of the student's own lines in a traceback."""
+        quotes = []
+        for place in places:
+            match place:
+                case [str(label), int(line)] if quote := self.definitions.quote(label, line):
+                    quotes.append("\n    {}:  {}".format(*quote))
+        return "".join(list(dict.fromkeys(quotes))[-3:])

@@ -1,0 +1,102 @@
+"""What marking finds out: plain data, which can be saved and sent between machines."""
+
+import textwrap
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+
+class Skipped(NamedTuple):
+    """A part of a submission that did not run."""
+
+    where: str
+    code: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Mark:
+    """The outcome of one exercise."""
+
+    exercise: str
+    score: float | None  # None where a person must decide: see `feedback`
+    points: float
+    mistake: str | None  # a few words, the same for all who made it; None if all is right
+    feedback: str
+    feedback_html: str = ""  # the checker's report, where there is one
+    printed: str = ""
+
+
+@dataclass(frozen=True)
+class Result:
+    """One student's marks. Printing it gives their feedback."""
+
+    student: str
+    marks: tuple[Mark, ...]
+    skipped: tuple[Skipped, ...]
+    problems: tuple[str, ...]  # what the teacher should look at
+
+    @property
+    def total(self) -> float | None:
+        """The score, or None while any exercise waits for a person's decision."""
+        scores = [mark.score for mark in self.marks if mark.score is not None]
+        return sum(scores) if len(scores) == len(self.marks) else None
+
+    @property
+    def points(self) -> float:
+        return sum(mark.points for mark in self.marks)
+
+    @property
+    def ok(self) -> bool:
+        return all(mark.mistake is None for mark in self.marks)
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> "Result":
+        """The inverse of `dataclasses.asdict`, after a trip through JSON."""
+        marks = tuple(Mark(**mark) for mark in data["marks"])
+        skipped = tuple(Skipped(*each) for each in data["skipped"])
+        return cls(data["student"], marks, skipped, tuple(data["problems"]))
+
+    def notes(self) -> str:
+        """What could not be read and what was skipped, as text."""
+        lines = [*self.problems]
+        if self.skipped:
+            lines.append("Only the definitions that the exercises need are run. Skipped:")
+        for where, code, reason in self.skipped:
+            lines.append(f"    {where}: {code}  ({reason})" if code else f"    {where}: {reason}")
+        return "\n".join(lines)
+
+    def __str__(self) -> str:
+        parts = [self.notes() + "\n"] if self.notes() else []
+        width = max(len(mark.exercise) for mark in self.marks)
+        for mark in self.marks:
+            score = out_of(mark.score, mark.points)
+            parts.append(f"{mark.exercise:<{width}}  {score}  {mark.mistake or 'correct'}")
+            if mark.mistake:
+                parts.append(textwrap.indent(details(mark), "    ") + "\n")
+        parts.append(f"{'total':<{width}}  {out_of(self.total, self.points)}")
+        return printable("\n".join(parts))
+
+
+def details(mark: Mark) -> str:
+    """The feedback on one exercise as text, with what the student's code printed."""
+    if not mark.printed:
+        return mark.feedback
+    return f"{mark.feedback}\nYour code printed:\n{textwrap.indent(mark.printed, '    ')}"
+
+
+def number(score: float | None) -> str:
+    """A score without needless digits, or nothing if there is none."""
+    return "" if score is None else f"{score:.4f}".rstrip("0").rstrip(".")
+
+
+def out_of(score: float | None, points: float) -> str:
+    """A score as people write it, such as "3/4"."""
+    return f"{number(score) or '?'}/{number(points)}"
+
+
+def printable(text: str) -> str:
+    """Keep students' text from steering a terminal, or failing to encode."""
+    return "".join(
+        c if c.isprintable() or c in "\n\t" or c.isspace() and c > "\x85" else "\ufffd"
+        for c in text
+    )

@@ -1,0 +1,237 @@
+"""Whole classes: the files that come out, resuming, Dask, Gradescope and the example."""
+
+import csv
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+import zipfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from chalkgrad.autograd.errors import ChalkgradError
+from chalkgrad.cli.main import main
+from chalkgrad.grading import grade, gradescope, marking
+from chalkgrad.grading.executors import Task
+from chalkgrad.grading.sandbox import Sandbox, SandboxError
+
+pytestmark = pytest.mark.usefixtures("sandbox")
+
+
+@pytest.fixture(autouse=True)
+def in_the_course_folder(course, monkeypatch):
+    monkeypatch.chdir(course.folder)
+
+
+def table(path="results/grades.csv"):
+    with open(path, newline="", encoding="utf-8") as file:
+        return list(csv.reader(file))
+
+
+def finished():
+    journal = Path("results/.journal.jsonl")
+    return journal.read_text().count('"marks"') if journal.exists() else 0
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def test_a_class(course, capsys):
+    course.write("class/ada.py", course.right)
+    course.write("class/=1+1.py", course.right.replace(".sum(", ".mean("))
+    course.write("class/<b>.py", course.with_relu_doing("print('<i>'); raise OSError('<script>')"))
+    course.write("class/twice.py", course.right)
+    course.write("class/twice.ipynb", course.notebook(course.right.replace("relu", "other")))
+    assert main(["grade", "assignment.py", "class"]) == 0
+    assert table() == [
+        ["student", "relu", "affine", "total"],
+        ["<b>", "0", "2", "2"],
+        ["'=1+1", "1", "0", "1"],
+        ["ada", "1", "2", "3"],
+        ["twice", "1", "", ""],
+    ]
+    assert "twice.ipynb, twice.py" in capsys.readouterr().err
+    page = Path("results/feedback/_b_.html").read_text()
+    assert "&lt;script&gt;" in page and "&lt;i&gt;" in page and "<script" not in page
+    assert "ada" not in page
+    overview = Path("results/overview.html").read_text()
+    assert "backward: scale" in overview and "twice.ipynb, twice.py" in overview
+
+
+def test_only_what_changed_is_marked_again(course):
+    course.write("class/ada.py", course.right)
+    course.write("class/bob.py", "")
+    assert grade("assignment.py", "class").resumed == 0
+    with open("results/.journal.jsonl", "a") as journal:
+        journal.write('\n["cut off by a crash", {"stu')
+    course.write("class/bob.py", course.right)
+    assert (grade("assignment.py", "class").resumed, table()[2][-1]) == (1, "3")
+    assert grade("assignment.py", "class").resumed == 2
+    assert grade("assignment.py", "class", fresh=True).resumed == 0
+    course.write("assignment.py", course.assignment.read_text().replace("x.relu()", "x.tanh()"))
+    assert (grade("assignment.py", "class").resumed, table()[2][-1]) == (0, "2")
+
+
+def test_grades_changed_by_hand_are_not_lost(course):
+    course.write("class/ada.py", course.right)
+    grade("assignment.py", "class")
+    course.write("results/grades.csv", "student,total\nada,2.5\n")
+    assert "had been edited" in grade("assignment.py", "class").notices[0]
+    assert table(next(Path("results").glob("grades-edited-*.csv")))[1] == ["ada", "2.5"]
+
+
+def test_the_assignment_and_the_results_may_lie_among_the_submissions(course):
+    course.write("ada.py", course.right)
+    for _ in range(2):
+        assert [result.student for result in grade("assignment.py", ".").results] == ["ada"]
+
+
+def test_the_inputs_are_not_those_of_the_students_own_check(course):
+    source = course.with_relu_doing("print(x[0, 0]); 1 / 0")
+    course.write("class/ada.py", source)
+    seen = [grade("assignment.py", "class", out).results[0].marks[0].printed for out in "ab"]
+    assert seen[0] == seen[1] != course.check(source).marks[0].printed
+
+
+def test_a_fault_of_the_grader_is_nobodys_zero(course, monkeypatch):
+    course.write("class/ada.py", course.right)
+    course.write("class/bob.py", course.right)
+    mark = Task.mark
+    with monkeypatch.context() as patch:
+        patch.setattr(Task, "mark", lambda task, s: mark(task, s) if s.student == "bob" else 1 / 0)
+        with pytest.raises(ChalkgradError, match="1 of 2 submissions.*ada"):
+            grade("assignment.py", "class")
+    assert not Path("results/grades.csv").exists()
+    assert grade("assignment.py", "class").resumed == 1
+
+
+def test_a_submission_that_trips_the_grader_is_left_to_the_teacher(course, monkeypatch):
+    course.write("class/ada.py", course.right)
+    course.write("class/bob.py", "")
+    with monkeypatch.context() as patch:
+        patch.setattr(marking, "judge_forward", None)
+        assert "ada: relu needs marking by hand" in grade("assignment.py", "class").notices[0]
+    assert [row[-1] for row in table()] == ["total", "", "0"]
+    assert (grade("assignment.py", "class").resumed, table()[1][-1]) == (1, "3")
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+
+
+@pytest.mark.parametrize("interruption", ["SIGINT", "SIGKILL"])
+def test_an_interrupted_run_resumes(course, linux, interruption):
+    course.assign(options="seconds=600")
+    course.write("class/ada.py", course.right)
+    sleep = "import os, time; open(f'pids {os.getpid()} {os.getppid()}', 'w'); time.sleep(600)"
+    course.write("class/bob.py", course.with_relu_doing(sleep))
+    course.write("results/grades.csv", "an earlier table")
+    (jobs := course.folder / "jobs").mkdir()
+    program = (  # a test runner in the background may have been started with SIGINT ignored
+        "import runpy, signal; signal.signal(signal.SIGINT, signal.default_int_handler);"
+        "runpy.run_module('chalkgrad', run_name='__main__')"
+    )
+    command = [sys.executable, "-c", program, "grade", "assignment.py", "class", "--jobs", "1"]
+    environment = os.environ | {"TMPDIR": str(jobs)}
+    with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE) as run:
+        try:
+            wait_until(lambda: finished() == 1 and list(jobs.glob("*/scratch/pids*")))
+            pids = next(jobs.glob("*/scratch/pids*")).name.split()[1:]
+            run.send_signal(getattr(signal, interruption))
+            assert b"Traceback" not in run.communicate(timeout=120)[1]
+        finally:
+            run.kill()
+    wait_until(lambda: not any(map(is_running, pids)))
+    assert not list(jobs.iterdir())
+    assert Path("results/grades.csv").read_text() == "an earlier table"
+    course.write("class/bob.py", course.right)
+    assert grade("assignment.py", "class").resumed == 1
+    assert [row[-1] for row in table()] == ["total", "3", "3"]
+
+
+def test_dask_with_a_worker_lost_half_way(course):
+    distributed = pytest.importorskip("distributed")
+    slow = course.with_relu_doing("__import__('time').sleep(0.05)")
+    for i in range(16):
+        course.write(f"class/s{i:02}.py", slow.replace(".sum(", ".mean(") if i % 2 else slow)
+    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
+    with (
+        distributed.LocalCluster(host="127.0.0.1", silence_logs=50, **options) as cluster,
+        ThreadPoolExecutor(1) as thread,
+    ):
+        command = ["grade", "assignment.py", "class", "--scheduler", cluster.scheduler_address]
+        run = thread.submit(main, command)
+        wait_until(lambda: finished() >= 6 or run.done())
+        os.kill(cluster.workers[0].pid, signal.SIGKILL)
+        assert finished() < 16
+        assert run.result() == 0
+    assert [row[-1] for row in table()[1:]] == ["3", "1"] * 8
+
+
+def unpack_autograder(course, submission):
+    course.write("course_sizes.py", "ROWS = 4")
+    course.write("assignment.py", "import course_sizes\n" + course.assignment.read_text())
+    assert main(["gradescope", "assignment.py", "--require", "scipy"]) == 0
+    with zipfile.ZipFile("autograder.zip") as archive:
+        assert archive.getinfo("run_autograder").external_attr >> 16 & 0o111
+        assert b"scipy" in archive.read("requirements.txt")
+        assert not any("/tests/" in name for name in archive.namelist())
+        archive.extractall("root/source")
+    course.write("root/submission/mine.py", submission)
+
+
+def test_the_gradescope_autograder_writes_results(course):
+    unpack_autograder(course, course.right.replace(".sum(", ".mean("))
+    subprocess.run(["bash", "-n", "root/source/setup.sh"], check=True)
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.defpath}"
+    subprocess.run(["bash", "source/run_autograder"], cwd="root", env={"PATH": path}, check=True)
+    results = json.loads(Path("root/results/results.json").read_text())
+    found = [
+        [test[key] for key in ("name", "score", "max_score", "status")] for test in results["tests"]
+    ]
+    assert (results["score"], found) == (1, [["relu", 1, 1, "passed"], ["affine", 0, 2, "failed"]])
+    assert "db" in results["tests"][1]["output"]
+
+
+def test_on_gradescope_without_a_sandbox_the_student_is_not_root(course, monkeypatch):
+    def fail(_):
+        raise SandboxError("no Landlock")
+
+    unpack_autograder(course, "import os\n" + course.with_relu_doing("assert os.geteuid() != 0"))
+    monkeypatch.setattr(Sandbox, "verify", fail)
+    gradescope.mark_submission(course.folder / "root")
+    assert json.loads(Path("root/results/results.json").read_text())["score"] == 3
+
+
+def test_the_example_gets_the_diagnoses_that_were_planted(capsys):
+    assert main(["assignment", "."]) == 2  # this folder has an assignment.py of its own
+    assert not Path("solution.py").exists()
+    assert main(["assignment", "example"]) == 0
+    os.chdir("example")
+    assert main(["check", "assignment.py", "solution.py"]) == 0
+    assert main(["check", "assignment.py", "starter.ipynb"]) == 1
+    assert capsys.readouterr().out.count("not attempted") == 6
+
+    assert main(["grade", "assignment.py", "submissions", "--sheet", "canvas-export.csv"]) == 0
+    totals = ["20", "20", "15", "12", "15", "13", "13", "14", "19", "15"]
+    assert [row[-1] for row in table("results/canvas.csv")[2:]] == totals
+    results = grade("assignment.py", "submissions").results
+    assert [[mark.mistake for mark in each.marks if mark.mistake] for each in results[2:9]] == [
+        ["backward: scale", "backward: scale"],
+        ["backward: scale", "backward: overwrite", "backward: overwrite"],
+        ["backward: transpose", "backward: flipped-kernel"],
+        ["backward: mask", "backward: scale", "backward: swapped"],
+        ["backward: upstream-ignored", "backward: overwrite", "syntax error"],
+        ["raised an error", "forward: values"],
+        ["autograd library"],
+    ]

@@ -1,0 +1,143 @@
+"""Only definitions are loaded, with what they need, whatever else a submission holds."""
+
+import ast
+import warnings
+
+import pytest
+from chalkgrad.grading import check
+from chalkgrad.grading.parsing import parse_cell
+from chalkgrad.grading.submissions import Cell
+from hypothesis import given
+from hypothesis import strategies as st
+
+NOISE = [
+    "while True:\n    pass",
+    "for epoch in range(10**12):\n    out, cache = relu_forward(np.ones(3))",
+    "x = w = dout = cache = input()",
+    "if __name__ == '__main__':\n    relu_forward = None",
+    "from google.colab import drive\ndrive.mount('/content/drive')",
+    "%matplotlib inline",
+    "!pip install it's (broken",
+    "files = !ls",
+    "np.maximum?",
+    "def broken(:\n    pass",
+    "def empty():",
+    "try:\n    pass",
+    "values = [1, 2,",
+    "print 'Python 2'",
+    "text = 'never closed",
+    'def f():\n    """A docstring\nat the margin\ndef relu_forward(x): pass\n"""\n    return (',
+    "return 1",
+    "raise SystemExit",
+    "x = " + "(" * 300 + ")" * 300,
+    "x = " + "1+" * 20_000 + "1",
+]
+
+
+@pytest.mark.parametrize("noise", NOISE, ids=lambda noise: noise[:20])
+def test_noise_costs_nothing_and_is_listed(course, noise):
+    result = course.check(f"{noise}\n{course.right}\n{noise}\n")
+    assert result.total == 3
+    assert result.skipped
+
+
+def test_a_notebook_full_of_noise(course):
+    cells = [*NOISE, "%%bash\nls", f"%%time\n{course.right}", *NOISE]
+    result = check(course.assignment, course.write("mine.ipynb", course.notebook(*cells)))
+    assert result.total == 3
+    assert (
+        "mine.ipynb, cell 6, line 1",
+        "%matplotlib inline",
+        "a notebook magic",
+    ) in result.skipped
+    assert ("mine.ipynb, cell 1, line 1", "while True:", "not needed") in result.skipped
+
+
+@pytest.mark.parametrize(
+    "definitions",
+    [
+        "A = 2\nB = A - 2\ndef zero(): return B",
+        "Z = 5\nZ -= 5\ndef zero(): return Z",
+        "T = {}\nT['z'] = 0\ndef zero(): return T['z']",
+        "T = []\nfor i in range(3):\n    T.append(i)\n    print(1 / 0)\ndef zero(): return T[0]",
+        "import google.colab, math\ndef zero(): return math.sin(0)",
+        "from math import *\ndef zero(): return sin(0)",
+        "from numpy import *\ndef zero(): return sum([[0]], axis=(0, 1))",
+        "try:\n    import google.colab\n    Z = 1\nexcept ImportError:\n    Z = 0\n"
+        "zero = lambda: Z",
+        "import dataclasses\n@dataclasses.dataclass\nclass C:\n    z: int = 0\n"
+        "zero = lambda: C().z",
+        "import torch\ndef zero() -> torch.Tensor: return 0",
+        "def zero(): return 1\ndef zero(): return 0",
+        "def zero(): return 1\none = zero\ndef zero(): return one() - 1",
+        "def less(f): return lambda: f() - 1\n@less\ndef zero(): return 1",
+        "Z = 0; print(1 / 0)\ndef zero():\n    %time 1\n    return (Z\n% 2)",
+        "Z = 0\ndef zero(): return Z\nfor Z in range(1, 10**12): pass",
+    ],
+)
+def test_what_the_functions_need_is_loaded(course, definitions):
+    source = course.right.replace("np.maximum(x, 0)", "np.maximum(x, zero())")
+    assert course.check(f"{definitions}\n{source}").total == 3
+
+
+def test_a_constant_that_is_later_trained_keeps_its_first_value(course):
+    course.assign(options="seconds=1")
+    source = course.right.replace("(x, 0)", "(x, Z)")
+    result = course.check(f"{source}\nZ = 0\ndef train():\n    while True: pass\nZ = train()")
+    assert result.total == 3
+    assert "OutOfTime" in result.skipped[0].reason
+
+
+def test_a_failed_import_is_given_as_the_cause(course):
+    mark = course.check("import no_such_module\n" + course.with_relu_doing("no_such_module")).marks[
+        0
+    ]
+    assert "mine.py, line 1 failed: ModuleNotFoundError" in mark.feedback
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "from gates import gate",
+        "from .gates import *",
+        "from cs231n.gates import gate",
+        "import gates; gate = gates.gate",
+        "from . import gates; gate = gates.gate",
+    ],
+)
+def test_the_students_other_files_are_loaded_in_the_same_way(course, line):
+    gates = "from base import ZERO\ndef gate(x): return x > ZERO\nwhile True: pass"
+    course.write("ada/cs231n/__init__.py", "")
+    course.write("ada/cs231n/gates.py", gates)
+    course.write("ada/base.py", "ZERO = 0\nraise SystemExit")
+    course.write("ada/cs231n/layers.py", f"{line}\n" + course.right.replace("(x > 0)", "gate(x)"))
+    course.write("ada/run.ipynb", course.notebook("from cs231n.layers import relu_forward"))
+    assert check(course.assignment, course.folder / "ada").total == 3
+
+
+def test_libraries_with_compiled_parts_can_be_imported(course):
+    pytest.importorskip("scipy")
+    course.assign(options="seconds=60")
+    source = course.with_relu_doing("assert expit(0) == 0.5")
+    assert course.check(f"from scipy.special import expit\n{source}").total == 3
+
+
+@pytest.mark.parametrize(
+    "encode",
+    [
+        lambda text: text.encode("utf-8-sig"),
+        lambda text: text.encode("latin-1"),
+        lambda text: text.replace("\n", "\r\n").encode(),
+        lambda text: text.replace("\n", "\r").encode(),
+    ],
+)
+def test_files_as_editors_save_them(course, encode):
+    (mine := course.folder / "MINE.PY").write_bytes(encode(f"# café\n{course.right}"))
+    assert check(course.assignment, mine).total == 3
+
+
+@given(st.text("abc =:()[]'\"\\\n\t#%!?,1", max_size=60).filter(lambda text: "%%" not in text))
+def test_no_text_hides_a_function_that_follows_it(text):
+    with warnings.catch_warnings(action="ignore"):
+        statements, _ = parse_cell(Cell("f.py", f"{text}\n\npass\ndef kept(): pass\n"))
+    assert [node.name for node in statements if isinstance(node, ast.FunctionDef)] == ["kept"]

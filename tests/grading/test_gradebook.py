@@ -1,0 +1,121 @@
+"""Filling in Canvas's and Moodle's sheets, and keeping names from becoming formulas."""
+
+import csv
+import io
+
+import pytest
+from chalkgrad.autograd.errors import InputError
+from chalkgrad.grading import Gradebook, Mark, Result
+from chalkgrad.grading.pages import page_names
+from chalkgrad.grading.spreadsheet import grades_csv
+from chalkgrad.grading.submissions import Submission
+from hypothesis import given
+from hypothesis import strategies as st
+
+CANVAS = """\
+Student,ID,SIS Login ID,Section,Quiz (7),Layers (8),Current Score
+,,,,Manual Posting,Manual Posting,
+    Points Possible,,,,5.00,10.00,(read only)
+"Doe, Ada",11,adoe,A,4.00,,80
+"Röe, Bo",12,broe@example.edu,A,EX,,
+"Poe, Cy",13,cpoe,A,,3.00,
+"""
+MOODLE = """\
+Identifier,Full name,Email address,Status,Grade,Maximum Grade,Last modified (grade)
+Participant 11,Ada Doe,adoe@example.edu,Submitted,,10.00,-
+Participant 12,Bo Röe,broe@example.edu,Submitted,,10.00,-
+Participant 13,Cy Poe,cpoe@example.edu,No submission,3.00,10.00,-
+"""
+
+
+def result(student, score, points=10):
+    return Result(student, (Mark("f", score, points, None, ""),), (), ())
+
+
+def fill(course, text, students, out_of=10, **options):
+    (path := course.folder / "sheet.csv").write_bytes(text.encode())
+    submissions = [Submission(name, {}, lms_id=lms_id) for name, lms_id, _ in students]
+    results = [result(name, score, out_of) for name, _, score in students]
+    content, notices = Gradebook(path, **options).filled(submissions, results)
+    return content.decode().replace("\r\n", "\n"), notices
+
+
+BY_ID = [("doeada", "11", 7.5), ("röebo", "12", 0)]
+FILLED = {
+    CANVAS: CANVAS.replace("4.00,,", "4.00,7.5,").replace("EX,,", "EX,0,"),
+    MOODLE: MOODLE.replace("Submitted,,", "Submitted,7.5,", 1).replace("ed,,", "ed,0,"),
+}
+SHEETS = pytest.mark.parametrize(
+    ("sheet", "column"), [(CANVAS, "layers"), (MOODLE, None)], ids=["Canvas", "Moodle"]
+)
+
+
+@SHEETS
+@pytest.mark.parametrize("students", [BY_ID, [("ada_doe", None, 7.5), ("BROE", None, 0)]])
+def test_one_column_changes_and_nothing_else(course, sheet, column, students):
+    assert fill(course, sheet, students, column=column) == (FILLED[sheet], [])
+
+
+@SHEETS
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda text: text.replace("\n", "\r\n"),
+        lambda text: f"Spring term\n\n{text}\n,,,\n",
+        lambda text: "".join(f",{line}\n" for line in text.splitlines()),
+    ],
+)
+def test_sheets_as_people_save_them(course, sheet, column, saved):
+    assert fill(course, saved(sheet), BY_ID, column=column)[0] == FILLED[sheet]
+
+
+def test_a_translated_sheet_keeps_its_separator_and_decimal_comma(course):
+    sheet = (
+        "\ufeffID;Vollständiger Name;Status;Bewertung;Bestwertung\nTeilnehmer/in11;Ada;ok;;10,00\n"
+    )
+    with pytest.raises(InputError, match="--column: .*'Bewertung'"):
+        fill(course, sheet, BY_ID[:1])
+    assert fill(course, sheet, BY_ID[:1], column="Bewertung")[0] == sheet.replace(";;", ";7,5;")
+
+
+def test_nothing_is_guessed(course):
+    with pytest.raises(InputError, match=r"'Quiz \(7\)', 'Layers \(8\)'"):
+        fill(course, CANVAS, BY_ID)
+    with pytest.raises(InputError, match="out of 20, but 'Grade' .* out of 10.00"):
+        fill(course, MOODLE, BY_ID, out_of=20)
+    with pytest.raises(InputError, match="neither Canvas"):
+        fill(course, "name,grade\nada,1\n", BY_ID)
+    assert ",3.75," in fill(course, MOODLE, BY_ID, out_of=20, points="scaled")[0]
+    assert ",7.5," in fill(course, MOODLE, BY_ID, out_of=20, points="raw")[0]
+
+
+def test_what_is_not_filled_in_is_reported(course):
+    students = [("zed", "99", 1), ("adoe", None, 1), ("Ada Doe", None, 2), ("cy", "13", None)]
+    text, notices = fill(course, MOODLE, students)
+    assert text == MOODLE
+    assert [notice.partition(":")[0] for notice in notices] == ["zed", "adoe", "Ada Doe"]
+
+
+def test_an_excused_student_stays_excused_and_a_changed_grade_is_counted(course):
+    text, notices = fill(course, CANVAS, BY_ID, column="Quiz (7)", points="raw")
+    assert text == CANVAS.replace("4.00", "7.5")
+    assert "excused" in notices[0] and "changes 1 earlier grade" in notices[1]
+
+
+def test_a_formula_in_the_sheet_stays_text(course):
+    assert ",'=1+1," in fill(course, MOODLE.replace("Ada Doe", "=1+1"), BY_ID)[0]
+
+
+@given(st.text("=+-@\t\r\n ;,\"'a(", min_size=2))
+def test_no_name_becomes_a_formula(name):
+    text = grades_csv([result(name, 1)]).decode()
+    _, row = csv.reader(io.StringIO(text, newline=""))
+    assert row[1:] == ["1", "1"]
+    assert not any(part.lstrip().startswith(tuple("=+-@")) for part in row[0].split(";"))
+
+
+@given(st.lists(st.text("aA/.\\-2 ", max_size=4)))
+def test_each_student_gets_a_page_of_their_own(students):
+    names = page_names(students)
+    assert len({name.lower() for name in names}) == len(students)
+    assert not any("/" in name or "\\" in name or name.startswith(".") for name in names)

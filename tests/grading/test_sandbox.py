@@ -1,0 +1,221 @@
+"""The guards around a student's code, tried on files, sockets and processes made here.
+
+Most are tried twice: unconfined, the same code succeeds, which shows that the test can fail.
+"""
+
+import contextlib
+import json
+import os
+import pickle
+import socket
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from chalkgrad.grading import grade
+from chalkgrad.grading import sandbox as sandbox_module
+from chalkgrad.grading.readable import readable_paths
+from chalkgrad.grading.runner import wire
+from chalkgrad.grading.sandbox import Sandbox, SandboxError
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as arrays
+
+
+def relu_mark(course, code, unconfined=False):
+    """Mark a solution whose ReLU first runs `code`. The next exercise must be unharmed."""
+    course.write("class/ada.py", "import os, socket, sys\n" + course.with_relu_doing(code))
+    folder = course.folder
+    grades = grade(course.assignment, folder / "class", folder / "out", unconfined=unconfined)
+    relu, affine = grades.results[0].marks
+    assert affine.score == 2
+    return relu
+
+
+@pytest.mark.parametrize(
+    ("code", "mistake", "said"),
+    [
+        ("while True: pass", "out of time", "line"),
+        ("import time; time.sleep(60)", "out of time", "0.3 s"),
+        ("while True: print('x' * 10**5)", "out of time", "0.3 s"),
+        ("import signal; signal.alarm(0)\nwhile True: pass", "out of time", "0.3 s"),
+        ("sys.exit(0)", "exited", "relu_forward exited"),
+        ("os._exit(0)", "exited", "relu_forward exited"),
+        ("import ctypes; ctypes.string_at(0)", "crashed", "Segmentation fault"),
+        ("input()", "raised an error", "EOFError"),
+        ("raise KeyboardInterrupt", "raised an error", "KeyboardInterrupt"),
+        ("relu_forward(x)", "raised an error", "RecursionError"),
+        ("open('big', 'wb').write(bytes(20 * 2**20))", "raised an error", "too large"),
+    ],
+)
+def test_a_runaway_costs_one_exercise(course, sandbox, code, mistake, said):
+    course.assign(options="seconds=0.3" if mistake == "out of time" else "")
+    mark = relu_mark(course, code)
+    assert (mark.score, mark.mistake) == (0, mistake)
+    assert said in mark.feedback
+    assert len(mark.printed) <= 2000
+
+
+def test_memory_is_limited(course, sandbox, linux):
+    assert relu_mark(course, "np.empty(1 * 2**30, 'u1')").score == 1
+    assert relu_mark(course, "np.empty(3 * 2**30, 'u1')").mistake == "out of memory"
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "open(FOLDER + '/class/bob.py').read()",
+        "open(FOLDER + '/assignment.py').read()",
+        "os.listdir(FOLDER + '/class')",
+        "open('../job').read()",
+        "open(FOLDER + '/new.txt', 'w')",
+        "open(FOLDER + '/notes.txt', 'a').write('x')",
+        "os.truncate(FOLDER + '/notes.txt', 0)",
+        "os.chmod(FOLDER + '/notes.txt', 0o600)",
+        "os.path.exists(FOLDER + '/notes.txt') and os.remove(FOLDER + '/notes.txt')",
+        "import subprocess; subprocess.run([sys.executable, '-S', '-c', ''])",
+    ],
+)
+def test_files_and_programs_are_out_of_reach(course, sandbox, code):
+    course.write("class/bob.py", "")
+    notes = course.write("notes.txt", "private")
+    code = code.replace("FOLDER", repr(str(course.folder)))
+    if "../job" not in code or sys.platform == "linux":
+        assert "PermissionError" in relu_mark(course, code).feedback
+    assert notes.read_text() == "private"
+    assert relu_mark(course, code, unconfined=True).score == 1
+
+
+@pytest.mark.parametrize("kind", [socket.SOCK_STREAM, socket.SOCK_DGRAM])
+def test_there_is_no_network(course, sandbox, kind):
+    with socket.socket(socket.AF_INET, kind) as server:
+        server.bind(("127.0.0.1", 0))
+        if kind == socket.SOCK_STREAM:
+            server.listen()
+        code = (
+            f"s = socket.socket(type={kind.value}); s.connect({server.getsockname()}); s.send(b'x')"
+        )
+        assert "PermissionError" in relu_mark(course, code).feedback
+        assert relu_mark(course, code, unconfined=True).score == 1
+
+
+def test_other_processes_cannot_be_signalled(course, sandbox):
+    with subprocess.Popen([sys.executable, "-S", "-c", "input()"], stdin=subprocess.PIPE) as other:
+        assert "PermissionError" in relu_mark(course, f"os.kill({other.pid}, 9)").feedback
+        other.communicate(b"\n")
+    assert other.returncode == 0
+
+
+def test_the_scratch_folder_and_threads_work(course, sandbox, monkeypatch):
+    (jobs := course.folder / "jobs").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(jobs))
+    code = """
+        import tempfile, concurrent.futures
+        np.save("x.npy", x)
+        x = concurrent.futures.ThreadPoolExecutor().submit(np.load, "x.npy").result()
+        with tempfile.TemporaryDirectory() as folder:
+            open(folder + "/note", "w").close()
+    """
+    assert relu_mark(course, code).score == 1
+    assert not list(jobs.iterdir())
+
+
+def test_the_child_starts_bare(course, sandbox, monkeypatch):
+    monkeypatch.setenv("COURSE_PASSWORD", "made up")
+    sandbox_module.stop_children()
+    code = """
+        assert "COURSE_PASSWORD" not in os.environ
+        assert not [name for name in sys.modules if name.startswith("chalkgrad")]
+    """
+    assert relu_mark(course, code).score == 1
+
+
+def test_an_autograd_library_is_out_of_reach_even_without_the_import_rule(course, sandbox):
+    code = "sys.meta_path.pop(0)\nimport chalkgrad"
+    assert relu_mark(course, code).score == 0
+
+
+def test_private_files_among_the_libraries_stay_private(course):
+    module, secret = course.write("kit/__init__.py", ""), course.write("kit/deep/answers.py", "")
+    readable, _ = readable_paths((str(secret),), (("kit", str(module)),))
+    assert str(module.resolve()) in readable
+    assert not any(secret.resolve().is_relative_to(path) for path in readable)
+
+
+def test_no_process_is_left_even_unconfined(course, linux):
+    record = course.folder / "pids"
+    code = f"""
+        import subprocess
+        sleeper = subprocess.Popen(["sleep", "60"], start_new_session=True)
+        print(sleeper.pid, file=open({str(record)!r}, "a"))
+    """
+    assert relu_mark(course, code, unconfined=True).score == 1
+    assert [Path("/proc", pid).exists() for pid in record.read_text().split()] == [False] * 3
+
+
+@pytest.mark.parametrize("message", ["'score', 1", "'gradients', [1]", "'outputs', [[0], 1]"])
+def test_a_made_up_reply_earns_nothing(course, sandbox, message):
+    assert relu_mark(course, f"sys.stdout.send({message}); os._exit(0)").score == 0
+
+
+def test_grade_refuses_where_there_is_no_sandbox(course, monkeypatch):
+    def fail(_):
+        raise SandboxError("no Landlock")
+
+    monkeypatch.setattr(Sandbox, "verify", fail)
+    with pytest.raises(SandboxError, match="no Landlock.*--unconfined"):
+        relu_mark(course, "pass")
+    assert not (course.folder / "out").exists()
+    assert course.check(course.right).total == 3  # one's own code needs none
+
+
+def test_without_a_fork_server_as_on_macos_and_windows(course, monkeypatch):
+    monkeypatch.setattr(sandbox_module, "HAS_FORK_SERVER", False)
+    assert relu_mark(course, "os._exit(3)", unconfined=True).mistake == "exited"
+
+
+@given(
+    arrays.arrays(
+        arrays.floating_dtypes() | arrays.integer_dtypes(), arrays.array_shapes(min_dims=0)
+    )
+)
+def test_arrays_cross_unchanged(array):
+    crossed = wire.decode(wire.encode({"a": (array.T, [None, 1.5])}))
+    np.testing.assert_array_equal(crossed["a"][0], array.T, strict=True)
+    assert crossed["a"][1] == [None, 1.5]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        pickle.dumps(os.getcwd),
+        b'{"array": ["|O", [1], "AAAAAAAAAAA="]}',
+        b'{"array": ["<f8", [1000000, 1000000], ""]}',
+        b"[" * 100_000,
+    ],
+    ids=["pickle", "objects", "false shape", "deep"],
+)
+def test_only_arrays_and_text_cross(line):
+    with pytest.raises(ValueError):
+        wire.decode(line)
+
+
+JSON = st.recursive(
+    st.none() | st.integers() | st.sampled_from(["<f8", "", "AAAAAAAAAAA="]),
+    lambda inner: (
+        st.lists(inner, max_size=3)
+        | st.dictionaries(st.sampled_from(["array", "dict", "tuple"]), inner, max_size=1)
+    ),
+    max_leaves=6,
+)
+
+
+@given(JSON)
+def test_a_message_is_refused_or_can_be_sent_on(value):
+
+    with contextlib.suppress(ValueError):
+        line = wire.encode(wire.decode(json.dumps(value).encode()))
+        assert wire.encode(wire.decode(line)) == line

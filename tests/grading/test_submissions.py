@@ -1,0 +1,119 @@
+"""Finding out who handed in what, in folders and in Canvas's and Moodle's zips."""
+
+import io
+import zipfile
+
+import pytest
+from chalkgrad.autograd.errors import InputError
+from chalkgrad.grading import folders
+from chalkgrad.grading.submissions import read_class
+
+
+def zipped(files):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+def read_zip(tmp_path, files):
+    (path := tmp_path / "class.zip").write_bytes(zipped(files))
+    return read_class(path)
+
+
+LAYOUTS = {
+    "plain": (
+        ["ada.py", "Bob.PY", "cy/layers.py", "cy/.ipynb_checkpoints/a.py", "__MACOSX/._ada.py"],
+        [("ada", None, ["ada.py"]), ("Bob", None, ["Bob.PY"]), ("cy", None, ["layers.py"])],
+    ),
+    "one student twice": (
+        ["ada.py", "ada (1).py", "ada/hw.py"],
+        [("ada", None, ["hw.py", "ada (1).py", "ada.py"])],
+    ),
+    "Canvas": (
+        ["doeada_11_901_hw_1_2.py", "doeada_LATE_12_902_hw-1.py", "roe_bo_13_text.html"],
+        [
+            ("doeada (11)", "11", ["hw_1_2.py"]),
+            ("doeada (12)", "12", ["hw-1.py"]),
+            ("roe_bo", "13", []),
+        ],
+    ),
+    "Canvas, anonymous": (
+        ["anon_x7Kq2_901_hw.py", "LATE_anon_12345_902_hw.py"],
+        [("anon_12345", None, ["hw.py"]), ("anon_x7Kq2", None, ["hw.py"])],
+    ),
+    "Moodle": (
+        [
+            "Ada Doe_21_assignsubmission_file_/hw.py",
+            "Bo Röe_22_assignsubmission_file/hw.py",
+            "Cy Poe_23_assignsubmission_file_hw.py",
+        ],
+        [("Ada Doe", "21", ["hw.py"]), ("Bo Röe", "22", ["hw.py"]), ("Cy Poe", "23", ["hw.py"])],
+    ),
+}
+
+
+@pytest.mark.parametrize("form", ["folder", "zip", "zip of a folder"])
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_layouts(course, layout, form):
+    names, expected = LAYOUTS[layout]
+    if form == "folder":
+        for name in names:
+            course.write(f"class/{name}", "")
+        submissions, _ = read_class(course.folder / "class")
+    else:
+        prefix = "" if form == "zip" else "homework 1/"
+        submissions, _ = read_zip(course.folder, {prefix + name: "" for name in names})
+    found = [(each.student, each.lms_id, sorted(each.files)) for each in submissions]
+    assert found == [(student, lms_id, sorted(files)) for student, lms_id, files in expected]
+
+
+def test_what_cannot_be_read_is_that_students_problem_alone(tmp_path, monkeypatch):
+    monkeypatch.setattr(folders, "MAX_FILE_MB", 2)
+    files = {
+        "a.ipynb": '{"cells": [',
+        "b/report.pdf": "",
+        "c.py": "x = 1".encode("utf-16"),
+        "d.zip": zipped({"../up.py": ""}),
+        "e.py": "#" * 1_500_000,
+        "f.ipynb": " " * 3_000_000,
+        "g.zip": zipped({"hw/layers.py": "x = 1"}),
+        "notes.txt": "",
+    }
+    submissions, strays = read_zip(tmp_path, files)
+    causes = ["not a whole notebook", "only report.pdf", "UTF-8", "climbs out", "1,000,000", "2 MB"]
+    for submission, cause in zip(submissions, causes):
+        assert cause in submission.problems[0]
+    assert (list(submissions[-1].files), submissions[-1].problems) == (["g.zip/hw/layers.py"], ())
+    assert strays == ["notes.txt"]
+
+
+@pytest.mark.parametrize("name", ["../up.py", "a/../../up.py", "/up.py", "..\\up.py", "C:/up.py"])
+def test_a_zip_that_climbs_out_is_refused(tmp_path, name):
+    with pytest.raises(InputError, match="climbs out"):
+        read_zip(tmp_path, {"ada.py": "", name: ""})
+
+
+def test_a_zip_past_the_size_limit_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(folders, "MAX_ZIP_MB", 1)
+    with pytest.raises(InputError, match="more than 1 MB"):
+        read_zip(tmp_path, {"ada.py": "", "zeros": bytes(2_000_000)})
+
+
+def test_a_link_to_anothers_work_is_not_followed(course):
+    ada = course.write("class/ada.py", course.right)
+    (course.folder / "class/bob").mkdir()
+    (course.folder / "class/bob/hw.py").symlink_to(ada)
+    _, bob = read_class(course.folder / "class")[0]
+    assert not bob.files and "link" in bob.problems[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "said"), [("missing", "no file or folder"), ("bad.zip", "damaged"), ("x", "holds no")]
+)
+def test_no_class(course, name, said):
+    course.write("bad.zip", "not a zip")
+    course.write("x/notes.txt", "")
+    with pytest.raises(InputError, match=said):
+        read_class(course.folder / name)
