@@ -1,0 +1,150 @@
+"""`explain`: the forward and the backward pass of a tensor, step by step."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, overload
+
+import numpy as np
+
+from ...autograd.errors import InputError
+from ...autograd.graph import Array, Node
+from ...autograd.modes import Recording
+from ...autograd.tensor import Tensor
+from ...files import write_atomically
+from . import as_latex, as_markdown, as_text
+from .narration import narrate
+from .replay import replay
+from .step import Step
+from .stepper import Stepper
+from .story import Story
+from .summary import summarise
+
+
+def explain(
+    output: Tensor,
+    gradient: Any = None,
+    *,
+    open: bool | str | Iterable[str] = False,
+    names: Mapping[str, Tensor] | None = None,
+    limit: int = 60,
+) -> Explanation:
+    """Tell how `output` was computed, and how its gradient flows back. No `.grad` changes.
+
+    Args:
+        output: a scalar, such as a loss, before or after its `backward()`.
+        gradient: the upstream gradient, if `output` is not a scalar.
+        open: the fused ops to show as their primitive steps, by name; True for all of them.
+        names: names for tensors, where their variables' names will not do.
+        limit: a graph of more ops than this is summarised by module.
+
+    >>> from chalkgrad import viz
+    >>> w = cg.tensor(3.0, requires_grad=True)
+    >>> z = 2 * w
+    >>> L = z**2
+    >>> viz.explain(L)[-2]
+      6. Back through z = 2w, to w
+         ∂L/∂w = ∂L/∂z · ∂z/∂w = ∂L/∂z · 2
+               = 12 · 2 = 24
+    """
+    if not all(isinstance(x, Tensor) for x in (names or {}).values()):
+        raise InputError('names takes a tensor for each name, as in names={"W": layer.weight}.')
+    story = Story(output, gradient, open, {x.node: str(name) for name, x in (names or {}).items()})
+    # An op with many inputs, such as a stack, takes as long to tell as many ops.
+    length = sum(max(1, len(node.parents) // 3) for node in story.nodes if node.op)
+    with Recording(False), np.errstate(all="ignore"):
+        if length > max(limit, 0):
+            steps, gradients = summarise(story)
+        else:
+            visits = {v.node: v for v in replay(story.nodes, story.seed, keep_shares=True)}
+            steps = list(narrate(story, visits))
+            gradients = {node: visit.gradient for node, visit in visits.items()}
+    numbered = [replace(step, number=number) for number, step in enumerate(steps, 1)]
+    known = {node: value for node, value in gradients.items() if value is not None}
+    return Explanation(numbered, story, known)
+
+
+class Explanation(Sequence[Step]):
+    """A sequence of steps. Print it, let a notebook show it, or `save` it; so too any slice."""
+
+    def __init__(self, steps: Sequence[Step], story: Story, gradients: dict[Node, Array]) -> None:
+        self._steps, self._story, self._gradients = steps, story, gradients
+
+    @overload
+    def __getitem__(self, index: int) -> Step: ...
+    @overload
+    def __getitem__(self, index: slice) -> Explanation: ...
+    def __getitem__(self, index: int | slice) -> Step | Explanation:
+        return self._only(self._steps[index]) if isinstance(index, slice) else self._steps[index]
+
+    def __len__(self) -> int:
+        return len(self._steps)
+
+    def _only(self, steps: Iterable[Step]) -> Explanation:
+        return Explanation(list(steps), self._story, self._gradients)
+
+    @property
+    def forward(self) -> Explanation:
+        """The steps of the forward pass."""
+        return self._only(step for step in self if step.is_forward)
+
+    @property
+    def backward(self) -> Explanation:
+        """The steps of the backward pass."""
+        return self._only(step for step in self if not step.is_forward)
+
+    @property
+    def gradients(self) -> dict[str, Array]:
+        """A copy of each tensor's gradient, by its name."""
+        return {self._story.names[node]: np.array(x) for node, x in self._gradients.items()}
+
+    @property
+    def text(self) -> str:
+        """The steps as Unicode text."""
+        return as_text.document(self)
+
+    @property
+    def markdown(self) -> str:
+        """The steps as Markdown, with formulas between dollar signs."""
+        return as_markdown.document(self)
+
+    @property
+    def latex(self) -> str:
+        """The steps as a whole LaTeX document."""
+        return as_latex.document(self)
+
+    @property
+    def latex_body(self) -> str:
+        """The steps as LaTeX for a document of your own, which loads amsmath and color."""
+        return as_latex.body(self)
+
+    @property
+    def html(self) -> str:
+        """The stepper as one page, which needs no network."""
+        return self.stepper().html
+
+    def stepper(self, *, quiz: bool = False) -> Stepper:
+        """The graph beside one step at a time. In a `quiz`, each gradient is asked for first."""
+        return Stepper(self, self._story, self._gradients, quiz=quiz)
+
+    def save(self, path: str | os.PathLike[str]) -> Path:
+        """Write the stepper (.html), Markdown (.md), LaTeX (.tex) or text (.txt)."""
+        suffix = Path(path).suffix.lower()
+        formats = {".html": "html", ".htm": "html", ".md": "markdown", ".tex": "latex"}
+        if suffix == ".txt":
+            return write_atomically(path, self.text + "\n")
+        if suffix not in formats:
+            raise InputError(
+                f"cannot tell how to write {path}. End its name in .html (a stepper), .md, .tex "
+                "or .txt. For a picture of the graph, use viz.draw."
+            )
+        return write_atomically(path, getattr(self, formats[suffix]))
+
+    def _repr_markdown_(self) -> str:
+        return self.markdown
+
+    def __repr__(self) -> str:
+        return self.text

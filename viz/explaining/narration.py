@@ -1,0 +1,147 @@
+"""A graph told op by op: the forward pass, then the backward pass in topological order."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from functools import reduce
+
+import numpy as np
+
+from ...autograd.graph import Array, Node, shape_of
+from ..formulas.expressions import Expression, Partial, Word, call
+from ..formulas.parsing import forward_formula
+from ..formulas.simplifying import tidy
+from ..formulas.substitution import with_numbers
+from . import remarks
+from .chain_rule import chain_rule_step, shapes_of
+from .replay import Visit
+from .step import Step
+from .story import Story
+from .wording import Equation, Sentence, if_it_fits, say, shown
+
+MOST_TERMS = 6  # of a sum that is written out
+
+
+def narrate(story: Story, visits: Mapping[Node, Visit]) -> Iterator[Step]:
+    """Every step, in order."""
+    leaves = [node for node in story.nodes if not node.op]
+    given = tuple(value_equation(story, node) for node in leaves)
+    yield Step("given", say("The inputs"), given, nodes=tuple(leaves))
+    yield from (forward_step(story, node) for node in story.nodes if node.op)
+    yield start_step(story)
+    yield from _backward_steps(story, visits)
+    found = [node for node in leaves if node in visits]
+    gradients = tuple(gradient_equation(story, node, visits[node].gradient) for node in found)
+    yield Step("result", say("The gradients"), gradients, nodes=tuple(found))
+
+
+def value_equation(story: Story, node: Node) -> Equation:
+    """`w = 2`."""
+    value = shown(story.values[node], column=story.upright(node))
+    return Equation(story.symbol(node), ((value,),))
+
+
+def gradient_equation(story: Story, node: Node, gradient: Array) -> Equation:
+    """`∂L/∂w = 0.5`."""
+    return Equation(story.partial(node), ((shown(gradient, column=story.upright(node)),),))
+
+
+def forward_step(story: Story, node: Node) -> Step:
+    """One op: its formula, the same with numbers, and its value."""
+    out, formula, column = story.symbol(node), story.formula(node), story.upright(node)
+    numbers = if_it_fits(with_numbers(formula, column=column))
+    equation = Equation.of(out, [formula, numbers, shown(story.values[node], column=column)])
+    notes: list[Sentence] = []
+    if fused := story.opened.origins.get(node):
+        whole = tidy(forward_formula(fused, _names_in_copy(story, fused)))
+        notes.append(say("That completes {}.", call("==", out, whole)))
+    if node in story.opened.left_closed:
+        notes.append(say("This op stays closed: the graph has not kept its large inputs."))
+    if node.plan is None:
+        notes.append(say("This counts as a constant: no gradient flows back through it."))
+    return Step(
+        "forward",
+        say("Compute {}", out),
+        (equation,),
+        tuple(notes),
+        shapes_of(formula, shape_of(story.values[node])),
+        name=out.name,
+        value=out.value,
+        nodes=(node,),
+        through=(node,),
+    )
+
+
+def start_step(story: Story) -> Step:
+    """Where the backward pass begins."""
+    root = story.root
+    if story.seeded:
+        note = say("The gradient that reaches {} is given.", story.symbol(root))
+    else:
+        note = say("{} changes exactly as fast as itself.", story.symbol(root))
+    equations = (gradient_equation(story, root, story.seed),)
+    facts = {"name": story.names[root], "gradient": story.seed, "nodes": (root,)}
+    return Step("start", say("Start at the end"), equations, (note,), **facts)
+
+
+def _backward_steps(story: Story, visits: Mapping[Node, Visit]) -> Iterator[Step]:
+    uses = Counter(v.node.parents[position] for v in visits.values() for position in v.shares)
+    received: dict[Node, list[Partial]] = defaultdict(list)
+    yield from _hook_step(story, visits[story.root])
+    for visit in visits.values():
+        for position, share in visit.shares.items():
+            target = visit.node.parents[position]
+            assert target
+            shares, arrival = received[target], visits[target]
+            if uses[target] == 1:
+                found = story.partial(target, arrival.arrived)
+                notes = remarks.on_missing_numbers(arrival)
+            else:
+                found = story.partial(target, share, share=len(shares) + 1)
+                notes = [remarks.on_fork(story.symbol(target), len(shares) + 1, uses[target])]
+            shares.append(found)
+            yield chain_rule_step(story, visit, position, found, notes)
+            if len(shares) == uses[target]:
+                if len(shares) > 1:
+                    yield _sum_step(story, arrival, shares)
+                yield from _hook_step(story, arrival)
+
+
+def _sum_step(story: Story, visit: Visit, shares: Sequence[Partial]) -> Step:
+    node, column = visit.node, story.upright(visit.node)
+    terms: list[Expression] = list(shares)
+    if len(terms) > MOST_TERMS:
+        terms[2:-1] = [Word("…")]
+    formula = reduce(lambda a, b: call("+", a, b), terms)
+    numbers = if_it_fits(with_numbers(formula, column=column))
+    total = shown(visit.arrived, column=column)
+    note = say(
+        "{} affects {} along each of these paths, so their shares add up. "
+        "That is why a backward pass writes {}.",
+        *(story.symbol(node), remarks.top_of(story), Word("grad += share")),
+    )
+    return Step(
+        "sum",
+        say("Add up the shares of {}", story.symbol(node)),
+        (Equation.of(story.partial(node), [formula], [numbers, total]),),
+        (note, *remarks.on_missing_numbers(visit)),
+        name=story.names[node],
+        gradient=visit.arrived,
+        nodes=(node,),
+    )
+
+
+def _hook_step(story: Story, visit: Visit) -> Iterator[Step]:
+    node, gradient = visit.node, visit.gradient
+    if gradient is not visit.arrived and not np.array_equal(gradient, visit.arrived, True):
+        heading = say("A hook replaces the gradient of {}", story.symbol(node))
+        equations = (gradient_equation(story, node, gradient),)
+        name = story.names[node]
+        yield Step("hook", heading, equations, name=name, gradient=gradient, nodes=(node,))
+
+
+def _names_in_copy(story: Story, fused: Node) -> dict[Node, str]:
+    """The names that an opened op's inputs have in the opened graph."""
+    twins = {parent: story.opened.twins.get(parent, parent) for parent in fused.parents if parent}
+    return {parent: story.names.get(twin, "…") for parent, twin in twins.items()}

@@ -1,0 +1,81 @@
+"""Opening fused ops: a copy of the graph in which each is replaced by the steps it is made of."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ...autograd.errors import InputError
+from ...autograd.graph import Array, Node, Outline, history
+from ...autograd.modes import Recording, mode, tracing
+from ...autograd.tensor import wrap
+
+
+@dataclass
+class Opened:
+    """The copy. The leaves are the graph's own; the original graph is not changed."""
+
+    twins: dict[Node, Node] = field(default_factory=dict)  # each node's place in the copy
+    origins: dict[Node, Node] = field(default_factory=dict)  # an opened op, by its last step
+    left_closed: set[Node] = field(default_factory=set)  # their inputs were too large to be kept
+
+
+def open_fused(nodes: Sequence[Node], which: bool | str | Iterable[str]) -> Opened:
+    """Copy `nodes`, oldest first, and open all the fused ops or those that `which` names."""
+    names = set() if isinstance(which, bool) else {which} if isinstance(which, str) else set(which)
+    opened, seen = Opened(), set()
+
+    def wanted(node: Node) -> bool:
+        if node.op.fused and node.plan:
+            seen.add(node.op.name)
+            return which is True or node.op.name in names
+        return False
+
+    _copy_into(opened, opened.twins, nodes, wanted)
+    if unknown := sorted(map(str, names - seen)):
+        choice = f"Choose from {', '.join(sorted(seen))}." if seen else "It has no fused op at all."
+        raise InputError(f"this graph has no fused op {unknown[0]!r} to open. {choice}")
+    return opened
+
+
+def _copy_into(
+    opened: Opened, twins: dict[Node, Node], nodes: Iterable[Node], wanted: Callable[[Node], bool]
+) -> None:
+    for node in nodes:
+        if node.op is None:
+            twins[node] = node
+            continue
+        parents = tuple(parent and twins.get(parent, parent) for parent in node.parents)
+        to_open = wanted(node)
+        if to_open and not any(type(value) is Outline for value in node.values[:-1]):
+            steps, inner = _steps_of(node, parents), {}
+            _copy_into(opened, inner, steps, wanted)  # a step may be fused in its turn
+            if steps:
+                twin = twins[node] = inner[steps[-1]]
+                opened.origins[twin] = node
+                twin.hooks, twin.grad = node.hooks, node.grad
+                continue
+        twin = twins[node] = Node(node.op, parents, node.values, node.options, node.plan, None)
+        twin.backward, twin.scope = node.backward, node.scope
+        twin.hooks, twin.grad = node.hooks, node.grad
+        if to_open:
+            opened.left_closed.add(twin)
+
+
+def _steps_of(node: Node, parents: tuple[Node | None, ...]) -> list[Node]:
+    """The nodes that the op's forward makes when it runs on Tensors, oldest first."""
+    inputs: list[Array] = [
+        value if parent is None else wrap(value, parent)
+        for parent, value in zip(parents, node.values)
+    ]
+    scope, mode.scope = mode.scope, node.scope
+    try:
+        with tracing() as trace, Recording(True), np.errstate(all="ignore"):
+            last = node.op.forward(*inputs, **node.options).node
+    finally:
+        mode.scope = scope
+    if last not in trace.nodes:
+        return []
+    return [step for step in history(last, since=trace.nodes[0].order) if step.op]

@@ -1,0 +1,80 @@
+"""The backward pass once more, with the engine's own rules, but storing and freeing nothing.
+
+It differs from the engine's walk in that it shows each share before the shares add up, and goes
+on where an earlier `backward()` has let go of a large array.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...autograd.graph import Array, Node, Outline
+from ...autograd.handle import Handle
+from ...autograd.patchwork import Patchwork
+from ...autograd.walk import contributions
+
+
+@dataclass
+class Visit:
+    """What happened at one node. None stands for a gradient that cannot be computed any more."""
+
+    node: Node
+    arrived: Array  # the sum of its shares
+    gradient: Array  # the same, after any hooks
+    from_grad: bool  # whether it had to be read from the node's `.grad`
+    shares: dict[int, Array]  # what it sent to each input, by position
+
+
+def replay(nodes: Sequence[Node], seed: Array, *, keep_shares: bool) -> Iterator[Visit]:
+    """Visit the nodes that a gradient reaches, from the last of `nodes` back to the first."""
+    pending: dict[Node, Array] = {nodes[-1]: seed}
+    for node in reversed(nodes):
+        if node not in pending:
+            continue
+        arrived = gradient = _whole(pending.pop(node))
+        from_grad = arrived is None and node.grad is not None
+        if from_grad:
+            arrived = gradient = _copy(node.grad)
+        elif arrived is not None:
+            for hook in list((node.hooks or {}).values()):
+                gradient = hook(gradient)
+        shares = _shares(node, gradient)
+        kept = {position: _copy(share) for position, share in shares} if keep_shares else {}
+        yield Visit(node, arrived, gradient, from_grad, kept)
+
+        for position, share in shares:
+            parent = node.parents[position]
+            assert parent
+            if parent in pending:
+                share = (
+                    None if share is None or pending[parent] is None else pending[parent] + share
+                )
+            pending[parent] = share
+
+
+def can_run(node: Node) -> bool:
+    """Whether the node still holds all that its gradient rules read."""
+    assert node.plan
+    return not any(type(node.values[position]) is Outline for position in node.plan.reads)
+
+
+def _shares(node: Node, upstream: Array) -> list[tuple[int, Array]]:
+    if node.plan is None:
+        return []
+    if upstream is not None and can_run(node):
+        return contributions(node, node.plan, upstream)
+    return [(position, None) for position, need in enumerate(node.plan.needs) if need]
+
+
+def _whole(gradient: Array) -> Array:
+    return gradient.total() if type(gradient) is Patchwork else gradient
+
+
+def _copy(gradient: Array) -> Array:
+    """An array that stays as it is: a Patchwork is added to in place, and so is a `.grad`."""
+    if isinstance(gradient, Handle):
+        return np.array(gradient.array)
+    return np.array(gradient.total()) if type(gradient) is Patchwork else gradient

@@ -1,0 +1,72 @@
+"""One step of an explanation: what it says, and the numbers behind that."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+from ...autograd.graph import Array, Node
+from ..formulas import text
+from . import as_html, as_latex, as_markdown, as_text
+from .wording import Equation, Sentence, spell
+
+Kind = Literal["given", "forward", "start", "backward", "sum", "hook", "result"]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Step:
+    """A step of the forward or the backward pass. Print it, or read its numbers.
+
+    Attributes:
+        kind: `given` lists the inputs, and a `forward` step computes one value. After the
+            `start`, a `backward` step sends one input of one op its share of the gradient; `sum`
+            adds the shares at a fork; `hook` shows a hook's change; `result` lists the gradients.
+        name: the tensor whose value or gradient the step finds.
+        value: what a forward step computed.
+        gradient: what a step of the backward pass found. At a fork, that is one share.
+        upstream: the gradient that a backward step started from.
+        local: the local gradient, where the step is upstream times that, entry by entry.
+    """
+
+    kind: Kind
+    heading: Sentence
+    equations: tuple[Equation, ...] = ()
+    notes: tuple[Sentence, ...] = ()
+    shapes: Equation | None = None
+    number: int = 0
+    name: str | None = None
+    value: Array = None
+    gradient: Array = None
+    upstream: Array = None
+    local: Array = None
+    # Where in the graph the step happens.
+    nodes: tuple[Node, ...] = ()  # whose values or gradients it finds
+    through: tuple[Node, ...] = ()  # the ops that it goes through
+    position: int | None = None  # which input of its one op a backward step goes to
+    complete: bool = True  # False for one share of several
+
+    @property
+    def is_forward(self) -> bool:
+        """Whether the step belongs to the forward pass."""
+        return self.kind in ("given", "forward")
+
+    @property
+    def title(self) -> str:
+        """The heading, as plain text."""
+        return spell(self.heading, text)
+
+    @property
+    def latex(self) -> str:
+        """The step as LaTeX, to paste into a document or a slide that loads amsmath and color."""
+        return as_latex.step(self)
+
+    @property
+    def html(self) -> str:
+        """The step as a piece of a page, which needs the style sheet `as_html.style()`."""
+        return as_html.step(self)
+
+    def _repr_markdown_(self) -> str:
+        return as_markdown.step(self)
+
+    def __repr__(self) -> str:
+        return as_text.step(self)

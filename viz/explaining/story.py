@@ -1,0 +1,107 @@
+"""The graph that is being explained, and the symbols in which every step speaks of it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+
+from ...autograd.aliasing import lend
+from ...autograd.errors import GradientError, InputError, ShapeError
+from ...autograd.graph import Array, Node, history, shape_of
+from ...autograd.provenance import named
+from ...autograd.tensor import Tensor
+from ..formulas.expressions import Expression, Partial, Symbol, call
+from ..formulas.parsing import forward_formula, symbol
+from ..formulas.simplifying import tidy
+from ..formulas.substitution import is_column
+from ..names import name_nodes
+from .opening import Opened, open_fused
+
+
+class Story:
+    """The nodes, oldest first, with their names and values, and the gradient to start from."""
+
+    def __init__(
+        self,
+        output: Tensor,
+        gradient: Array,
+        to_open: bool | str | Iterable[str],
+        known: Mapping[Node, str],
+    ) -> None:
+        self.seed, self.seeded = _seed(output, gradient), gradient is not None
+        self.nodes = history(output.node)
+        self.names = name_nodes(self.nodes, known)
+        self.opened = Opened()
+        if to_open:
+            self.opened = open_fused(self.nodes, to_open)
+            chosen = {self.opened.twins[node]: self.names[node] for node in self.names.chosen}
+            self.nodes = history(self.opened.twins[output.node])
+            self.names = name_nodes(self.nodes, chosen)
+        self.root = self.nodes[-1]
+
+        # What the gradients are gradients of: the root or, if its gradient is given, some later L.
+        self.top = "L"
+        while self.top in self.names.values():
+            self.top += "′"
+        if not self.seeded and self.root in self.names.chosen:
+            self.top = self.names[self.root]
+        elif not self.seeded:
+            self.names[self.root] = self.top
+
+        self.values: dict[Node, Array] = {self.root: lend(output)}
+        for node in self.nodes:  # a node that did not keep its large result may find it in a user
+            for holder, value in zip((*node.parents, node), node.values):
+                if holder and not isinstance(self.values.get(holder), np.ndarray | np.generic):
+                    self.values[holder] = value
+        # Where matrices multiply vectors from the left, as in W · x, all vectors stand upright.
+        self.columns = any(node.op and node.op.name == "matvec" for node in self.nodes)
+
+    def symbol(self, node: Node) -> Symbol:
+        """The node's value."""
+        return symbol(self.names[node], self.values[node])
+
+    def partial(self, node: Node, value: Array = None, share: int | None = None) -> Partial:
+        """The node's gradient, or one share of it."""
+        shape = shape_of(self.values[node])
+        return Partial(self.top, self.names[node], share, shape=shape, value=value)
+
+    def formula(self, node: Node) -> Expression:
+        """How the node was computed."""
+        return tidy(forward_formula(node, self.names))
+
+    def definition(self, node: Node) -> Expression:
+        """`z = w · x`."""
+        return call("==", self.symbol(node), self.formula(node))
+
+    def upright(self, node: Node) -> bool:
+        """Whether the node's value, if a vector, is written as a column."""
+        return is_column(self.formula(node), self.columns) if node.op else self.columns
+
+
+def _seed(output: Tensor, gradient: Array) -> Array:
+    if not isinstance(output, Tensor):
+        raise InputError(
+            f"explain takes the tensor to differentiate, such as a loss, but got a "
+            f"{type(output).__name__}. Pass the tensor itself, not its .item() or its .backward()."
+        )
+    if not output.requires_grad:
+        raise GradientError(
+            f"{named(output, 'this tensor').name} has no backward pass to explain. Create its "
+            "inputs with requires_grad=True, and compute it outside no_grad()."
+        )
+    if gradient is None:
+        if output.numel() != 1:
+            y = named(output, "y")
+            raise GradientError(
+                f"explain needs a scalar, but got {y}. Reduce it, as in explain({y.name}.sum()), "
+                "or pass its upstream gradient as gradient=."
+            )
+        gradient = np.ones(output.shape)
+    seed = np.array(gradient.array if isinstance(gradient, Tensor) else gradient, output.dtype)
+    if seed.shape != output.shape:
+        raise ShapeError(
+            f"the upstream gradient has shape {seed.shape}, but must have the shape of "
+            f"{named(output, 'the output')}."
+        )
+    return seed[()]

@@ -1,0 +1,96 @@
+"""What a step says, in no format yet: sentences with formulas in them, and equations."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from ...autograd.graph import Array, Outline
+from ..formulas.expressions import Expression, Word
+from ..formulas.substitution import written_out
+from ..formulas.text import text, width
+from ..numbers import format_shape
+
+# The strings are our own plain words, which no format needs to escape. All that comes from the
+# user, such as a name, is an Expression, which each notation escapes in its own way.
+Sentence: TypeAlias = tuple[str | Expression, ...]
+
+LINE = 66  # the columns that an equation should fit, on a terminal and on a slide
+
+
+def say(template: str, *formulas: Expression) -> Sentence:
+    """A sentence with a formula in place of each `{}`."""
+    first, *rest = template.split("{}")
+    return (first, *(part for pair in zip(formulas, rest, strict=True) for part in pair))
+
+
+def spell(sentence: Sentence, write: Callable[[Expression], str]) -> str:
+    """A sentence in one format, given how that format writes a formula."""
+    return "".join(part if isinstance(part, str) else write(part) for part in sentence)
+
+
+def counted(count: int, noun: str) -> str:
+    """`1 op`, `20,000 ops`."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def shown(value: Array, *, column: bool = False) -> Expression:
+    """A value as an equation's last side, even one that the graph no longer holds."""
+    if value is None:
+        return Word("not computed")
+    if type(value) is Outline:
+        return Word(f"a {format_shape(value.shape)} array")
+    return written_out(value, column=column)
+
+
+@dataclass(frozen=True)
+class Equation:
+    """`left = … = …`. Each line holds some of the further sides."""
+
+    left: Expression
+    lines: tuple[tuple[Expression, ...], ...]
+
+    @classmethod
+    def of(cls, left: Expression, *groups: Iterable[Expression | None]) -> Equation:
+        """Each group of sides starts a line, and runs on if it must. No side is said twice."""
+        room = max(LINE - width(text(left)), LINE // 2)
+        lines: list[tuple[Expression, ...]] = []
+        said = {text(left)}
+        for group in groups:
+            used = room
+            for side in filter(None, group):
+                if (printed := text(side)) in said:
+                    continue
+                said.add(printed)
+                used += width(printed) + len(" = ")
+                if used > room:
+                    lines.append(())
+                    used = width(printed) + len(" = ")
+                lines[-1] += (side,)
+        return cls(left, tuple(lines))
+
+    @property
+    def sides(self) -> list[Expression]:
+        """All that `left` equals, in order."""
+        return [side for line in self.lines for side in line]
+
+
+def if_it_fits(formula: Expression | None) -> Expression | None:
+    """A formula with numbers in it, unless that has made it too wide to read."""
+    return formula if formula and width(text(formula)) <= LINE else None
+
+
+def side_by_side(equations: Iterable[Equation]) -> list[list[Equation]]:
+    """Rows of equations, in which short ones such as `w = 2` share a row."""
+    rows: list[list[Equation]] = []
+    used = LINE
+    for equation in equations:
+        sides = [equation.left, *equation.sides]
+        needed = sum(width(text(side)) + 3 for side in sides) if len(sides) == 2 else LINE
+        if used + needed > LINE:
+            rows.append([])
+            used = 0
+        rows[-1].append(equation)
+        used += needed
+    return rows

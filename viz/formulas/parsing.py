@@ -1,0 +1,202 @@
+"""An op's forward formula: its declared text, such as "{a} * {b}", with the fields filled in."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from ...autograd.declaration import Op
+from ...autograd.graph import Array, Node, Outline, shape_of
+from ...autograd.ops.indexing import ARRAY
+from .expressions import (
+    Call,
+    Expression,
+    Number,
+    Symbol,
+    Word,
+    call,
+    has_head,
+    parts,
+    setting,
+    swap,
+)
+
+Fields = Mapping[str, Sequence[Expression]]  # a field such as {parts} stands for several arguments
+
+NOTHING = Word("None")  # an optional input that was left out
+
+_FIELD = "field_"  # put before a field's name, so that the formula parses as Python
+_OPERATORS = {
+    **{ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "**", ast.MatMult: "@"},
+    **{ast.Mod: "%", ast.FloorDiv: "//", ast.BitAnd: "&", ast.BitOr: "|", ast.BitXor: "^"},
+    **{ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="},
+    **{ast.USub: "neg", ast.Invert: "~"},
+}
+_BOOKKEEPING = {"keepdims", "dtype", "shape", "size"}  # options that the shapes already tell
+_WITHOUT_SETTINGS = {"log", "exp", "sqrt", "abs"}
+
+
+def forward_formula(node: Node, names: Mapping[Node, str]) -> Expression:
+    """How the node's value was computed, in the names of its inputs."""
+    return fill_formula(node, inputs_of(node, names))
+
+
+def inputs_of(node: Node, names: Mapping[Node, str]) -> list[Expression]:
+    """A symbol or a number for each of the node's inputs."""
+    return [
+        literal(value) if parent is None else symbol(names.get(parent, "?"), value)
+        for parent, value in zip(node.parents, node.values)
+    ]
+
+
+def symbol(name: str, value: Array) -> Symbol:
+    """A symbol for a value that a graph holds, or of which it holds only the outline."""
+    return Symbol(name, shape=shape_of(value), value=None if type(value) is Outline else value)
+
+
+def fill_formula(node: Node, inputs: Sequence[Expression]) -> Expression:
+    """The formula of the node's op, with these expressions as its inputs."""
+    op: Op = node.op
+    rest = inputs[len(op.inputs) :]
+    fields: dict[str, Sequence[Expression]] = {name: [x] for name, x in zip(op.inputs, inputs)}
+    if op.rest:
+        fields[op.rest] = rest
+    for name, value in node.options.items():
+        fields[name] = index_parts(value, rest) if _is_index(name, value) else [literal(value)]
+    try:
+        (formula,) = _convert(_parsed(op), fields)
+        declared = op.formula or ""
+    except (
+        SyntaxError,
+        ValueError,
+        LookupError,
+        AttributeError,
+    ):  # none, or not in Python's syntax
+        formula, declared = call(op.name, *inputs[: op.shown_inputs]), ""
+    if declared.endswith(")") or not declared:
+        unsaid = [name for name in node.options if f"{{{name}}}" not in declared]
+        formula = _with_settings(formula, [_setting(node, name, fields[name]) for name in unsaid])
+    if formula in inputs:  # a copy: it keeps its own shape and value
+        return formula
+    out = symbol("", node.values[-1])
+    return replace(formula, shape=out.shape, value=out.value)
+
+
+def literal(value: Any) -> Expression:
+    """A plain number, or an option's value."""
+    if isinstance(value, int | float | np.number) and not isinstance(value, bool):
+        return Number(value.item() if isinstance(value, np.number) else value)
+    return Word(str(value))
+
+
+def index_parts(index: Sequence[Any], arrays: Sequence[Expression]) -> list[Expression]:
+    """What stands between the brackets of `a[index]`."""
+    supply = iter(arrays)
+
+    def written(part: Any) -> Expression:
+        if isinstance(part, slice):
+            ends = [part.start, part.stop, *([] if part.step in (None, 1) else [part.step])]
+            return Word(":".join("" if end is None else str(end) for end in ends))
+        return next(supply) if part == ARRAY else Word("..." if part is ... else str(part))
+
+    return [written(part) for part in index]
+
+
+def at(index: Sequence[Expression]) -> Expression:
+    """The setting `at=[index]`."""
+    return setting("at", call("[]", Word(""), *index))
+
+
+def _is_index(name: str, value: Any) -> bool:
+    return name == "index" and isinstance(value, tuple)
+
+
+@cache
+def _parsed(op: Op) -> ast.expr:
+    fields = [*op.inputs, *op.options, op.rest or "rest"]
+    source = (op.formula or "").format(**{name: _FIELD + name for name in fields})
+    return ast.parse(source.strip(), mode="eval").body
+
+
+def _convert(tree: ast.expr, fields: Fields) -> Sequence[Expression]:
+    """The expressions that a piece of Python stands for: one, unless it is a field of several."""
+
+    def each(*trees: ast.expr) -> list[Expression]:
+        return [expression for tree in trees for expression in _convert(tree, fields)]
+
+    match tree:
+        case ast.Name(name) if name.startswith(_FIELD):
+            return fields[name.removeprefix(_FIELD)]
+        case ast.Name(name):
+            return [Symbol(name)]
+        case ast.Constant(value):
+            return [literal(value)]
+        case ast.BinOp(left, operator, right) | ast.Compare(left, [operator], [right]):
+            first, second = each(left, right)
+            if NOTHING in (first, second):  # x @ W.T + None
+                return [first if second == NOTHING else second]
+            return [call(_OPERATORS[type(operator)], first, second)]
+        case ast.UnaryOp(operator, operand):
+            return [call(_OPERATORS[type(operator)], *each(operand))]
+        case ast.Attribute(matrix, "T" | "mT"):
+            return [call("T", *each(matrix))]
+        case ast.Subscript(array, ast.Tuple(index)):
+            return [call("[]", *each(array, *index))]
+        case ast.Subscript(array, index):
+            return [call("[]", *each(array, index))]
+        case ast.IfExp(condition, chosen, other):
+            return [call("where", *each(condition, chosen, other))]
+        case ast.Call(ast.Name("outer"), [left, right], []):
+            first, second = map(_as_column, each(left, right))
+            return [call("@", first, call("T", second))]
+        case ast.Call(ast.Name(name) | ast.Attribute(ast.Name("np"), name), given, keywords):
+            arguments = each(*given)
+            while arguments and arguments[-1] == NOTHING:
+                arguments.pop()
+            settings = [setting(str(word.arg), *each(word.value)) for word in keywords]
+            return [call(name, *arguments, *settings)]
+    raise ValueError("a formula has no way to write this")
+
+
+def _as_column(vector: Expression) -> Expression:
+    value = None if vector.value is None else vector.value[..., None]
+    return replace(vector, shape=(*(vector.shape or ()), 1), value=value)
+
+
+def _setting(node: Node, name: str, written: Sequence[Expression]) -> Expression | None:
+    """An option that the formula leaves out, if a reader needs it."""
+    value = node.options[name]
+    if _is_index(name, value):
+        return at(written)
+    if name in _BOOKKEEPING or not isinstance(value, int | float | str | tuple):
+        return None
+    if name == "axis":
+        axes = value if isinstance(value, tuple) else (value,)
+        ndim = max(len(shape_of(x)) for x in (node.values[0], node.values[-1]))
+        along_rows = "softmax" in node.op.name and axes[0] in (-1, ndim - 1)
+        if len(axes) >= ndim or along_rows:
+            return None
+        return setting(name, literal(axes[0] if len(axes) == 1 else axes))
+    if value == node.op.defaults.get(name):
+        return None
+    if isinstance(value, tuple) and len(set(map(str, value))) == 1 and type(value[0]) is int:
+        value = value[0]  # a stride of (2, 2)
+    if value == {"stride": 1, "dilation": 1, "groups": 1, "padding": 0}.get(name):
+        return None
+    return setting(name, literal(value))
+
+
+def _with_settings(formula: Expression, settings: list[Expression | None]) -> Expression:
+    """Give the settings to the outermost function that can have any: the sum of log(sum(…))."""
+    for part in parts(formula):
+        is_function = isinstance(part, Call) and part.head.isidentifier()
+        if is_function and not has_head(part, "neg", "T", *_WITHOUT_SETTINGS):
+            assert isinstance(part, Call)
+            arguments = (*part.arguments, *filter(None, settings))
+            return swap(formula, part, replace(part, arguments=arguments))
+    return formula
