@@ -9,7 +9,7 @@ from ..declaration import Op
 from ..dtypes import int64
 from ..errors import DTypeError, InputError, ShapeError
 from ..handle import Handle
-from ..ops import choices, indexing, logic, reductions
+from ..ops import choices, extremes, indexing, logic, reductions
 from ..ops import softmax as softmax_ops
 from ..provenance import named
 from .arguments import as_axes, as_axis, numpy_spelling
@@ -123,13 +123,13 @@ def norm(input: Tensor, p: Any = "fro", dim: Any = None, keepdim: bool = False) 
 @numpy_spelling
 def amax(input: Tensor, dim: Any = (), keepdim: bool = False) -> Tensor:
     """The largest entry along the given dimensions. Tied entries share the gradient."""
-    return _reduce(reductions.amax, input, dim, keepdim)
+    return _reduce(extremes.amax, input, dim, keepdim)
 
 
 @numpy_spelling
 def amin(input: Tensor, dim: Any = (), keepdim: bool = False) -> Tensor:
     """The smallest entry along the given dimensions. Tied entries share the gradient."""
-    return _reduce(reductions.amin, input, dim, keepdim)
+    return _reduce(extremes.amin, input, dim, keepdim)
 
 
 @numpy_spelling
@@ -139,7 +139,7 @@ def max(input: Tensor, dim: Any = None, keepdim: bool = False) -> Any:
         return choices.maximum(input, dim)
     if dim is None:
         return amax(input, keepdim=keepdim)
-    values = _along(reductions.max_, input, dim, keepdims=keepdim)
+    values = _along(extremes.max_, input, dim, keepdims=keepdim)
     return Ranked(values, argmax(input, dim, keepdim))
 
 
@@ -150,20 +150,20 @@ def min(input: Tensor, dim: Any = None, keepdim: bool = False) -> Any:
         return choices.minimum(input, dim)
     if dim is None:
         return amin(input, keepdim=keepdim)
-    values = _along(reductions.min_, input, dim, keepdims=keepdim)
+    values = _along(extremes.min_, input, dim, keepdims=keepdim)
     return Ranked(values, argmin(input, dim, keepdim))
 
 
 @numpy_spelling
 def argmax(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Tensor:
     """The position of the first largest entry, along a dimension or in the flattened tensor."""
-    return _reduce(reductions.argmax, input, dim, keepdim)
+    return _reduce(extremes.argmax, input, dim, keepdim)
 
 
 @numpy_spelling
 def argmin(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Tensor:
     """The position of the first smallest entry, along a dimension or in the flattened tensor."""
-    return _reduce(reductions.argmin, input, dim, keepdim)
+    return _reduce(extremes.argmin, input, dim, keepdim)
 
 
 @numpy_spelling
@@ -186,7 +186,7 @@ def count_nonzero(input: Tensor, dim: Any = None) -> Tensor:
 @numpy_spelling
 def argsort(input: Tensor, dim: int = -1, descending: bool = False, stable: bool = False) -> Tensor:
     """The positions that would sort the entries. Tied entries always keep their order."""
-    return _along(reductions.argsort, input, dim, descending=descending)
+    return _along(extremes.argsort, input, dim, descending=descending)
 
 
 @numpy_spelling
@@ -201,7 +201,10 @@ def topk(input: Tensor, k: int, dim: int = -1, largest: bool = True, sorted: boo
     """The k largest (or smallest) entries along a dimension, in order, and where they were."""
     if not input.ndim or not 0 <= k <= input.shape[as_axis(dim, input.ndim)]:
         raise ShapeError(f"cannot take the top {k} along dim {dim} of {named(input, 'a tensor')}.")
-    order = argsort(input, dim, descending=largest).narrow(dim, 0, k).clone()
+    if k and input.shape[dim] > 64:
+        order = extremes.argtop(input, k=k, axis=dim, largest=largest)
+    else:
+        order = argsort(input, dim, descending=largest).narrow(dim, 0, k).clone()
     return Ranked(indexing.gather(input, order, axis=dim), order)
 
 

@@ -83,11 +83,25 @@ def pow_(a: Array, b: Array) -> Array:
     return a**b
 
 
+@pow_.kernel
+def _(a: Array, b: Array) -> tuple[Array, None]:
+    # On negative floats NumPy's general power is a hundred times slower than a few products.
+    if type(a) is np.ndarray and a.dtype.kind == "f" and type(b) in (int, float) and b in _WHOLE:
+        base = out = a if b > 0 else 1 / a
+        for _ in range(abs(int(b)) - 1):
+            out = out * base
+        return out, None
+    return a**b, None
+
+
+_WHOLE = {*range(-8, 0), *range(1, 9)}
+
+
 @pow_.gradient("a")
 def _(upstream: Array, a: Array, b: Array) -> Array:
     # a**0 is flat, but at a = 0 the formula b * a**(b - 1) would give 0 * inf.
     if type(b) in (int, float):
-        return upstream * (b * a ** (b - 1)) if b else np.zeros_like(upstream)
+        return upstream * (b * pow_(a, b - 1)) if b else np.zeros_like(upstream)
     return upstream * (b * a ** (b - ((a != 0) | (b != 0))))
 
 

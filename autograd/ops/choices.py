@@ -34,6 +34,13 @@ def relu(a: Array) -> Array:
     return np.maximum(a, 0)
 
 
+@relu.kernel
+def _(a: Array) -> tuple[Array, None]:
+    if type(a) is np.ndarray and a.size > SMALL and a.dtype.kind == "f":
+        return a.clip(0, np.inf), None  # three times quicker than a maximum with one number
+    return relu.forward(a), None
+
+
 @relu.gradient("a")
 def _(upstream: Array, out: Array) -> Array:
     return gate(upstream, out > 0)

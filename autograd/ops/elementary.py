@@ -213,6 +213,21 @@ def erf(a: Array) -> Array:
     return np.vectorize(math.erf, otypes=[a.dtype])(a)
 
 
+@erf.kernel
+def _(a: Array) -> tuple[Array, None]:
+    # NumPy has no erf, and math.erf on each entry is 50 times slower than this. The coefficients
+    # are a fit of atanh(erf(x)) / x in powers of x**2. In float32 the relative error is 2.4e-7.
+    if a.dtype != np.float32:
+        return erf.forward(a), None
+    x = a.clip(-5, 5)
+    square = x * x
+    series = 1.41894421e-7 * square
+    for c in (-5.66903838e-6, 8.76399181e-5, -6.19789664e-4, -1.91826872e-4, 0.102769055):
+        series += c
+        series *= square
+    return np.tanh((series + 1.12837927) * x), None
+
+
 @erf.gradient("a")
 def _(upstream: Array, a: Array) -> Array:
     return upstream * (2 / math.sqrt(math.pi) * np.exp(-(a**2)))

@@ -6,7 +6,6 @@ import numpy as np
 
 from ..declaration import op
 from ..graph import Array
-from .choices import gate
 from .shapes import Axes, Shape, along, reshape
 
 
@@ -142,74 +141,3 @@ def _(upstream: Array, a: Array, axis: int) -> Array:
     before = shifted(cumprod(a, axis=axis), 1, axis, 1)
     after = shifted(np.flip(cumprod(np.flip(a, axis), axis=axis), axis), -1, axis, 1)
     return restore(upstream, a.shape, axis) * (before * after)
-
-
-@op("max({a})", numpy=np.max)
-def amax(a: Array, *, axis: Axes = None, keepdims: bool = False) -> Array:
-    """The largest entry. Tied entries share the gradient equally."""
-    return a.max(axis=axis, keepdims=keepdims)
-
-
-@op("min({a})", numpy=np.min)
-def amin(a: Array, *, axis: Axes = None, keepdims: bool = False) -> Array:
-    """The smallest entry. Tied entries share the gradient equally."""
-    return a.min(axis=axis, keepdims=keepdims)
-
-
-@amax.gradient("a")
-@amin.gradient("a")
-def _(upstream: Array, a: Array, out: Array, axis: Axes) -> Array:
-    winners = a == restore(out, a.shape, axis)
-    ties = np.sum(winners, axis=axis, keepdims=True)
-    return gate(restore(upstream, a.shape, axis) / np.astype(ties, a.dtype), winners)
-
-
-@op("max({a})")
-def max_(a: Array, *, axis: int, keepdims: bool = False) -> Array:
-    """The largest entry along one axis. Of tied entries, the first gets the gradient."""
-    return a.max(axis=axis, keepdims=keepdims)
-
-
-@max_.gradient("a")
-def _(upstream: Array, a: Array, axis: int) -> Array:
-    winner = one_hot(np.argmax(a, axis=axis, keepdims=True), size=a.shape[axis], axis=axis)
-    return gate(restore(upstream, a.shape, axis), winner)
-
-
-@op("min({a})")
-def min_(a: Array, *, axis: int, keepdims: bool = False) -> Array:
-    """The smallest entry along one axis. Of tied entries, the first gets the gradient."""
-    return a.min(axis=axis, keepdims=keepdims)
-
-
-@min_.gradient("a")
-def _(upstream: Array, a: Array, axis: int) -> Array:
-    winner = one_hot(np.argmin(a, axis=axis, keepdims=True), size=a.shape[axis], axis=axis)
-    return gate(restore(upstream, a.shape, axis), winner)
-
-
-@op("onehot({positions})", promote=None, differentiable=False)
-def one_hot(positions: Array, *, size: int, axis: int) -> Array:
-    """A mask that is true at each position. `axis` has size 1 in `positions`, and grows."""
-    later_axes = positions.ndim - 1 - axis % positions.ndim
-    return positions == np.arange(size).reshape((size,) + (1,) * later_axes)
-
-
-@op("argmax({a})", numpy=np.argmax, differentiable=False)
-def argmax(a: Array, *, axis: int | None = None, keepdims: bool = False) -> Array:
-    """The position of the first largest entry."""
-    return np.argmax(a, axis=axis, keepdims=keepdims)
-
-
-@op("argmin({a})", numpy=np.argmin, differentiable=False)
-def argmin(a: Array, *, axis: int | None = None, keepdims: bool = False) -> Array:
-    """The position of the first smallest entry."""
-    return np.argmin(a, axis=axis, keepdims=keepdims)
-
-
-@op("argsort({a})", numpy=np.argsort, differentiable=False)
-def argsort(a: Array, *, axis: int = -1, descending: bool = False) -> Array:
-    """The positions that would sort the entries. Tied entries keep their order."""
-    if not descending:
-        return np.argsort(a, axis, stable=True)
-    return a.shape[axis] - 1 - np.flip(np.argsort(np.flip(a, axis), axis, stable=True), axis)

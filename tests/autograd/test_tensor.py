@@ -1,6 +1,7 @@
 """A Tensor as a Python object: dtypes, printing, copies, constructors and NumPy's functions."""
 
 import copy
+import math
 import operator
 import pickle
 
@@ -169,3 +170,9 @@ def test_the_random_state_can_be_put_back():
     state, first = cg.get_rng_state(), cg.rand(3)
     cg.set_rng_state(state)
     assert cg.equal(cg.rand(3), first)
+
+
+def test_float32_erf_is_as_close_as_rounding_allows():
+    x = np.float32([*np.linspace(-7, 7, 2001), 1e-30, np.inf])
+    exact = [math.erf(value) for value in x.tolist()]
+    np.testing.assert_allclose(cg.tensor(x).erf().numpy(), exact, rtol=4e-7)

@@ -50,7 +50,7 @@ ROWS = [
     Row("scalar-times-matrix", lambda T, a, b: a * b, (), (2, 3)),
     Row("numbers-on-the-left", lambda T, a: 1 - 2 / a + 3**a, positive(3)),
     Row("add-alpha", lambda T, a, b: a.add(b, alpha=2).sub(b * b, alpha=0.5), (3,), (3,)),
-    Row("pow-number", lambda T, a: a**3 + a**1 + a**0, (3,)),
+    Row("pow-number", lambda T, a: a**3 + a**1 + a**0 + a**9, (3,)),
     Row("pow-fraction", lambda T, a: a**1.5 + a**-2, positive(3)),
     Row("div-floor", lambda T, a, b: T.div(a, b, rounding_mode="floor"), (4,), positive(4)),
     Row("div-trunc", lambda T, a, b: T.div(a, b, rounding_mode="trunc"), (4,), positive(4)),

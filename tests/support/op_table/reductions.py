@@ -43,6 +43,7 @@ ROWS = [
     Row("argmax", lambda T, a: a * a.argmax(1, keepdim=True) + a.argmin(), (3, 4)),
     Row("sort", lambda T, a: a.sort(0, descending=True).values, (4, 2)),
     Row("topk", lambda T, a: a.topk(2).values * a.topk(2, largest=False).indices, (2, 4)),
+    Row("topk-long", lambda T, a: a.topk(3).values * a.topk(3, largest=False).values, (70,)),
     *[Row(f"matmul-{a}-{b}", lambda T, a, b: a @ b, a, b) for a, b in MATMULS],
     Row("outer", lambda T, a, b: T.outer(a, b), (2,), (3,)),
     Row("trace", lambda T, a: a.trace(), (3, 3)),
