@@ -16,7 +16,8 @@ import numpy as np
 from .modes import mode
 
 if TYPE_CHECKING:
-    from .declaration import Op, Plan
+    from .declaration import Op
+    from .plans import Plan
 
 Array: TypeAlias = Any  # a NumPy array or scalar. In an op or a rule it may also be a Tensor.
 

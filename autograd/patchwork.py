@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from .declaration import Plan
 from .graph import Array, Node, Outline
 from .handle import Handle
 from .ops.indexing import Patch, add_at, fill, put, scatter, unpick
+from .plans import Plan
 
 
 class Patchwork:

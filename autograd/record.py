@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .aliasing import attach_view, lend, protect
-from .declaration import Op, Plan
+from .declaration import Op
 from .graph import SMALL, Array, Node, Outline, keep_if_small
 from .handle import Handle
 from .mistakes import explain_failure
 from .modes import mode
+from .plans import Plan
 from .promotion import promoted
 from .provenance import user_frame
 

@@ -12,14 +12,14 @@ from typing import Any
 
 import numpy as np
 
-from .declaration import Plan
 from .errors import GradientError
-from .graph import Array, Node, history, shape_of
+from .graph import Array, Node, shape_of
 from .handle import Handle
 from .modes import mode
 from .ops.indexing import Patch
 from .ops.shapes import cast
 from .patchwork import Patchwork, is_unwatched_write, through_write
+from .plans import Plan, plans_towards
 
 Wrap = Callable[..., Any]  # makes a Tensor of an array and a node
 
@@ -41,7 +41,7 @@ def walk(
         targets: if given, go only where it takes to reach these nodes.
         short_cut: may deal with the next nodes itself, and so spare them this loop.
     """
-    plans = None if targets is None else _plans_towards(targets, list(seeds))
+    plans = None if targets is None else plans_towards(targets, list(seeds))
     pending = dict(seeds)  # the sum so far of what each node has been sent
     heap = sorted((node.order, node) for node in pending if node.op)
     while heap:
@@ -154,18 +154,6 @@ def _as_tensors(node: Node, wrap: Wrap) -> tuple[Array, ...]:
         wrap(value, maker) if isinstance(value, np.ndarray | np.generic) else value
         for value, maker in zip(node.values, [*makers, node])
     )
-
-
-def _plans_towards(targets: set[Node], roots: list[Node]) -> dict[Node, Plan]:
-    """For each node between the roots and the targets, a plan without the rules that lead away."""
-    plans: dict[Node, Plan] = {}
-    for node in history(*roots, since=max(target.order for target in targets)):
-        if node.plan:
-            leads = [parent in targets or parent in plans for parent in node.parents]
-            needs = tuple(need and lead for need, lead in zip(node.plan.needs, leads))
-            if True in needs:
-                plans[node] = node.op.plan(needs)
-    return plans
 
 
 def _second_pass(node: Node) -> GradientError:
