@@ -1,0 +1,42 @@
+"""Sliding windows over images (N, C, H, W): what convolution and pooling are both made of."""
+
+import numpy as np
+
+from ..declaration import op
+from ..graph import Array
+from ..kernels.taps import Pair, Slide
+from .shapes import Shape
+
+
+@op("unfold({x})")
+def unfold(x: Array, *, size: Pair, slide: Slide, fill: float = 0) -> Array:
+    """Every window of the images, in the shape (N, C, rows, columns, *size)."""
+    stride, dilation = slide["stride"], slide["dilation"]
+    padded = np.pad(x, ((0, 0), (0, 0), *slide["padding"]), constant_values=fill)
+    span = (dilation[0] * (size[0] - 1) + 1, dilation[1] * (size[1] - 1) + 1)
+    windows = np.lib.stride_tricks.sliding_window_view(padded, span, axis=(2, 3))
+    return windows[:, :, :: stride[0], :: stride[1], :: dilation[0], :: dilation[1]]
+
+
+@op("fold({windows})")
+def fold(windows: Array, *, image: Pair, slide: Slide) -> Array:
+    """Each window put back in its place in an image. Where windows overlap, they add up."""
+    batch, channels, rows, columns, *size = windows.shape
+    stride, dilation = slide["stride"], slide["dilation"]
+    (top, bottom), (left, right) = slide["padding"]
+    height, width = top + image[0] + bottom, left + image[1] + right
+    padded = np.zeros((batch, channels, height, width), windows.dtype)
+    for i, j in np.ndindex(*size):
+        places = padded[:, :, i * dilation[0] :: stride[0], j * dilation[1] :: stride[1]]
+        places[:, :, :rows, :columns] += windows[..., i, j]
+    return padded[:, :, top : height - bottom, left : width - right]
+
+
+@unfold.gradient("x")
+def _(upstream: Array, x_shape: Shape, slide: Slide) -> Array:
+    return fold(upstream, image=x_shape[2:], slide=slide)
+
+
+@fold.gradient("windows")
+def _(upstream: Array, windows_shape: Shape, slide: Slide) -> Array:
+    return unfold(upstream, size=windows_shape[4:], slide=slide)

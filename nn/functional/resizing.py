@@ -1,0 +1,88 @@
+"""Resizing signals and images, by repeating entries or by blending neighbours."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ...autograd.errors import InputError, ShapeError
+from ...autograd.functions.geometry import as_images, as_pair, as_slide, per_dimension, shaped_like
+from ...autograd.ops.pooling import spread
+from ...autograd.provenance import named
+from ...autograd.tensor import Tensor
+
+
+def interpolate(
+    input: Tensor,
+    size: Any = None,
+    scale_factor: Any = None,
+    mode: str = "nearest",
+    align_corners: bool | None = None,
+) -> Tensor:
+    """Signals (N, C, L) or images (N, C, H, W), resized to `size` or by `scale_factor`.
+
+    Args:
+        mode: "nearest"; or "linear" for signals and "bilinear" for images.
+        align_corners: when blending, line up the corner pixels' centres, not their outer edges.
+
+    >>> nn.functional.interpolate(cg.tensor([[[1.0, 2.0]]]), scale_factor=2)
+    tensor([[[1., 1., 2., 2.]]])
+    """
+    dims = input.ndim - 2
+    if dims not in (1, 2):
+        raise ShapeError(f"interpolate takes (N, C, L) or (N, C, H, W), not {named(input, 'x')}.")
+    modes = ["nearest", "linear" if dims == 1 else "bilinear"]
+    if mode not in modes:
+        raise InputError(f"for {named(input, 'input')} the mode is one of {modes}, not {mode!r}.")
+    if mode == "nearest" and align_corners is not None:
+        raise InputError('align_corners has no meaning for mode="nearest". Leave it out.')
+    lengths = input.shape[2:]
+    target, steps = _target(lengths, size, scale_factor)
+
+    whole_factors = all(m % n == 0 and n / m == step for n, m, step in zip(lengths, target, steps))
+    if mode == "nearest" and whole_factors:
+        factors = as_pair([m // n for n, m in zip(lengths, target)], dims, "scale_factor")
+        image, slide = as_pair(target, dims, "size"), as_slide(2, stride=factors)
+        larger = spread(as_images(input, dims), image=image, size=factors, slide=slide)
+        return shaped_like(larger, input, dims)
+    for axis, (count, step) in enumerate(zip(target, steps), start=2):
+        if mode == "nearest":
+            input = _nearest(input, axis, count, step)
+        else:
+            input = _blend(input, axis, count, step, bool(align_corners))
+    return input
+
+
+def _target(lengths: tuple[int, ...], size: Any, scale: Any) -> tuple[tuple[int, ...], list[float]]:
+    """The new sizes, and for each the distance in the input from one new entry to the next."""
+    if (size is None) == (scale is None):
+        raise InputError("interpolate needs either size or scale_factor, and not both.")
+    if scale is None:
+        target = per_dimension(size, len(lengths), "size")
+        return target, [n / m for n, m in zip(lengths, target)]
+    scales = scale if isinstance(scale, tuple | list) else [scale] * len(lengths)
+    target = tuple(math.floor(n * factor) for n, factor in zip(lengths, scales))
+    if len(scales) != len(lengths) or min(target) < 1:
+        raise InputError(f"cannot scale the sizes {lengths} by {scale}.")
+    return target, [1 if m == n else 1 / factor for n, m, factor in zip(lengths, target, scales)]
+
+
+def _nearest(x: Tensor, axis: int, count: int, step: float) -> Tensor:
+    # Single precision, as in PyTorch: it decides the places that fall on a pixel's very edge.
+    places = np.arange(count, dtype=np.float32) * np.float32(step)
+    return _take(x, axis, places)
+
+
+def _blend(x: Tensor, axis: int, count: int, step: float, align_corners: bool) -> Tensor:
+    if align_corners:
+        places = np.linspace(0, x.shape[axis] - 1, count)
+    else:
+        places = np.maximum((np.arange(count) + 0.5) * step - 0.5, 0)
+    x = x if x.is_floating_point() else x.float()
+    share = (places % 1).astype(x.dtype).reshape(-1, *[1] * (x.ndim - 1 - axis))
+    return _take(x, axis, places) * (1 - share) + _take(x, axis, places + 1) * share
+
+
+def _take(x: Tensor, axis: int, places: np.ndarray) -> Tensor:
+    """The entries at or just before `places` along an axis."""
+    return x[(slice(None),) * axis + (np.minimum(places.astype(np.int64), x.shape[axis] - 1),)]
