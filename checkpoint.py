@@ -97,11 +97,11 @@ def _take_apart(value: Any, path: tuple[Any, ...], arrays: dict[str, np.ndarray]
             }
         case np.ndarray():
             return {"array": _store(value, path, arrays)}
-        case np.bool_() | np.integer() | np.float16() | np.float32():
-            return _take_apart(value.item(), path, arrays)
-        case float() if not math.isfinite(value):
-            return {"float": str(value)}
-        case None | int() | float() | str():
+        case np.bool_() | np.integer():
+            return value.item()
+        case float() | np.floating():
+            return float(value) if math.isfinite(value) else {"float": str(value)}
+        case None | int() | str():
             return value
         case list() | tuple():
             items = [_take_apart(item, (*path, i), arrays) for i, item in enumerate(value)]
@@ -197,4 +197,7 @@ def _diagnosis(content: bytes, error: Exception) -> str:
             "code, so chalkgrad never does. In PyTorch, save the weights with "
             "safetensors.torch.save_file(model.state_dict(), 'model.safetensors')."
         )
-    return f"it is not a safetensors file, or only the start of one. It begins {content[:40]!r}."
+    return (
+        f"it is not a safetensors file, or only the start of one: it begins {content[:40]!r}. "
+        "Other formats, such as pickles, are not read."
+    )

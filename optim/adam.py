@@ -8,7 +8,7 @@ import numpy as np
 from ..autograd.graph import Array
 from .groups import Group, with_hints
 from .optimizer import Optimizer, Params, State
-from .terms import count_step, descend, running_mean, running_mean_square, with_weight_decay
+from .terms import count_step, descend_scaled, running_mean, running_mean_square, with_weight_decay
 
 
 class Adam(Optimizer):
@@ -61,10 +61,8 @@ class Adam(Optimizer):
             v = state["max_exp_avg_sq"] = np.maximum(state.get("max_exp_avg_sq", 0), v)
 
         # The two corrections are plain numbers, so they go into lr and eps and not into the arrays.
-        m_correction, size_correction = 1 - beta1**t, math.sqrt(1 - beta2**t)
-        size = np.sqrt(v)
-        size += eps * size_correction
-        return descend(weight, lr * size_correction / m_correction, m / size)
+        root = math.sqrt(1 - beta2**t)
+        return descend_scaled(weight, lr * root / (1 - beta1**t), m, v, eps * root)
 
 
 class AdamW(Adam):

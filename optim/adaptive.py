@@ -8,7 +8,14 @@ from ..autograd.errors import InputError
 from ..autograd.graph import Array
 from .groups import Group, with_hints
 from .optimizer import Optimizer, Params, State
-from .terms import count_step, descend, running_mean, running_mean_square, with_weight_decay
+from .terms import (
+    count_step,
+    descend,
+    descend_scaled,
+    running_mean,
+    running_mean_square,
+    with_weight_decay,
+)
 
 
 class Adagrad(Optimizer):
@@ -48,9 +55,7 @@ class Adagrad(Optimizer):
         total = gradient * gradient
         total += state.get("sum", float(group["initial_accumulator_value"]))
         state["sum"] = total
-        size = np.sqrt(total)
-        size += float(group["eps"])
-        return descend(weight, lr, gradient / size)
+        return descend_scaled(weight, lr, gradient, total, float(group["eps"]))
 
 
 class RMSprop(Optimizer):
@@ -87,6 +92,7 @@ class RMSprop(Optimizer):
         super().__init__(params, settings | with_hints(hints, "capturable"))
 
     def update(self, weight: Array, gradient: Array, state: State, group: Group) -> Array:
+        lr, eps = float(group["lr"]), float(group["eps"])
         alpha, momentum = float(group["alpha"]), float(group["momentum"])
         gradient = with_weight_decay(gradient, weight, group)
         count_step(state)
@@ -94,13 +100,11 @@ class RMSprop(Optimizer):
         if group["centered"]:
             mean = state["grad_avg"] = running_mean(state.get("grad_avg", 0), gradient, alpha)
             v = v - mean * mean
-        size = np.sqrt(v)
-        size += float(group["eps"])
-        direction = gradient / size
-        if momentum:
-            direction += momentum * state.get("momentum_buffer", 0)
-            state["momentum_buffer"] = direction
-        return descend(weight, float(group["lr"]), direction)
+        if not momentum:
+            return descend_scaled(weight, lr, gradient, v, eps)
+        velocity = momentum * state.get("momentum_buffer", 0) + gradient / (np.sqrt(v) + eps)
+        state["momentum_buffer"] = velocity
+        return descend(weight, lr, velocity)
 
 
 class Adadelta(Optimizer):

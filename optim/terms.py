@@ -1,9 +1,11 @@
 """The terms that the update formulas share.
 
-Each makes one new array and then works in it, with `*=` and `+=`. On a large layer that is much
+Each makes one new array and then works in it, with `*=` and `+=`. On a large layer that is
 quicker than a new array for every operation. Settings go through `float`, since a NumPy float64
 from a schedule would turn float32 weights into float64.
 """
+
+import numpy as np
 
 from ..autograd.dtypes import get_default_dtype
 from ..autograd.graph import Array
@@ -14,6 +16,18 @@ from .optimizer import State
 def descend(weight: Array, rate: float, direction: Array) -> Array:
     """weight - rate * direction"""
     moved = -rate * direction
+    moved += weight
+    return moved
+
+
+def descend_scaled(
+    weight: Array, rate: float, direction: Array, square: Array, eps: float
+) -> Array:
+    """weight - rate * direction / (sqrt(square) + eps)"""
+    moved = np.sqrt(square)
+    moved += eps
+    moved = np.divide(direction, moved, out=moved if moved.ndim else None)
+    moved *= -rate
     moved += weight
     return moved
 
@@ -37,9 +51,11 @@ def running_mean(mean: Array, value: Array, decay: float) -> Array:
 
 def running_mean_square(mean: Array, value: Array, decay: float) -> Array:
     """decay * mean + (1 - decay) * value ** 2"""
-    updated = (1 - decay) * value
-    updated *= value
-    updated += decay * mean
+    updated = value * value
+    if decay:  # factored out, to spare a second array
+        updated *= (1 - decay) / decay
+        updated += mean
+        updated *= decay
     return updated
 
 

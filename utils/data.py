@@ -201,20 +201,26 @@ class DataLoader:
         while type(dataset) is Subset:
             dataset, indices = dataset.dataset, [dataset.indices[i] for i in indices]
         if type(dataset) is TensorDataset and self.collate_fn is default_collate:
-            return list(dataset[wrap(np.array(indices, np.int64))])  # all the rows in one go
+            rows = np.array(indices, np.int64)  # all in one go
+            return [x[rows] if x.requires_grad else wrap(x.array[rows]) for x in dataset.tensors]
         return self.collate_fn([dataset[i] for i in indices])
 
 
 def default_collate(batch: Sequence[Any]) -> Any:
-    """A list of items as one batch. Tuples and dicts keep their form, and their parts are stacked."""
+    """A list of items as one batch. In tuples and dicts, each part is stacked by itself."""
     first = batch[0]
     if isinstance(first, Tensor | np.ndarray):
-        if odd := next((x.shape for x in batch if x.shape != first.shape), None):
+        odd = next((x.shape for x in batch if x.shape != first.shape), None)
+        if odd is not None:
             raise ShapeError(
                 f"cannot put items of shapes {first.shape} and {odd} in one batch. Pad or crop "
                 "them to one size, in the data set or in a collate_fn."
             )
-        return stack(list(batch)) if isinstance(first, Tensor) else tensor(np.stack(batch))
+        if isinstance(first, np.ndarray):
+            return tensor(np.array(batch))
+        if all(x.dtype == first.dtype and not x.requires_grad for x in batch):
+            return wrap(np.array([x.array for x in batch]))  # the usual case, and quicker
+        return stack(list(batch))
     if isinstance(first, str | bytes):
         return batch
     if isinstance(first, int | float | np.generic):
