@@ -58,9 +58,9 @@ def quietly() -> Iterator[None]:
 
 def _examine(subject: Subject) -> Report:
     first = Point(subject, subject.given)
-    if not subject.checked or not subject.size:
-        return Report(undecided="There is no gradient to check, or no output to check it on.")
-    if not np.isfinite(first.output).any() or np.isnan(first.output).any():
+    if not subject.checked:
+        return Report(undecided="There is no gradient to check.")
+    if np.isnan(first.output).any() or (subject.size and np.isinf(first.output).all()):
         return Report(undecided="The forward pass gives NaN or infinity: mend that first.")
     if not _is_repeatable(first, times=1):
         return Report(undecided=NOT_REPEATABLE)

@@ -95,6 +95,8 @@ def gradgradcheck(
         given, seeds = arguments[: len(inputs)], arguments[len(inputs) :]
         wanted = [x for _, x in leaves(given) if isinstance(x, Tensor) and x.requires_grad]
         outputs = differentiable(func(*given))
+        if not outputs[0].requires_grad:
+            return 0 * wanted[0]
         found = grad(outputs, wanted, seeds, create_graph=True, materialize_grads=True)
         # As one output, a gradient that has lost its history cannot be passed over.
         return cat([gradient.reshape(-1) for gradient in found])
@@ -115,7 +117,7 @@ def _random_upstreams(func: Callable[..., Any], inputs: list[Any]) -> list[Tenso
     call.promote = False
     with call, Replay([func], [default_generator]), quietly():
         outputs, _ = call.run([variable.value for variable in call.variables])
-    arrays = [np.asarray(random_signs(rng, out.shape), out.dtype) for out in outputs]
+    arrays = [np.asarray(random_signs(rng, out.shape), np.result_type(out, 1.0)) for out in outputs]
     return [Tensor._wrap(array).requires_grad_() for array in arrays]
 
 

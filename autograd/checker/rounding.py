@@ -23,6 +23,7 @@ class Rounding(NamedTuple):
 
     noise: Array  # the error of each output; infinite if nothing can be measured
     eps: float  # the precision of its coarsest arithmetic
+    size: float  # of the outputs; 1 if they cancel to zero
 
 
 def measure_rounding(subject: Subject, values: list[Array], output: Array) -> Rounding:
@@ -32,7 +33,12 @@ def measure_rounding(subject: Subject, values: list[Array], output: Array) -> Ro
     reaches = [np.nan_to_num(np.abs(x), posinf=0.0) + 0.1 * (x == 0) for x in values]
     samples = _walk(subject, values, reaches, STRIDE)
     noise = _roughness(samples)
-    too_few_digits = Rounding(np.full_like(noise, np.inf), EPS32)
+    too_few_digits = Rounding(np.full_like(noise, np.inf), EPS32, size)
+    largest = np.abs(np.nan_to_num(samples)).max(initial=0)
+    if largest < 1e-4 and (rms(noise) > 0.01 * rms(samples) or _is_staircase(samples)):
+        # Nothing but rounding is left of terms that cancel, as in the sum of a batch norm.
+        eps = EPS64 if 0 < largest < 1e-11 else EPS32
+        return Rounding(2 * eps + 2 * np.nan_to_num(np.ptp(samples, axis=0)), eps, 1.0)
     if fits_in(samples, np.float16) and not fits_in(samples * 64, np.int32):  # and not just round
         return too_few_digits
     if rms(noise) > 1e-4 * size:
@@ -41,7 +47,7 @@ def measure_rounding(subject: Subject, values: list[Array], output: Array) -> Ro
         noise = _roughness(samples)
         if _is_staircase(samples) or fits_in(samples, np.float32):
             return too_few_digits
-        return Rounding(np.maximum(EPS64 * magnitude, 3 * noise), EPS64)
+        return Rounding(np.maximum(EPS64 * magnitude, 3 * noise), EPS64, size)
 
     if any(0 < rms(values[i]) < 0.03 for i in subject.checked):  # too tiny to stir a float32 sum
         wider = _roughness(_walk(subject, values, [np.ones_like(x) for x in values], STRIDE))
@@ -49,7 +55,7 @@ def measure_rounding(subject: Subject, values: list[Array], output: Array) -> Ro
     eps = EPS64
     if rms(noise) > 1e-11 * size or fits_in(samples, np.float32) or _is_staircase(samples):
         eps = EPS32
-    return Rounding(np.maximum(eps * magnitude, 3 * noise), eps)
+    return Rounding(np.maximum(eps * magnitude, 3 * noise), eps, size)
 
 
 def _walk(subject: Subject, values: list[Array], reaches: list[Array], stride: float) -> Array:

@@ -47,12 +47,12 @@ class Point:
     @property
     def noise(self) -> Array:
         """The rounding error of each output."""
-        return self._rounding.noise
+        return self.rounding.noise
 
     @property
     def eps(self) -> float:
         """The precision of the coarsest arithmetic in the forward pass."""
-        return self._rounding.eps
+        return self.rounding.eps
 
     @property
     def coarse(self) -> bool:
@@ -61,7 +61,8 @@ class Point:
 
     def slope(self, index: int, direction: Array) -> Slope:
         """Measure the slope along `direction`, which is about as large as the variable itself."""
-        longest = 0.25 if self.coarse else 0.01
+        # At 1e5, a step in proportion could leap over a whole sigmoid, and find it flat.
+        longest = 0.25 / max(self.scales[index] / 10, 1) if self.coarse else 0.01
         best, doubt = np.zeros_like(self.output), np.full_like(self.output, np.inf)
         for step, value, error in self._ladder(index, direction, longest):
             rounding = 2 * (self.noise + self.eps * np.abs(value)) / step
@@ -102,5 +103,6 @@ class Point:
             yield step, np.where(finite, slope, 0.0), np.where(finite, error, np.inf)
 
     @cached_property
-    def _rounding(self) -> Rounding:
+    def rounding(self) -> Rounding:
+        """Measured only when needed: most right code is passed without it."""
         return measure_rounding(self.subject, self.values, self.output)

@@ -44,7 +44,8 @@ class Trial:
     def __init__(self, point: Point, tolerance: float = TOLERANCE) -> None:
         self.point, self.subject, self.tolerance = point, point.subject, tolerance
         self.rng = np.random.default_rng(1)
-        self.upstreams = random_signs(self.rng, (2, self.subject.size)) * np.isfinite(point.output)
+        first, other = random_signs(self.rng, (2, self.subject.size)) * np.isfinite(point.output)
+        self.upstreams = [first, first * (other + np.sign(other))]  # alike in no entry
         self.gradients = [self.subject.backward(point.values, u) for u in self.upstreams]
 
     def judge(self, index: int) -> Verdict:
@@ -53,8 +54,8 @@ class Trial:
         gradients = [self.gradient(found, index) for found in self.gradients]
         if any(gradient.shape != x.shape for gradient in gradients):
             return Verdict.WRONG
-        if x.size == 0:
-            return Verdict.RIGHT
+        if x.size == 0 or self.subject.size == 0:
+            return Verdict.WRONG if gradients[0].any() else Verdict.RIGHT
         movable = np.isfinite(x) & np.isfinite(gradients[0]) & np.isfinite(gradients[1])
         if (np.isfinite(x) & ~movable).any() and not self.infinitely_steep:
             return Verdict.WRONG
@@ -150,7 +151,7 @@ class Trial:
                 return Verdict.WRONG
             if not allowed < 0.02 * size:
                 # So loose an agreement counts only if it says that the output barely moves.
-                flat = allowed < 1e-3 * (rms(self.point.output) or 1.0) * norm(upstream)
+                flat = allowed < 1e-3 * self.point.rounding.size * norm(upstream)
                 loose = Verdict.PLAUSIBLE if flat or allowed < 0.1 * size else Verdict.UNKNOWN
                 verdict = min(verdict, loose)
         return verdict if slope.measured.mean() >= 0.5 else Verdict.UNKNOWN

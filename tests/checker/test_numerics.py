@@ -198,3 +198,17 @@ def test_a_tie_between_two_inputs_is_shared_out_once(shares, ok):
 
 def test_a_sum_of_kinks_alone():
     assert check_loss(lambda w: (np.abs(w).sum(), np.sign(w)), np.zeros((80, 80)))
+
+
+@pytest.mark.parametrize("dtype", [np.float64, F32])
+@pytest.mark.parametrize("claimed", [0.0, 0.01])
+def test_an_output_that_cancels_to_zero(dtype, claimed):
+    def loss(x):
+        return np.sum(x.astype(dtype) - x.astype(dtype).mean()), np.full(x.shape, claimed)
+
+    report = check_loss(loss, normal(4, 5))
+    assert (report.ok, report.undecided) == (claimed == 0, None)
+
+
+def test_empty_arrays():
+    assert check_elementwise(np.exp, np.exp, np.zeros((0, 3)))
