@@ -70,8 +70,15 @@ def explain(
 class Explanation(Sequence[Step]):
     """A sequence of steps. Print it, let a notebook show it, or `save` it; so too any slice."""
 
-    def __init__(self, steps: Sequence[Step], story: Story, gradients: dict[Node, Array]) -> None:
+    def __init__(
+        self,
+        steps: Sequence[Step],
+        story: Story,
+        gradients: dict[Node, Array],
+        whole: Sequence[Step] | None = None,
+    ) -> None:
         self._steps, self._story, self._gradients = steps, story, gradients
+        self._whole = steps if whole is None else whole  # what this is a slice of
 
     @overload
     def __getitem__(self, index: int) -> Step: ...
@@ -84,7 +91,7 @@ class Explanation(Sequence[Step]):
         return len(self._steps)
 
     def _only(self, steps: Iterable[Step]) -> Explanation:
-        return Explanation(list(steps), self._story, self._gradients)
+        return Explanation(list(steps), self._story, self._gradients, self._whole)
 
     @property
     def forward(self) -> Explanation:
@@ -128,7 +135,7 @@ class Explanation(Sequence[Step]):
 
     def stepper(self, *, quiz: bool = False) -> Stepper:
         """The graph beside one step at a time. In a `quiz`, each gradient is asked for first."""
-        return Stepper(self, self._story, self._gradients, quiz=quiz)
+        return Stepper(self, self._whole, self._story, self._gradients, quiz=quiz)
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write the stepper (.html), Markdown (.md), LaTeX (.tex) or text (.txt)."""

@@ -9,16 +9,16 @@ from functools import reduce
 import numpy as np
 
 from ...autograd.graph import Array, Node, shape_of
-from ..formulas.expressions import Expression, Partial, Word, call
+from ..formulas.expressions import Expression, Partial, Symbol, Word, call
 from ..formulas.parsing import forward_formula
 from ..formulas.simplifying import tidy
 from ..formulas.substitution import with_numbers
 from . import remarks
-from .chain_rule import chain_rule_step, shapes_of
+from .chain_rule import ChainRule
 from .replay import Visit
 from .step import Step
 from .story import Story
-from .wording import Equation, Sentence, if_it_fits, say, shown
+from .wording import Equation, if_it_fits, say, shape_check, shown
 
 MOST_TERMS = 6  # of a sum that is written out
 
@@ -28,7 +28,10 @@ def narrate(story: Story, visits: Mapping[Node, Visit]) -> Iterator[Step]:
     leaves = [node for node in story.nodes if not node.op]
     given = tuple(value_equation(story, node) for node in leaves)
     yield Step("given", say("The inputs"), given, nodes=tuple(leaves))
-    yield from (forward_step(story, node) for node in story.nodes if node.op)
+    first_use = {node.op: node for node in reversed(story.nodes)}
+    for node in story.nodes:
+        if node.op:
+            yield forward_step(story, node, introduce=node is first_use[node.op])
     yield start_step(story)
     yield from _backward_steps(story, visits)
     found = [node for node in leaves if node in visits]
@@ -47,12 +50,12 @@ def gradient_equation(story: Story, node: Node, gradient: Array) -> Equation:
     return Equation(story.partial(node), ((shown(gradient, column=story.upright(node)),),))
 
 
-def forward_step(story: Story, node: Node) -> Step:
+def forward_step(story: Story, node: Node, *, introduce: bool = False) -> Step:
     """One op: its formula, the same with numbers, and its value."""
     out, formula, column = story.symbol(node), story.formula(node), story.upright(node)
     numbers = if_it_fits(with_numbers(formula, column=column))
     equation = Equation.of(out, [formula, numbers, shown(story.values[node], column=column)])
-    notes: list[Sentence] = []
+    notes = remarks.on_op(node.op) if introduce else []
     if fused := story.opened.origins.get(node):
         whole = tidy(forward_formula(fused, _names_in_copy(story, fused)))
         notes.append(say("That completes {}.", call("==", out, whole)))
@@ -65,7 +68,7 @@ def forward_step(story: Story, node: Node) -> Step:
         say("Compute {}", out),
         (equation,),
         tuple(notes),
-        shapes_of(formula, shape_of(story.values[node])),
+        shape_check(formula, shape_of(story.values[node])),
         name=out.name,
         value=out.value,
         nodes=(node,),
@@ -90,6 +93,9 @@ def _backward_steps(story: Story, visits: Mapping[Node, Visit]) -> Iterator[Step
     received: dict[Node, list[Partial]] = defaultdict(list)
     yield from _hook_step(story, visits[story.root])
     for visit in visits.values():
+        if not visit.shares:
+            continue
+        chain_rule = ChainRule(story, visit)
         for position, share in visit.shares.items():
             target = visit.node.parents[position]
             assert target
@@ -101,7 +107,7 @@ def _backward_steps(story: Story, visits: Mapping[Node, Visit]) -> Iterator[Step
                 found = story.partial(target, share, share=len(shares) + 1)
                 notes = [remarks.on_fork(story.symbol(target), len(shares) + 1, uses[target])]
             shares.append(found)
-            yield chain_rule_step(story, visit, position, found, notes)
+            yield chain_rule.step(position, found, notes)
             if len(shares) == uses[target]:
                 if len(shares) > 1:
                     yield _sum_step(story, arrival, shares)
@@ -119,7 +125,7 @@ def _sum_step(story: Story, visit: Visit, shares: Sequence[Partial]) -> Step:
     note = say(
         "{} affects {} along each of these paths, so their shares add up. "
         "That is why a backward pass writes {}.",
-        *(story.symbol(node), remarks.top_of(story), Word("grad += share")),
+        *(story.symbol(node), Symbol(story.top), Word("grad += share")),
     )
     return Step(
         "sum",

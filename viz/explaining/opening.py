@@ -7,10 +7,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from ...autograd.declaration import Op
 from ...autograd.errors import InputError
 from ...autograd.graph import Array, Node, Outline, history
 from ...autograd.modes import Recording, mode, tracing
 from ...autograd.tensor import wrap
+from ..formulas.parsing import function_name
 
 
 @dataclass
@@ -29,8 +31,8 @@ def open_fused(nodes: Sequence[Node], which: bool | str | Iterable[str]) -> Open
 
     def wanted(node: Node) -> bool:
         if node.op.fused and node.plan:
-            seen.add(node.op.name)
-            return which is True or node.op.name in names
+            seen.add(_spoken(node.op))
+            return which is True or _spoken(node.op) in names
         return False
 
     _copy_into(opened, opened.twins, nodes, wanted)
@@ -38,6 +40,11 @@ def open_fused(nodes: Sequence[Node], which: bool | str | Iterable[str]) -> Open
         choice = f"Choose from {', '.join(sorted(seen))}." if seen else "It has no fused op at all."
         raise InputError(f"this graph has no fused op {unknown[0]!r} to open. {choice}")
     return opened
+
+
+def _spoken(op: Op) -> str:
+    """The name that users know a fused op by."""
+    return function_name(op) or {"affine": "linear", "swish": "silu"}.get(op.name, op.name)
 
 
 def _copy_into(

@@ -1,70 +1,93 @@
-"""What a lecturer would point out about a backward step. Each remark is read off the step's
-formula and numbers, so it is made for a user's op as for ours."""
+"""What a lecturer would point out about a step. Each remark is read off the step's formula and
+numbers, so it is made for a user's op as for ours."""
 
 from __future__ import annotations
 
+import inspect
+from collections.abc import Callable
+
 import numpy as np
 
+from ...autograd.declaration import Op
 from ...autograd.graph import Array, Node
-from ..formulas.expressions import ONE, ZERO, Symbol, Word, has_head, is_mask, parts
+from ..formulas.expressions import ONE, ZERO, Call, Symbol, Word, has_head, is_mask, parts
+from ..formulas.parsing import function_name
 from ..formulas.rules import Rule
 from ..numbers import format_shape
 from .replay import Visit
-from .story import Story
-from .wording import Sentence, say
+from .wording import Sentence, quoted, say
+
+READ_FROM_GRAD = say(
+    "{} has freed the large arrays, so this is read from {}, which adds up over backward passes.",
+    *(Word("backward()"), Word(".grad")),
+)
+NOT_COMPUTED = say(
+    "{} has freed the large arrays. To see all the numbers, explain before it.", Word("backward()")
+)
+# The ops of these files are known from school or from NumPy. Any other is introduced.
+_FAMILIAR = (".arithmetic", ".choices", ".elementary", ".extremes", ".logic", ".products")
+_FAMILIAR += (".reductions", ".shapes", ".softmax")
 
 
-def top_of(story: Story) -> Symbol:
-    """What all the gradients are gradients of."""
-    return Symbol(story.top)
+def on_op(op: Op) -> list[Sentence]:
+    """What a function that the reader may not know does: the start of its docstring."""
+    name, doc = function_name(op), inspect.getdoc(op.forward)
+    if not name or not doc or op.forward.__module__.endswith(_FAMILIAR):
+        return []
+    head = Word(f"{name}({', '.join(op.inputs)})" if len(op.inputs) == 2 else name)
+    return [(head, ": ", *quoted(doc.partition("\n\n")[0]))]
 
 
-def on_rule(node: Node, rule: Rule | None, *, first: bool) -> list[Sentence]:
+def on_rule(node: Node, rule: Rule | None, *, first: bool, summed: bool) -> list[Sentence]:
     """What kind of rule this is, where its formula does not say it all."""
     if rule is None:
-        hint = " Open the op to see its steps." if node.op.fused else ""
-        return [say(f"The rule of {{}} has no short formula.{hint}", Word(node.op.name))]
+        name = function_name(node.op) or node.op.name
+        hint = say(" {} shows its steps.", Word(f"open={name!r}")) if node.op.fused else ()
+        return [(*say("The rule of {} has no short formula.", Word(name)), *hint)]
     if rule.formula == ZERO:
         return [say("The local gradient is 0: this op is flat here, and nothing gets through.")]
     if has_head(rule.formula, "scatter"):
-        return [
-            say("Each entry's gradient goes back to where the entry came from. The rest get 0.")
-        ]
-    if first:
-        return [say("The upstream gradient is 1, so the local gradient is all that is left.")]
-    if rule.local == ONE:
+        return [say("Each gradient goes back to where its entry came from. The rest get 0.")]
+    if rule.local == ONE and not summed and not first:
         return [say("The local gradient is 1, so the upstream gradient passes through unchanged.")]
-    return []
+    used = {part.head for part in parts(rule.formula) if isinstance(part, Call)}
+    others = [op for op in rule.ops if op is not node.op and function_name(op) in used]
+    notes = [say("The upstream gradient is 1, so only the local gradient is left.")] * first
+    return notes + [note for op in others for note in on_op(op)]
 
 
-def on_blocking(node: Node, rule: Rule | None, passed: Array) -> list[Sentence]:
-    """Where an op that chooses lets no gradient through. `passed` is its answer to all ones."""
-    name = node.op.name
-    chooses = rule and rule.local and any(map(is_mask, parts(rule.local)))
-    largest, smallest = ("max" in name and "softmax" not in name), name.endswith(("min", "minimum"))
-    if passed is None or not (chooses or largest):
+def on_blocking(node: Node, rule: Rule | None, passed: Callable[[], Array]) -> list[Sentence]:
+    """Where an op that chooses lets no gradient through. `passed` gives its answer to all ones."""
+    name = function_name(node.op) or node.op.name
+    masked = rule and rule.local and any(map(is_mask, parts(rule.local)))
+    if not (masked or name == "max_pool") or name == "cross_entropy" or passed() is None:
         return []
-    blocked, entries = int(np.sum(passed == 0)), np.size(passed)
+    blocked, entries = int(np.sum(passed() == 0)), np.size(passed())
     if not blocked:
         return []
-    where = f" at {blocked:,} of {entries:,} entries" if entries > 1 else ""
+    where, there = (
+        (f" at {blocked:,} of {entries:,} entries", " there") if entries > 1 else ("", "")
+    )
     if name == "relu":
-        return [say(f"ReLU blocks the gradient{where}: its input was not positive there.")]
-    if largest or smallest:
-        kind, winner = ("max", "largest") if largest else ("min", "smallest")
-        return [say(f"The {kind} blocks the gradient{where}: only the {winner} value gets any.")]
-    template = f"{{}} blocks the gradient{where}: the input had no effect there."
-    return [say(template, Word(name))]
+        return [say(f"ReLU blocks the gradient{where}: its input was not positive{there}.")]
+    if name in ("max", "max_pool", "min"):
+        winner = "smallest" if name == "min" else "largest"
+        return [say(f"The {name[:3]} blocks the gradient{where}: it goes only to the {winner}.")]
+    return [say(f"{{}} blocks the gradient{where}: this input had no effect{there}.", Word(name))]
 
 
-def on_broadcast(x: Symbol, stretched: tuple[int, ...], axes: tuple[int, ...]) -> list[Sentence]:
-    """That a broadcast is summed away."""
+def on_broadcast(
+    x: Symbol, rule: Rule | None, stretched: tuple[int, ...], axes: tuple[int, ...]
+) -> list[Sentence]:
+    """That a broadcast is summed away, by the engine over `axes` or by the rule itself."""
     if not axes:
-        return []
-    origin = f"from {format_shape(x.shape)}" if x.shape else "from one number"
+        sums = rule and has_head(rule.formula, "sum")
+        note = say("{} was broadcast, so the gradients of all its copies are summed.", x)
+        return [note] if sums else []
+    origin = format_shape(x.shape) if x.shape else "one number"
     along = f"axis {axes[0]}" if len(axes) == 1 else f"axes {', '.join(map(str, axes))}"
     template = (
-        f"{{}} was broadcast {origin} to {format_shape(stretched)}, so the gradients of its "
+        f"{{}} was broadcast from {origin} to {format_shape(stretched)}, so the gradients of its "
         f"copies are summed over {along}."
     )
     return [say(template, x)]
@@ -78,11 +101,10 @@ def on_fork(x: Symbol, share: int, uses: int) -> Sentence:
 
 def on_overflow(upstream: Array, share: Array) -> list[Sentence]:
     """That the gradient stops being a number in this step."""
-    if upstream is None or share is None or not np.isfinite(upstream).all():
+    if upstream is None or share is None or np.isfinite(share).all():
         return []
-    if np.isfinite(share).all():
-        return []
-    return [say("The gradient stops being finite here: the local gradient is not, or too large.")]
+    note = say("The gradient stops being finite here: the upstream gradient still was.")
+    return [note] if np.isfinite(upstream).all() else []
 
 
 def on_missing_numbers(visit: Visit) -> list[Sentence]:
@@ -90,12 +112,3 @@ def on_missing_numbers(visit: Visit) -> list[Sentence]:
     if visit.from_grad:
         return [READ_FROM_GRAD]
     return [NOT_COMPUTED] if visit.arrived is None else []
-
-
-READ_FROM_GRAD = say(
-    "Read from {}, which adds up over backward passes: {} has freed the arrays to compute it from.",
-    *(Word(".grad"), Word("backward()")),
-)
-NOT_COMPUTED = say(
-    "{} has freed the large arrays. To see all the numbers, explain before it.", Word("backward()")
-)

@@ -1,2 +1,142 @@
+"""The stepper: one page with the graph beside one step at a time.
+
+All the steps are written into the page here. Its script (assets/stepper.js) only shows and hides
+them, lights up the graph and marks the quiz, by the plan that `_plan` gives it.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from html import escape
+from pathlib import Path
+from string import Template
+from typing import Any
+
+import numpy as np
+
+from ...autograd.errors import InputError
+from ...autograd.graph import Array, Node
+from ...files import write_atomically
+from ..drawing import Drawing, draw_nodes
+from ..drawing.themes import THEMES
+from ..numbers import format_number
+from . import as_html, quizzing
+from .outline import section_of
+from .step import Step
+from .story import Story
+
+_MOST_BOXES = 300  # a graph that is told op by op is drawn op by op
+
+
 class Stepper:
-    pass
+    """A page that needs no network. It shows itself in a notebook.
+
+    Attributes:
+        html: the whole page.
+    """
+
+    def __init__(
+        self,
+        steps: Sequence[Step],
+        whole: Sequence[Step],
+        story: Story,
+        gradients: Mapping[Node, Array],
+        *,
+        quiz: bool,
+    ) -> None:
+        """Step through `steps`, which are some or all of the `whole` explanation."""
+        if not steps:
+            raise InputError("there are no steps to step through: this slice is empty.")
+        summarised = any(len(step.through) > 1 for step in whole)
+        drawing = draw_nodes(
+            [story.root],
+            story.names,
+            gradients=gradients,
+            root_values={story.root: story.values[story.root]},
+            max_nodes=None if summarised else _MOST_BOXES,
+            direction="TB",
+            legend=False,
+        )
+        plan = {
+            "quiz": quiz,
+            "gradientColour": THEMES["light"].gradient,
+            "steps": [_plan(step, drawing) for step in steps],
+            "appear": dict(_appearances(whole, drawing)),
+            "subtotals": list(_subtotals(whole, drawing)),
+        }
+        self.html = Template(as_html.asset("stepper.html")).substitute(
+            title=escape(f"Backpropagation from {story.names[story.root]}"),
+            style=as_html.style() + as_html.asset("stepper.css"),
+            graph=drawing.svg,
+            steps="\n".join(as_html.step(step, quizzing.form(step)) for step in steps),
+            last=len(steps) - 1,
+            plan=json.dumps(plan).replace("<", "\\u003c"),  # no text can close the script's tag
+            script=as_html.asset("quiz.js") + as_html.asset("stepper.js"),
+        )
+
+    def save(self, path: str | os.PathLike[str]) -> Path:
+        """Write the page."""
+        if Path(path).suffix.lower() not in (".html", ".htm"):
+            raise InputError(f"a stepper is a web page: end the name {path} in .html.")
+        return write_atomically(path, self.html)
+
+    def _repr_html_(self) -> str:
+        # In a frame of its own, the page shares no ids, styles or keys with the notebook.
+        return (
+            '<iframe title="Backpropagation, step by step" sandbox="allow-scripts" '
+            'style="width:100%;height:620px;border:1px solid #d5dae1;border-radius:8px" '
+            f'srcdoc="{escape(self.html)}"></iframe>'
+        )
+
+    def __repr__(self) -> str:
+        return "<Stepper: .save('steps.html') writes it>"
+
+
+def _plan(step: Step, drawing: Drawing) -> dict[str, Any]:
+    """What lights up at a step: the boxes that it finds, and the path that leads there."""
+    found = {id for node in step.nodes for id in drawing.ids(node).box}
+    path: set[str] = set()
+    for node in step.through:
+        ids = drawing.ids(node)
+        positions = ids.edges if step.position is None else [step.position]
+        path.update(ids.op, ids.result, *(ids.edges.get(position, ()) for position in positions))
+        sources = filter(None, node.parents) if step.is_forward else [node]
+        path.update(id for source in sources for id in drawing.ids(source).box)
+    return {
+        "number": step.number,
+        "section": section_of(step),
+        "forward": step.is_forward,
+        "found": sorted(found),
+        "path": sorted(path - found),
+        "question": quizzing.question(step),
+    }
+
+
+def _appearances(steps: Sequence[Step], drawing: Drawing) -> Iterator[tuple[str, int]]:
+    """Each number's id in the drawing, and the step that finds it. The last to name it counts."""
+    for step in steps:
+        ids: list[str] = []
+        if step.kind == "forward":
+            ids += [id for node in step.nodes for id in drawing.ids(node).value]
+        elif step.kind in ("start", "backward", "sum", "hook") and step.complete:
+            ids += [id for node in step.nodes for id in drawing.ids(node).gradient]
+        for node in step.through if step.kind == "backward" else ():
+            inputs = drawing.ids(node).locals
+            positions = inputs if step.position is None else [step.position]
+            ids += [id for position in positions for id in inputs.get(position, ())]
+            ids += [f"gradients in {id}" for id in drawing.ids(node).op]  # a folded box has some
+        yield from ((id, step.number) for id in ids)
+
+
+def _subtotals(steps: Sequence[Step], drawing: Drawing) -> Iterator[dict[str, Any]]:
+    """At a fork, what a scalar's gradient has grown to after each share."""
+    totals: dict[Node, Array] = defaultdict(float)
+    for step in steps:
+        if not step.complete and step.gradient is not None and not np.ndim(step.gradient):
+            (node,) = step.nodes
+            totals[node] = totals[node] + step.gradient
+            for id in drawing.ids(node).gradient:
+                yield {"id": id, "number": step.number, "text": format_number(totals[node])}

@@ -14,7 +14,7 @@ from ...autograd.tensor import Tensor
 from ..formulas.expressions import Expression, Partial, Symbol, call
 from ..formulas.parsing import forward_formula, symbol
 from ..formulas.simplifying import tidy
-from ..formulas.substitution import is_column
+from ..formulas.vectors import is_column
 from ..names import name_nodes
 from .opening import Opened, open_fused
 

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import TypeAlias
 
 from ...autograd.graph import Array, Outline
-from ..formulas.expressions import Expression, Word
-from ..formulas.substitution import written_out
+from ..formulas.expressions import Call, Expression, Partial, Symbol, Word, has_head, parts
+from ..formulas.marking import unlabelled
+from ..formulas.substitution import with_shapes, written_out
 from ..formulas.text import text, width
 from ..numbers import format_shape
 
@@ -23,6 +25,13 @@ def say(template: str, *formulas: Expression) -> Sentence:
     """A sentence with a formula in place of each `{}`."""
     first, *rest = template.split("{}")
     return (first, *(part for pair in zip(formulas, rest, strict=True) for part in pair))
+
+
+def quoted(prose: str) -> Sentence:
+    """Someone else's prose as a sentence: any word that some format would read as markup is set apart."""
+    words = re.findall(r"`[^`]+`|\s+|[^\s`]+", " ".join(prose.split()))
+    plain = re.compile(r"[A-Za-z0-9 ,.:;()'/-]+")
+    return tuple(word if plain.fullmatch(word) else Word(word.strip("`")) for word in words)
 
 
 def spell(sentence: Sentence, write: Callable[[Expression], str]) -> str:
@@ -79,6 +88,16 @@ class Equation:
 def if_it_fits(formula: Expression | None) -> Expression | None:
     """A formula with numbers in it, unless that has made it too wide to read."""
     return formula if formula and width(text(formula)) <= LINE else None
+
+
+def shape_check(formula: Expression, shape: tuple[int, ...]) -> Equation | None:
+    """The shape of a result and, where it comes of a product or a broadcast, how: `(2, 3) = (2, 1) · (1, 3)`."""
+    calls = [part for part in parts(formula) if isinstance(part, Call)]
+    shapes = {part.shape for part in parts(formula) if isinstance(part, Symbol | Partial)}
+    operators = all(has_head(part, *"+-*/@T", "neg", "upstream", "local") for part in calls)
+    telling = any(has_head(part, "@") for part in calls) or len(shapes - {()}) > 1
+    worked = if_it_fits(with_shapes(unlabelled(formula))) if operators and telling else None
+    return Equation.of(with_shapes(Symbol("", shape=shape)), [worked]) if shape or worked else None
 
 
 def side_by_side(equations: Iterable[Equation]) -> list[list[Equation]]:

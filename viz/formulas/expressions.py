@@ -42,9 +42,12 @@ class Number(Expression):
     number: float
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Entries(Expression):
-    """A tensor, written out as its `value`."""
+    """A tensor, written out as its `value`. It equals only itself."""
+
+    __eq__ = object.__eq__
+    __hash__ = object.__hash__
 
 
 @dataclass(frozen=True)
@@ -94,8 +97,10 @@ def parts(expression: Expression) -> Iterator[Expression]:
 
 
 def size(expression: Expression) -> int:
-    """How many parts the expression has."""
-    return sum(1 for _ in parts(expression))
+    """How many parts the expression has, not counting settings such as an axis."""
+    if not isinstance(expression, Call):
+        return 1
+    return 0 if expression.head == "=" else 1 + sum(map(size, expression.arguments))
 
 
 def rewrite(expression: Expression, change: Callable[[Expression], Expression]) -> Expression:

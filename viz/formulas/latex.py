@@ -28,7 +28,7 @@ _GREEK = dict(
         "Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega".split(),
     )
 )
-_COLOURS = {"upstream": "0,0.40,0.67", "local": "0.74,0.31,0"}
+_COLOURS = {"upstream": "0.71,0.2,0.04", "local": "0,0.41,0.37"}  # as in the drawings
 
 
 class Latex(Notation):

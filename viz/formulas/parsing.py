@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -25,6 +26,7 @@ from .expressions import (
     setting,
     swap,
 )
+from .vectors import reshaped
 
 Fields = Mapping[str, Sequence[Expression]]  # a field such as {parts} stands for several arguments
 
@@ -37,13 +39,20 @@ _OPERATORS = {
     **{ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="},
     **{ast.USub: "neg", ast.Invert: "~"},
 }
-_BOOKKEEPING = {"keepdims", "dtype", "shape", "size"}  # options that the shapes already tell
+_TOLD_BY_SHAPES = {"keepdims", "shape", "image", "classes"}
+_USUAL = {"stride": 1, "padding": 0, "dilation": 1, "groups": 1, "reduction": "mean", "eps": 1e-5}
 _WITHOUT_SETTINGS = {"log", "exp", "sqrt", "abs"}
 
 
 def forward_formula(node: Node, names: Mapping[Node, str]) -> Expression:
     """How the node's value was computed, in the names of its inputs."""
     return fill_formula(node, inputs_of(node, names))
+
+
+def function_name(op: Op) -> str | None:
+    """The name under which formulas call the op; None if they spell it out, as `exp(a) - 1`."""
+    called = re.fullmatch(r"(\w+)\([^()+]*\)", op.formula or f"{op.name}()")
+    return called[1] if called else None
 
 
 def inputs_of(node: Node, names: Mapping[Node, str]) -> list[Expression]:
@@ -79,8 +88,8 @@ def fill_formula(node: Node, inputs: Sequence[Expression]) -> Expression:
     ):  # none, or not in Python's syntax
         formula, declared = call(op.name, *inputs[: op.shown_inputs]), ""
     if declared.endswith(")") or not declared:
-        unsaid = [name for name in node.options if f"{{{name}}}" not in declared]
-        formula = _with_settings(formula, [_setting(node, name, fields[name]) for name in unsaid])
+        unsaid = {name: x for name, x in node.options.items() if f"{{{name}}}" not in declared}
+        formula = _with_settings(formula, list(_settings(node, unsaid, rest)))
     if formula in inputs:  # a copy: it keeps its own shape and value
         return formula
     out = symbol("", node.values[-1])
@@ -91,7 +100,7 @@ def literal(value: Any) -> Expression:
     """A plain number, or an option's value."""
     if isinstance(value, int | float | np.number) and not isinstance(value, bool):
         return Number(value.item() if isinstance(value, np.number) else value)
-    return Word(str(value))
+    return Word(f'"{value}"' if isinstance(value, str) else str(value))
 
 
 def index_parts(index: Sequence[Any], arrays: Sequence[Expression]) -> list[Expression]:
@@ -152,7 +161,7 @@ def _convert(tree: ast.expr, fields: Fields) -> Sequence[Expression]:
         case ast.IfExp(condition, chosen, other):
             return [call("where", *each(condition, chosen, other))]
         case ast.Call(ast.Name("outer"), [left, right], []):
-            first, second = map(_as_column, each(left, right))
+            first, second = (reshaped(x, (*(x.shape or ()), 1)) for x in each(left, right))
             return [call("@", first, call("T", second))]
         case ast.Call(ast.Name(name) | ast.Attribute(ast.Name("np"), name), given, keywords):
             arguments = each(*given)
@@ -163,40 +172,41 @@ def _convert(tree: ast.expr, fields: Fields) -> Sequence[Expression]:
     raise ValueError("a formula has no way to write this")
 
 
-def _as_column(vector: Expression) -> Expression:
-    value = None if vector.value is None else vector.value[..., None]
-    return replace(vector, shape=(*(vector.shape or ()), 1), value=value)
+def _settings(
+    node: Node, options: Mapping[str, Any], rest: Sequence[Expression]
+) -> Iterator[Expression]:
+    """Of the options that a formula leaves out, those that a reader needs."""
+    for name, value in options.items():
+        if _is_index(name, value):
+            yield at(index_parts(value, rest))
+        elif isinstance(value, dict):
+            yield from _settings(node, value, rest)
+        elif name == "axis":
+            axes = value if isinstance(value, tuple) else () if value is None else (value,)
+            ndim = max(len(shape_of(x)) for x in (node.values[0], node.values[-1]))
+            along_rows = "softmax" in node.op.name and value in (-1, ndim - 1)
+            if 0 < len(axes) < ndim and not along_rows:
+                yield setting(name, literal(axes[0] if len(axes) == 1 else axes))
+        elif name == "size" and (type(value) is int or len(node.parents) > 1):
+            continue  # only a pooling window's size cannot be read from the shapes
+        elif isinstance(value, int | float | str | tuple) and name not in _TOLD_BY_SHAPES:
+            if _once(value) != _once(node.op.defaults.get(name, _USUAL.get(name))):
+                yield setting(name, literal(_once(value)))
 
 
-def _setting(node: Node, name: str, written: Sequence[Expression]) -> Expression | None:
-    """An option that the formula leaves out, if a reader needs it."""
-    value = node.options[name]
-    if _is_index(name, value):
-        return at(written)
-    if name in _BOOKKEEPING or not isinstance(value, int | float | str | tuple):
-        return None
-    if name == "axis":
-        axes = value if isinstance(value, tuple) else (value,)
-        ndim = max(len(shape_of(x)) for x in (node.values[0], node.values[-1]))
-        along_rows = "softmax" in node.op.name and axes[0] in (-1, ndim - 1)
-        if len(axes) >= ndim or along_rows:
-            return None
-        return setting(name, literal(axes[0] if len(axes) == 1 else axes))
-    if value == node.op.defaults.get(name):
-        return None
-    if isinstance(value, tuple) and len(set(map(str, value))) == 1 and type(value[0]) is int:
-        value = value[0]  # a stride of (2, 2)
-    if value == {"stride": 1, "dilation": 1, "groups": 1, "padding": 0}.get(name):
-        return None
-    return setting(name, literal(value))
+def _once(value: Any) -> Any:
+    """A stride of (2, 2) as 2."""
+    while isinstance(value, tuple) and len(set(map(repr, value))) == 1:
+        value = value[0]
+    return value
 
 
-def _with_settings(formula: Expression, settings: list[Expression | None]) -> Expression:
+def _with_settings(formula: Expression, settings: list[Expression]) -> Expression:
     """Give the settings to the outermost function that can have any: the sum of log(sum(…))."""
     for part in parts(formula):
         is_function = isinstance(part, Call) and part.head.isidentifier()
         if is_function and not has_head(part, "neg", "T", *_WITHOUT_SETTINGS):
             assert isinstance(part, Call)
-            arguments = (*part.arguments, *filter(None, settings))
+            arguments = (*part.arguments, *settings)
             return swap(formula, part, replace(part, arguments=arguments))
     return formula

@@ -12,19 +12,26 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ...autograd.declaration import Op
 from ...autograd.graph import Array, Node, Outline, history, leaf, shape_of
 from ...autograd.handle import Handle
 from ...autograd.modes import Recording, tracing
 from ...autograd.ops.indexing import Patch
 from ...autograd.tensor import wrap
 from ...autograd.walk import run_rules
-from .expressions import ZERO, Call, Entries, Expression, Symbol, call, parts, size, swap
+from .expressions import ZERO, Entries, Expression, Partial, Symbol, call, parts, size, swap
+from .marking import is_sign
 from .parsing import at, fill_formula, index_parts, inputs_of, literal, symbol
-from .simplifying import factor_out, simplify, without_unit_axes
-from .text import text
+from .simplifying import factor_out, simplify
+from .vectors import oriented, without_unit_axes
+from .text import text, width
 
-LONGEST = 48  # a formula of more parts than this explains nothing
+LONGEST = 56  # a formula of more characters, besides its names, explains nothing
 _LONGEST_RECORD = 400  # parts, before simplifying
+
+
+class _TooLong(Exception):
+    """Writing out a rule that uses its own results again and again would never end."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +41,7 @@ class Rule:
     formula: Expression
     shape: tuple[int, ...]
     local: Expression | None  # if the formula is the upstream gradient times this, entry by entry
+    ops: tuple[Op, ...]  # those that the rule calls
 
 
 def backward_formulas(
@@ -46,17 +54,24 @@ def backward_formulas(
     inputs = inputs_of(node, names)
     out = symbol(names.get(node, "?"), node.values[-1])
     try:
-        recorded = _read_rules(node, [*inputs, out], upstream)
+        shares, meanings, ops = _traced(node, [*inputs, out], upstream)
     except Exception:  # a user's rule need only run on arrays, and may fail here in any way
         return {}
-    rules = {}
-    for position, (formula, shape) in recorded.items():
+    definition, rules = fill_formula(node, inputs), {}
+    for position, share in shares:
+        try:
+            formula = _formula_of(share, meanings)
+        except _TooLong:
+            continue
         # exp(out) reads better as softmax(a), and `out > 0` as `a > 0`: try the output's formula.
-        spelled_out = swap(formula, out, fill_formula(node, inputs))
-        formula = min(simplify(spelled_out), simplify(formula), key=size)
-        if size(formula) <= LONGEST and (formula == ZERO or upstream in parts(formula)):
-            local = ZERO if formula == ZERO else factor_out(formula, upstream)
-            rules[position] = Rule(formula, shape, local)
+        formula = min(simplify(swap(formula, out, definition)), simplify(formula), key=size)
+        formula = oriented(formula, definition)
+        if formula != ZERO and upstream not in parts(formula):
+            continue
+        shape = shape_of(node.values[position] if isinstance(share, Patch) else share)
+        local = ZERO if formula == ZERO else factor_out(formula, upstream)
+        if width(text(local or formula)) - sum(map(len, _names_in(local or formula))) <= LONGEST:
+            rules[position] = Rule(formula, shape, local, ops)
     return rules
 
 
@@ -70,26 +85,28 @@ def local_gradient(node: Node, position: int, names: Mapping[Node, str]) -> str 
         return None
     if rule.local is None:
         return text(rule.formula)
-    return text(rule.local if rule.shape == () else chained(upstream, rule.local))
+    if rule.shape == ():
+        return text(rule.local)
+    return text(rule.formula if is_sign(rule.local) else call("*", upstream, rule.local))
 
 
-def chained(upstream: Expression, local: Expression) -> Expression:
-    """Upstream times local, in that order, without a factor of 1."""
-    product = call("*", upstream, local)
-    return simplify(product) if local in (literal(1), literal(-1), ZERO) else product
+def _names_in(formula: Expression) -> list[str]:
+    return [text(part) for part in parts(formula) if isinstance(part, Symbol | Partial)]
 
 
-def _read_rules(
+def _traced(
     node: Node, symbols: list[Expression], upstream: Expression
-) -> dict[int, tuple[Expression, tuple[int, ...]]]:
-    """Run the rules on stand-ins for the node's values. Give each result's formula and shape."""
+) -> tuple[list[tuple[int, Array]], dict[Node, Expression], tuple[Op, ...]]:
+    """Run the rules on stand-ins. Gives their results, what each stand-in means, and the ops run."""
     assert node.plan
     meanings: dict[Node, Expression] = {}
 
     def stand_in(meaning: Expression, like: Array, requires_grad: bool = False) -> Array:
         if not isinstance(like, Outline | np.ndarray | np.generic):
             return like
-        tensor = wrap(_anything(like) if meaning.value is None else meaning.value, leaf())
+        # Any numbers will do for a value that the graph has let go of: no rule branches on one.
+        value = np.zeros(like.shape, like.dtype) if meaning.value is None else meaning.value
+        tensor = wrap(value, leaf())
         tensor.node.requires_grad = requires_grad
         meanings[tensor.node] = meaning
         return tensor
@@ -99,17 +116,15 @@ def _read_rules(
         twin = Node(node.op, node.parents, values, node.options, node.plan, None)
         shares = run_rules(twin, node.plan, stand_in(upstream, node.values[-1]))
     if trace.reads or trace.hidden_writes:
-        return {}
+        shares = []
+    return shares, meanings, tuple(dict.fromkeys(step.op for step in trace.nodes))
 
-    formulas = {}
-    for position, share in shares:
-        if isinstance(share, Patch):
-            values, *arrays = (_read(x, meanings) for x in (share.values, *share.arrays))
-            formula = call("scatter", values, at(index_parts(share.index, arrays)))
-            formulas[position] = formula, shape_of(node.values[position])
-        else:
-            formulas[position] = without_unit_axes(_read(share, meanings)), shape_of(share)
-    return formulas
+
+def _formula_of(share: Array, meanings: dict[Node, Expression]) -> Expression:
+    if isinstance(share, Patch):
+        values, *arrays = (_read(x, meanings) for x in (share.values, *share.arrays))
+        return call("scatter", values, at(index_parts(share.index, arrays)))
+    return without_unit_axes(_read(share, meanings))
 
 
 def _read(result: Array, meanings: dict[Node, Expression]) -> Expression:
@@ -125,15 +140,11 @@ def _read(result: Array, meanings: dict[Node, Expression]) -> Expression:
         ]
         formula = fill_formula(node, inputs)
         if size(formula) > _LONGEST_RECORD:
-            raise OverflowError("the rule is too long to write out")
-        if isinstance(formula, Call) and any(_is_unknown(x) for x in inputs):
+            raise _TooLong
+        if any(x.shape is not None and x.value is None for x in inputs):
             formula = replace(formula, value=None)  # it was computed from made-up numbers
         meanings[node] = formula
     return meanings.get(result.node) or _constant(result.array)
-
-
-def _is_unknown(expression: Expression) -> bool:
-    return expression.shape is not None and expression.value is None
 
 
 def _constant(value: Array) -> Expression:
@@ -143,8 +154,3 @@ def _constant(value: Array) -> Expression:
     if value.size and np.all(value == value.flat[0]):
         return literal(value.flat[0] + 0)
     return Entries(shape=value.shape, value=value)
-
-
-def _anything(like: Array) -> Array:
-    """An array for a value that the graph has let go of. A rule never branches on a value."""
-    return np.broadcast_to(np.zeros((), like.dtype), like.shape)

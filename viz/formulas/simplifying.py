@@ -21,6 +21,7 @@ from .expressions import (
     Expression,
     Number,
     Symbol,
+    Word,
     call,
     has_head,
     is_mask,
@@ -104,6 +105,10 @@ def tidy(expression: Expression) -> Expression:
                 return call("-" if sign == "+" else "+", a, Number(-number), like=part)
             case Call("*", (a, Number() as coefficient)):
                 return call("*", coefficient, a, like=part)
+            case Call("clamp", (a, Word(), high)):  # a bound of None
+                return call("clamp", a, Number(-math.inf), high, like=part)
+            case Call("clamp", (a, low)):
+                return call("clamp", a, low, Number(math.inf), like=part)
         return part
 
     return rewrite(expression, tidied)
@@ -144,6 +149,8 @@ def _rewritten(part: Expression) -> Expression:
             return call("/", ONE, _rewritten(call("**", base, Number(-power))))
         case Call("T", (Call("T", (a,)),)) | Call("exp", (Call("log", (a,)),)):
             return a
+        case Call("T", (Call("@", (Call("T", (a,)), b)),)):
+            return call("@", _rewritten(call("T", b)), a)
         case Call("detach", (a,)):
             return a
         case Call("~", (Call(head, arguments),)) if head in _OPPOSITES:
@@ -156,25 +163,6 @@ def _rewritten(part: Expression) -> Expression:
         case Call("sum", (Call("=="), *_)) if part.value is not None and np.all(part.value <= 1):
             return ONE  # the number of entries that tie for a maximum
     return part
-
-
-def without_unit_axes(expression: Expression) -> Expression:
-    """Leave out reshapes that only add axes of size 1, to line an array up for broadcasting."""
-
-    def lined_up(part: Expression) -> Expression:
-        match part:
-            case Call("reshape", (a, *_)) if _sizes(a) == _sizes(part):
-                return replace(a, shape=part.shape, value=part.value)
-        return part
-
-    if not isinstance(expression, Call):
-        return expression
-    arguments = tuple(rewrite(argument, lined_up) for argument in expression.arguments)
-    return replace(expression, arguments=arguments)
-
-
-def _sizes(expression: Expression) -> list[int]:
-    return [size for size in expression.shape or () if size != 1]
 
 
 def _added(a: Expression, sign: str, b: Expression) -> Expression:
@@ -205,7 +193,8 @@ def _unguarded(term: Expression) -> Expression:
 
 
 def _multiplied(coefficient: float, factors: list[Expression]) -> Expression:
-    powers = [x if n == 1 else call("**", x, Number(n)) for x, n in Counter(factors).items()]
+    repeats = Counter((x, x.shape) for x in factors)  # a column times the same row is no square
+    powers = [x if n == 1 else call("**", x, Number(n)) for (x, _), n in repeats.items()]
     if coefficient != 1 or not powers:
         powers.insert(0, Number(coefficient))
     return reduce(lambda a, b: call("*", a, b), powers)

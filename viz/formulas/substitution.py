@@ -52,14 +52,6 @@ def with_shapes(formula: Expression) -> Expression:
     return formula if formula.shape is None else _shape(formula.shape)
 
 
-def is_column(formula: Expression, default: bool) -> bool:
-    """Whether a vector that this formula gives stands upright, as in W · x, or lies, as in x · W."""
-    for part in parts(formula):
-        if isinstance(part, Call) and part.head == "@":
-            return len(part.arguments[1].shape or ()) == 1
-    return default
-
-
 def _shape(shape: tuple[int, ...]) -> Word:
     return Word(format_shape(shape) if shape else "scalar", shape=shape)
 

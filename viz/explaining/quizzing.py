@@ -1,0 +1,72 @@
+"""The stepper's quiz: which steps ask for their gradient, and what the student is told."""
+
+from __future__ import annotations
+
+from string import Template
+from typing import Any
+
+import numpy as np
+
+from ...autograd.graph import Array
+from ..formulas.expressions import Entries, Partial, Symbol, parts
+from ..formulas.substitution import written_out
+from . import as_html
+from .step import Step
+from .wording import Equation
+
+MOST_ENTRIES = 12  # that anyone wants to type
+
+
+def question(step: Step) -> dict[str, Any] | None:
+    """The answer, entry by entry, and the wrong answers that come of a known slip."""
+    answer = _answer(step)
+    if answer is None:
+        return None
+
+    def listed(array: Array) -> list[float] | None:
+        fits = array is not None and np.size(array) == answer.size and np.isfinite(array).all()
+        return np.ravel(array).tolist() if fits else None
+
+    return {
+        "answer": listed(answer),
+        "upstream": listed(step.upstream),
+        "local": listed(step.local),
+    }
+
+
+def form(step: Step) -> str:
+    """A box for each entry of the gradient, after the numbers that it takes to work it out."""
+    answer = _answer(step)
+    if answer is None:
+        return ""
+    (equation,) = step.equations
+    symbols = [x for side in equation.sides for x in parts(side) if isinstance(x, Symbol | Partial)]
+    known = [
+        as_html.equation(Equation(x, ((written_out(x.value),),)))
+        for x in dict.fromkeys(symbols)
+        if x.value is not None
+    ]
+    boxes = [
+        f'<input aria-label="{label}" autocomplete="off" autocapitalize="off" spellcheck="false">'
+        for row, column in np.ndindex(answer.shape)
+        for label in ["The gradient" if answer.size == 1 else f"Row {row + 1}, column {column + 1}"]
+    ]
+    return Template(as_html.asset("question.html")).substitute(
+        known="".join(known),
+        left=as_html.math(equation.left, after=""),
+        columns=answer.shape[1],
+        bracket=" square" * (answer.size > 1),
+        boxes="".join(boxes),
+    )
+
+
+def _answer(step: Step) -> Array:
+    """The gradient as the step writes it, in rows and columns; None if there is no question."""
+    if step.kind not in ("backward", "sum") or step.through and step.position is None:
+        return None
+    result = step.equations[0].sides[-1]
+    if not isinstance(result, Entries):
+        return None
+    answer = np.atleast_2d(result.value)
+    small = answer.ndim == 2 and answer.size <= MOST_ENTRIES
+    return answer if small and np.isfinite(answer).all() else None
