@@ -39,10 +39,11 @@ def name_nodes(nodes: Iterable[Node], known: Mapping[Node, str] | None = None) -
     nodes, names, variables = list(nodes), Names(), Variables()
     members = _name_modules(nodes, variables, names)
     stored = _stored(nodes)
+    in_use = set(stored.values())
     stems: dict[Node, str] = {}
     for node in nodes:
         stem = (known or {}).get(node) or node.name or members.get(node)
-        stem = stem or _variable(node, stored.get(node), variables)
+        stem = stem or _variable(node, stored.get(node), variables, in_use)
         if not stem and node.op is put and node.parents[0] in names.chosen:
             stem = stems[node.parents[0]]  # x[i] = ... makes a new x
         if stem:
@@ -53,10 +54,12 @@ def name_nodes(nodes: Iterable[Node], known: Mapping[Node, str] | None = None) -
     return names
 
 
-def _variable(node: Node, stored: str | None, variables: Variables) -> str | None:
+def _variable(node: Node, stored: str | None, variables: Variables, in_use: set[str]) -> str | None:
     """A function's own name for a result gives way to its caller's: `y = f(x)`."""
     live = variables.plain.get(node, [])
-    if stored and (not live or stored in live or node.code in variables.running):
+    if stored and (
+        not live or stored in live or live[0] in in_use or node.code in variables.running
+    ):
         return stored
     if stored and node.code and node.code.co_name == "<module>":  # an earlier cell of a notebook
         return stored
@@ -159,14 +162,20 @@ def _name_modules(nodes: list[Node], variables: Variables, names: Names) -> dict
     members: dict[Node, str] = {}
     paths: dict[int, str] = {}
     for name, top in tops:
-        prefix = f"{name}." if len(owners) > 1 else ""  # one model's name goes without saying
         for path, module in top.named_modules():
-            paths.setdefault(id(module), prefix + path if path else name)
+            paths.setdefault(id(module), _joined(name, path, len(owners) > 1))
         for path, tensor in _tensors(top):
-            members.setdefault(tensor._node, prefix + path)
+            members.setdefault(tensor._node, _joined(name, path, len(owners) > 1))
     for scope in scopes:
         names.scopes[scope] = paths.get(id(scope.module()), scope.label.lower())
     return _orphans(nodes) | members
+
+
+def _joined(top: str, path: str, several: bool) -> str:
+    """One model's name goes without saying, but in a formula 2.weight would read as a product."""
+    if not path:
+        return top
+    return f"{top}.{path}" if several or path[0].isdigit() else path
 
 
 def _tensors(module: Any) -> list[tuple[str, Any]]:

@@ -1,18 +1,14 @@
-"""How an op, a closed module and a fold are drawn, and what is written on an arrow."""
+"""How an op, a closed module and a repeat are drawn."""
 
 import math
 
-import numpy as np
-
-from ...autograd.graph import Outline, shape_of
+from ...autograd.graph import shape_of
 from ...autograd.modes import Scope
-from ...autograd.walk import run_rules
-from ..formulas import local_gradient
-from ..numbers import format_number, format_shape
-from .cards import alarm, blank, gradient_norm, trouble
+from ..numbers import format_shape
+from .cards import alarm, gradient_norm, trouble
 from .labels import commonest_ops, counted, op_details, op_label, round_label, unit_label
 from .markup import cell, shortened, stack, table, text
-from .picture import Card, Use
+from .picture import Card
 from .style import Style
 from .units import Unit
 
@@ -77,38 +73,3 @@ def module_title(scope: Scope, style: Style) -> str:
     if scope.parent:
         name = name.removeprefix(f"{style.names.scopes.get(scope.parent)}.")
     return scope.label if name in ("", scope.label.lower()) else f"{name}: {scope.label}"
-
-
-def local_label(use: Use, id: str, style: Style) -> str | None:
-    """The local gradient on the arrow into an op: in symbols and, for scalars, as a number."""
-    node, theme = use.node, style.theme
-    if use.unit.kind != "op" or not node.plan or not node.plan.needs[use.position]:
-        return None
-    if "locals" in style.blanks:
-        return table([[blank(id, style)]])
-    symbols = local_gradient(node, use.position, style.names)
-    lines = [symbols] if symbols and len(symbols) <= 28 else []
-    if style.values and "values" not in style.blanks and (slope := _slope(use)) is not None:
-        number = format_number(slope)
-        lines = [*lines, f"= {number}"] if lines and symbols != number else [number]
-    if not lines:
-        return None
-    colour = theme.alarm if lines[-1].endswith(("NaN", "∞")) else theme.local
-    return table([[cell(stack([text(line, colour, 13) for line in lines]), id)]], cellpadding=2)
-
-
-def _slope(use: Use) -> float | None:
-    """The derivative of a scalar result by a scalar input: the op's own rule, with upstream 1."""
-    node, out = use.node, use.node.values[-1]
-    # A Function's backward is the user's code, and may have effects. Only backward() runs it.
-    if shape_of(out) or shape_of(use.value) or node.op.shown_inputs is not None:
-        return None
-    if not node.op.joint_rule and use.position not in node.op.rules:
-        return None
-    if any(type(value) is Outline for value in node.values):
-        return None
-    plan = node.op.plan(tuple(at == use.position for at in range(len(node.parents))))
-    with np.errstate(all="ignore"):
-        shares = dict(run_rules(node, plan, out.dtype.type(1)))
-    share = shares.get(use.position)
-    return float(np.sum(getattr(share, "values", share))) if share is not None else None

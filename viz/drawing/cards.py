@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
@@ -11,27 +12,43 @@ from .labels import counted
 from .markup import cell, shortened, table, text
 from .picture import Card
 from .style import Style
+from .themes import BORDERS
 
 _ROWS, _COLUMNS = 8, 8  # the largest table
 
 
-def face(card: Card, id: str, style: Style) -> str:
-    """The card's label. Its value cell has the id `{id}-value`, and its gradient `{id}-grad`."""
+def card_box(card: Card, id: str, style: Style) -> dict[str, str]:
+    """The attributes of a card's node. Its cells have the ids `{id}-value` and `{id}-grad`."""
+    (fill, outline), (border, width) = getattr(style.theme, card.kind), BORDERS[card.kind]
+    if any(_troubles(card, style)):
+        outline, width = style.theme.alarm, 3
+    return {
+        "label": f"<{_face(card, id, style)}>",
+        "style": border,
+        "fillcolor": fill,
+        "color": outline,
+        "penwidth": str(width),
+        "margin": "0.1,0.07" if style.values and is_small(card) else "0.08,0.035",
+        "peripheries": "2" if len(card.nodes) > 1 else "1",
+    }
+
+
+def _face(card: Card, id: str, style: Style) -> str:
     theme = style.theme
     if not card.nodes and not shape_of(card.value):
-        return table([[_number(card.value, theme.ink, style, 14, id=f"{id}-value")]])
+        number = text(format_number(card.value, digits=6), theme.ink)  # as the user typed it
+        return table([[cell(number, f"{id}-value")]])
     if len(card.nodes) > 1:
         return _bundle(card, style)
-    if not shows_numbers(card, style):
+    if not (style.values and is_small(card)):
         return _outline(card, id, style)
 
-    name = _name(card, style)
     hidden = "values" in style.blanks and card.kind == "result"
     value = _entries(None if hidden else card.value, card, theme.ink, f"{id}-value", style)
     word = text("grad", theme.gradient, 12)
     gradient = _gradient(card, f"{id}-grad", style)
     if not shape_of(card.value):
-        rows = [[cell(name, align="left"), cell(width=5), value]]
+        rows = [[_name(card, style), cell(width=5), value]]
         rows += [[cell(word, align="left"), cell(), gradient]] if gradient else []
     elif gradient and style.direction == "TB":
         rows = [[_heading(card, style), cell(width=6), cell(word, align="left")]]
@@ -39,19 +56,19 @@ def face(card: Card, id: str, style: Style) -> str:
     else:
         rows = [[_heading(card, style)], [value]]
         rows += [[cell(word, align="left")], [gradient]] if gradient else []
-    return table(rows)
+    return table(rows + _footnote(card, style))
 
 
-def shows_numbers(card: Card, style: Style) -> bool:
+def is_small(card: Card) -> bool:
     """Whether the card has room for each entry of its value."""
     shape = shape_of(card.value)
-    if not style.values or len(card.nodes) > 1 or type(card.value) is Outline:
+    if len(card.nodes) > 1 or card.value is None or type(card.value) is Outline:
         return False
     return not shape or (0 < math.prod(shape[:-1]) <= _ROWS and 0 < shape[-1] <= _COLUMNS)
 
 
 def trouble(arrays: Iterable[Array]) -> str:
-    """ "NaN" or "∞" if any of the arrays holds one; else nothing."""
+    """The word NaN or the sign ∞, if any of the arrays holds one."""
     found = ""
     for array in arrays:
         if isinstance(array, np.ndarray):
@@ -83,36 +100,39 @@ def gradient_norm(cards: list[Card], style: Style) -> str | None:
 
 def _name(card: Card, style: Style) -> str:
     if not card.nodes:
-        return ""
+        return cell()
     chosen = card.nodes[0] in style.names.chosen
     name = shortened(style.names[card.nodes[0]], 40)
-    if card.calls and card.nodes[0] in style.names.owned and not style.all_names:
+    if len(name) > 16 and card.calls and card.nodes[0] in style.names.owned:
         name = name.removeprefix(f"{style.names.scopes[card.calls[-1]]}.")  # the panel says it
-    name += "*" if card.shared else ""
-    return text(name, style.theme.ink if chosen else style.theme.faint, 15, bold=chosen)
+    if not chosen:
+        return cell(text(name, style.theme.faint, 15), align="left")
+    # Graphviz sets bold text a point too high.
+    return cell(
+        text(name, style.theme.ink, 15, bold=True), align="left", valign="bottom", cellpadding=0
+    )
 
 
 def _heading(card: Card, style: Style, named: bool = True) -> str:
     shape = text(format_shape(shape_of(card.value)), style.theme.faint, 12)
-    parts = [cell(_name(card, style)), cell(width=4)] if named else []
-    return cell(table([[*parts, cell(shape)]], cellpadding=0, align="left"), align="left")
+    if not named:
+        return cell(shape)
+    row = [_name(card, style), cell(width=6), cell(shape, align="right", valign="bottom")]
+    return cell(table([row]), cellpadding=0)
 
 
 def _outline(card: Card, id: str, style: Style) -> str:
     """A card with a shape, and at most a summary of the numbers."""
     named = style.all_names or bool(card.nodes and card.nodes[0] in style.names.chosen)
-    if shape_of(card.value):
-        rows = [[_heading(card, style, named)]]
-    else:
-        rows = [[cell(_name(card, style))]]
+    rows = [[_heading(card, style, named) if shape_of(card.value) else _name(card, style)]]
     if size := gradient_norm([card], style):
         rows.append([cell(size, f"{id}-grad")])
-    return table(rows + _alarms(card, style))
+    return table(rows + _alarms(card, style) + _footnote(card, style))
 
 
 def _bundle(card: Card, style: Style) -> str:
     first, last = (shortened(style.names[card.nodes[at]], 24) for at in (0, -1))
-    shapes = {shape_of(use.value) for use in card.uses}
+    shapes = set(map(shape_of, card.values))
     what = counted(len(card.nodes), "scalar" if shapes == {()} else "tensor")
     what += f", each {format_shape(*shapes)}" if len(shapes) == 1 and shapes != {()} else ""
     rows = [[cell(text(what, style.theme.faint, 12))]]
@@ -120,21 +140,24 @@ def _bundle(card: Card, style: Style) -> str:
         rows.insert(0, [cell(text(f"{first} … {last}", style.theme.ink, 15, bold=True))])
     if size := gradient_norm([card], style):
         rows.append([cell(size)])
-    return table(rows + _alarms(card, style))
+    return table(rows + _alarms(card, style) + _footnote(card, style))
 
 
-def troubles(card: Card, style: Style) -> tuple[str, str]:
+def _troubles(card: Card, style: Style) -> tuple[str, str]:
     """What is wrong with the card's value, and with its gradient, unless that is left blank."""
-    values = [card.value] if len(card.nodes) < 2 else [use.value for use in card.uses]
     return (
-        "" if "values" in style.blanks else trouble(values),
+        "" if "values" in style.blanks else trouble(card.values),
         "" if "gradients" in style.blanks else trouble(map(style.gradient, card.nodes)),
     )
 
 
 def _alarms(card: Card, style: Style) -> list[list[str]]:
-    found = zip(troubles(card, style), ("value", "grad"))
+    found = zip(_troubles(card, style), ("value", "grad"))
     return [[alarm(f"{what} in {where}", style)] for what, where in found if what]
+
+
+def _footnote(card: Card, style: Style) -> list[list[str]]:
+    return [[cell(text("shared", style.theme.faint, 11), colspan=3)]] if card.shared else []
 
 
 def _gradient(card: Card, id: str, style: Style) -> str | None:
@@ -160,11 +183,10 @@ def _entries(array: Array, card: Card, colour: str, id: str, style: Style) -> st
         rows = [[cell(width=40, height=24)] * shape[-1] for _ in range(math.prod(shape[:-1]))]
     else:
         decimals = _decimals(array)
+        width = 4 + 7 * max(len(_digits(x, decimals)) for x in array.flat)  # even columns
+        look = {"align": "right", "width": width}
         rows = [
-            [
-                _number(x, colour if x else theme.faint, style, 12, decimals, align="right")
-                for x in row
-            ]
+            [_number(x, colour if x else theme.faint, style, 12, decimals, **look) for x in row]
             for row in array.reshape(-1, shape[-1])
         ]
     if len(shape) > 2:  # the matrices of a stack, with a gap between them
@@ -182,13 +204,18 @@ def blank(id: str, style: Style) -> str:
 
 
 def _number(
-    x: Array, colour: str, style: Style, size: float, decimals: int | None = None, **attributes: str
+    x: Array, colour: str, style: Style, size: float, decimals: int | None = None, **attributes: Any
 ) -> str:
     if trouble([x]):
         words = text(format_number(x), style.theme.paper, size, bold=True)
         return cell(words, bgcolor=style.theme.alarm, **attributes)
-    digits = format_number(x) if decimals is None or not x else f"{x:.{decimals}f}"
-    return cell(text(digits.replace("-", MINUS), colour, size), **attributes)
+    return cell(text(_digits(x, decimals), colour, size), **attributes)
+
+
+def _digits(x: Array, decimals: int | None) -> str:
+    if decimals is None or not x or not math.isfinite(x):
+        return format_number(x)
+    return f"{x:.{decimals}f}".replace("-", MINUS)
 
 
 def _decimals(array: np.ndarray) -> int | None:

@@ -14,6 +14,7 @@ from ...autograd.handle import Handle
 from ...files import write_atomically
 from ..names import Names, name_nodes
 from .caption import notes
+from .cards import is_small
 from .dot import Ids, Writer
 from .folding import fold
 from .layout import render, render_svg
@@ -21,6 +22,9 @@ from .style import Style
 from .themes import THEMES
 
 Direction = Literal["LR", "TB"]
+
+_SMALL = 40  # a picture of up to this many boxes has the local gradients on its arrows
+_WIDE = 12  # up to this many ops in a row, a picture with numbers reads from left to right
 
 
 class Drawing:
@@ -77,6 +81,7 @@ def draw(
     depth: int | None = None,
     max_nodes: int | None = None,
     values: bool = True,
+    local_gradients: bool | None = None,
     direction: Direction | None = None,
     theme: Literal["light", "dark"] = "light",
     legend: bool = True,
@@ -88,6 +93,7 @@ def draw(
             By default, as many as give a readable picture.
         max_nodes: fold only if there would be more boxes than this.
         values: if False, leave the numbers out, for a diagram of an architecture.
+        local_gradients: whether to write them on the arrows. By default, in small graphs.
         direction: "LR" for left to right, or "TB" for top to bottom. By default, what suits.
         theme: "light" or "dark". Either has its own background, so it can be read on any page.
         legend: whether a key to the colours stands under the picture.
@@ -112,6 +118,7 @@ def draw(
         depth=depth,
         max_nodes=max_nodes,
         values=values,
+        local_gradients=local_gradients,
         direction=direction,
         theme=theme,
         legend=legend,
@@ -129,6 +136,7 @@ def draw_nodes(
     depth: int | None = None,
     max_nodes: int | None = None,
     values: bool = True,
+    local_gradients: bool | None = None,
     direction: Direction | None = None,
     theme: str = "light",
     legend: bool = True,
@@ -153,13 +161,29 @@ def draw_nodes(
 
     nodes, given = history(*roots), names is not None
     names = names if names is not None else name_nodes(nodes)
-    picture = fold(nodes, roots, names, depth, max_nodes)
-    for card in picture.cards:
-        if card.value is None or not card.uses and root_values:
-            card.value = (root_values or {}).get(card.nodes[0])
-    style = Style(names, THEMES[theme], values, gradients, blanks, given, prefix, legend)
-    writer = Writer(picture, style, direction)
-    return Drawing(writer.source, notes(picture, style), picture.size, writer.ids)
+    picture = fold(nodes, dict.fromkeys(roots) | dict(root_values or {}), names, depth, max_nodes)
+
+    numeric = values and 2 * sum(map(is_small, picture.cards)) > len(picture.cards)
+    if local_gradients is None:
+        plain = values and all(unit.kind == "op" for unit in picture.units)
+        local_gradients = "locals" in blanks or (picture.size <= _SMALL and (numeric or plain))
+    if direction is None:  # numbers read along a line, and layers are stacked
+        short = max(picture.levels.values(), default=0) <= _WIDE
+        direction = "LR" if numeric and short else "TB"
+    style = Style(
+        names=names,
+        theme=THEMES[theme],
+        values=values,
+        gradients=gradients,
+        blanks=blanks,
+        all_names=given or local_gradients,
+        prefix=prefix,
+        legend=legend,
+        direction=direction,
+        local_gradients=local_gradients,
+    )
+    writer = Writer(picture, style)
+    return Drawing(writer.source, notes(picture), picture.size, writer.ids)
 
 
 def _check_count(name: str, value: Any, least: int) -> None:

@@ -15,11 +15,12 @@ from .units import Unit
 
 _SIGNS = {"*": "×", "-": "−", "/": "÷", "**": "^", "<=": "≤", ">=": "≥", "==": "=", "!=": "≠"}
 _OPERATOR = re.compile(r"\{\w+\} (\S+) \{\w+\}")
+_CALL = re.compile(r"(\w+)\([^()]*\)")
 _COMMUTING = ("+", "×", "⊙", "=", "≠", "&", "|")
 _SUPERSCRIPTS = str.maketrans("0123456789−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻")
 _SPOKEN = {"neg": "× −1", "slice": "", "pick": ""}
 _IMPLIED = ("shape", "keepdims", "index", "indices")  # the result's card, or the label, shows these
-_USUAL = {"stride": 1, "padding": 0, "dilation": 1, "groups": 1, "output_padding": 0}
+_USUAL = {"stride": 1, "padding": 0, "dilation": 1, "groups": 1, "reduction": "mean", "eps": 1e-5}
 
 
 def operands(node: Node) -> list[int]:
@@ -38,7 +39,8 @@ def op_label(node: Node) -> str:
         if operator[1] == "*" and all(shape_of(value) for value in node.values):
             return "⊙"
         return _SIGNS.get(operator[1], operator[1])
-    name = _SPOKEN.get(node.op.name, node.op.name)
+    called = _CALL.fullmatch(node.op.formula or "")
+    name = _SPOKEN.get(node.op.name, called[1] if called else node.op.name)
     if isinstance(index := node.options.get("index"), tuple):
         return f"{name} [{', '.join(map(_subscript, index))}]".strip()
     return name
@@ -50,9 +52,11 @@ def op_details(node: Node, names: Names) -> list[str]:
     if _OPERATOR.fullmatch(node.op.formula or "") and len(operands(node)) == 2:
         sign = op_label(node)
         a, b = [names[p] if p else _setting(x) for p, x in zip(node.parents, node.values)]
-        if sign not in _COMMUTING:
+        if sign not in _COMMUTING and len(a + b) <= 20:
             lines.append(f"{a} {sign} {b}")
-    for option, value in node.options.items():
+    elif len(operands(node)) == len(node.parents) > 2 and not _CALL.match(node.op.formula or "f()"):
+        lines.append(re.sub(r"[{}]", "", node.op.formula).replace(".T", "ᵀ"))
+    for option, value in _options(node).items():
         text = _setting(value)
         usual = _setting(node.op.defaults.get(option, _USUAL.get(option)))
         if text and text != usual and option not in _IMPLIED:
@@ -96,11 +100,19 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def _options(node: Node) -> dict[str, Any]:
+    """The op's options, with a group of them, such as a window's stride and padding, spread out."""
+    options: dict[str, Any] = {}
+    for name, value in node.options.items():
+        options |= value if isinstance(value, dict) else {name: value}
+    return options
+
+
 def _exponent(node: Node) -> str:
     """The raised exponent of a power such as `x ** 2`, which needs no card of its own."""
     if node.op is not pow_ or node.parents[1] is not None:
         return ""
-    text = format_number(node.values[1])
+    text = _setting(node.values[1])
     return text.translate(_SUPERSCRIPTS) if re.fullmatch(r"−?\d+", text) else ""
 
 
@@ -114,7 +126,7 @@ def _subscript(part: Any) -> str:
 def _setting(value: Any) -> str:
     """An option's value; nothing, if it is not of a kind that reads well."""
     if isinstance(value, int | float | np.number):
-        return format_number(value)
+        return format_number(value, digits=6)
     if isinstance(value, tuple | list):
         parts = [_setting(part) for part in value]
         return parts[0] if len(set(parts)) == 1 else f"({', '.join(parts)})" if all(parts) else ""

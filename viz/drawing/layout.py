@@ -10,6 +10,7 @@ import sys
 from importlib.util import find_spec
 
 from ...autograd.errors import ChalkgradError
+from .markup import FONT
 
 PATIENCE = 120  # seconds
 
@@ -59,4 +60,5 @@ def render_svg(source: str) -> str:
     svg = re.sub(r"<!--.*?-->\s*|<title>.*?</title>\s*", "", svg, flags=re.DOTALL)
     # A cell gets an id only as a link. Keep the id, and drop the link.
     svg = re.sub(r"<a [^>]*>\s*|</a>\s*", "", svg).replace('<g id="a_', '<g id="')
+    svg = svg.replace(f'font-family="{FONT}"', f'font-family="{FONT},Helvetica,sans-serif"')
     return svg.replace("<svg", '<svg role="img" style="max-width:100%;height:auto"', 1)

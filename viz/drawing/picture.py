@@ -3,21 +3,14 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, NamedTuple
 
-from ...autograd.graph import Array, Node, Outline, shape_of
-from ...autograd.modes import Scope
-from ..names import Names
-from .labels import operands
-from .units import Calls, Unit, common
+from ...autograd.graph import Array, Node
+from .units import Calls, Unit
 
 Kind = Literal["input", "parameter", "constant", "result"]
-
-_BUNDLE = 8  # more values than this, all going the same way, share one card
-_FOLDED_BUNDLE = 3  # the same, next to a fold
-_FAN = 8  # a leaf with more users than this is redrawn for each
 
 
 class Use(NamedTuple):
@@ -32,17 +25,37 @@ class Use(NamedTuple):
         return self.node.values[self.position]
 
 
+def group_by_unit(uses: list[Use]) -> dict[Unit, list[Use]]:
+    """The uses in each unit."""
+    by_unit: dict[Unit, list[Use]] = defaultdict(list)
+    for use in uses:
+        by_unit[use.unit].append(use)
+    return by_unit
+
+
 @dataclass(eq=False)
 class Card:
-    """A value, with arrows from its maker and to its users. A bundle has many nodes."""
+    """A value, with an arrow from its maker and arrows to its users. A bundle has many values."""
 
     kind: Kind
     nodes: list[Node]  # none for a plain number
-    value: Array
+    values: list[Array]
     uses: list[Use]
     maker: Unit | None = None
     calls: Calls = ()
     shared: bool = False  # one of several drawings of the same tensor
+
+    @property
+    def value(self) -> Array:
+        return self.values[0]
+
+
+@dataclass(eq=False)
+class Arrow:
+    """From a card to a unit. One arrow into a fold stands for all the uses inside."""
+
+    card: Card
+    uses: list[Use]
 
 
 @dataclass
@@ -50,116 +63,47 @@ class Picture:
     """The units, in the order in which they ran, and the cards around them."""
 
     units: list[Unit]
-    cards: list[Card] = field(default_factory=list)
-    inside: dict[Unit, list[Card]] = field(default_factory=dict)  # the leaves that a fold hides
+    cards: list[Card]
+    inside: dict[Unit, list[Card]]  # the leaves that each fold hides
 
     @property
     def size(self) -> int:
         return len(self.units) + len(self.cards)
 
+    @cached_property
+    def arrows(self) -> dict[Unit, list[Arrow]]:
+        """The arrows into each unit, in the order of its operands."""
+        arrows: dict[Unit, list[Arrow]] = {unit: [] for unit in self.units}
+        for card in self.cards:
+            for unit, uses in group_by_unit(card.uses).items():
+                apart = unit.kind == "op" and len(card.nodes) < 2 and len(uses) <= 3  # as in x * x
+                arrows[unit] += (
+                    [Arrow(card, [use]) for use in uses] if apart else [Arrow(card, uses)]
+                )
+        for found in arrows.values():
+            found.sort(key=lambda arrow: (-arrow.uses[0].node.order, arrow.uses[0].position))
+        return arrows
 
-def arrange(
-    units: list[Unit], roots: Sequence[Node], names: Names, calls: dict[Scope | None, Calls]
-) -> Picture:
-    """Find the values that pass between the units, and give each its card."""
-    picture = Picture(units, inside={unit: [] for unit in units})
-    maker = {node: unit for unit in units for node in unit.nodes}
-    uses: dict[Node, list[Use]] = defaultdict(list)
-    for unit in units:
-        for node in unit.nodes:
-            for position in operands(node):
-                use, parent = Use(unit, node, position), node.parents[position]
-                if parent is None and unit.kind == "op":
-                    picture.cards.append(Card("constant", [], use.value, [use], calls=unit.calls))
-                elif parent is not None and maker.get(parent) is not unit:
-                    uses[parent].append(use)
-    for root in roots:
-        uses.setdefault(root, [])
+    @cached_property
+    def levels(self) -> dict[Unit, int]:
+        """The length of the longest row of units that ends in each one."""
+        levels: dict[Unit, int] = {}
+        for unit, arrows in self.arrows.items():
+            makers = [arrow.card.maker for arrow in arrows if arrow.card.maker]
+            levels[unit] = 1 + max(map(levels.__getitem__, makers), default=0)
+        return levels
 
-    fed = {use.unit for node, found in uses.items() if node.op for use in found}
-    for node, found in uses.items():
-        if node in maker:
-            around = () if node in roots else _around(found, maker[node].calls)
-            card = Card("result", [node], _value(node, found), found, maker[node], around)
-            picture.cards.append(card)
-        else:
-            picture.cards += _leaf_cards(node, found, names, calls, fed, picture.inside)
-    picture.cards = _bundled(picture.cards, set(roots))
-    return picture
+    @cached_property
+    def spine(self) -> set[Card | Unit]:
+        """The longest path, from an input if possible."""
 
+        def reach(card: Card) -> tuple[int, bool]:
+            return self.levels[card.maker] if card.maker else 0, card.kind == "input"
 
-def _leaf_cards(
-    leaf: Node,
-    uses: list[Use],
-    names: Names,
-    calls: dict[Scope | None, Calls],
-    fed: set[Unit],
-    inside: dict[Unit, list[Card]],
-) -> list[Card]:
-    """A leaf's cards. A fold swallows its own leaves, but the first data to reach it stays out."""
-    value = _value(leaf, uses)
-    kind = _kind(leaf, value, names)
-    born_in = calls[leaf.scope] if leaf.code else ()  # a leaf with no code was noticed, not made
-    by_unit: dict[Unit, list[Use]] = defaultdict(list)
-    for use in uses:
-        by_unit[use.unit].append(use)
-    for unit in [unit for unit in by_unit if unit.kind != "op"]:
-        private = leaf in names.owned or kind == "constant" or len(born_in) > len(unit.calls)
-        if private or (leaf not in names.chosen and not leaf.code and unit in fed):
-            inside[unit].append(Card(kind, [leaf], value, by_unit.pop(unit)))
-        else:
-            fed.add(unit)
-    if uses and not by_unit:
-        return []
-
-    # Long arrows from one weight to every step of a loop would hide the picture.
-    lines = {(found[0].node.code, found[0].node.offset) for found in by_unit.values()}
-    reused = leaf in names.owned or (kind != "input" and len(lines) < len(by_unit))
-    if len(by_unit) > 1 and (reused or len(by_unit) > _FAN):
-        return [
-            Card(kind, [leaf], _value(leaf, found), found, None, unit.calls, shared=True)
-            for unit, found in by_unit.items()
-        ]
-    uses = [use for found in by_unit.values() for use in found]
-    around = _around(uses) if leaf in names.owned or kind == "constant" else _around(uses, born_in)
-    return [Card(kind, [leaf], value, uses, None, around)]
-
-
-def _kind(leaf: Node, value: Array, names: Names) -> Kind:
-    if leaf.requires_grad:  # an x that goes into a model is data, even if its gradient is wanted
-        is_data = names.owned and leaf not in names.owned and names[leaf][0] in "xX"
-        return "input" if is_data else "parameter"
-    if leaf in names.owned or (leaf not in names.chosen and not shape_of(value)):
-        return "constant"
-    return "input"
-
-
-def _value(node: Node, uses: list[Use]) -> Array:
-    """A node's value. If the op that made it let go of it, one that used it may still have it."""
-    copies = [*node.values[-1:], *(use.value for use in uses)]
-    return next((x for x in copies if type(x) is not Outline), copies[0] if copies else None)
-
-
-def _around(uses: list[Use], *others: Calls) -> Calls:
-    return common([*others, *(use.unit.calls for use in uses)])
-
-
-def _bundled(cards: list[Card], roots: set[Node]) -> list[Card]:
-    """Put crowds of values that come from the same place, and go to the same places, on one card."""
-    crowds: dict[object, list[Card]] = defaultdict(list)
-    for card in cards:
-        alone = card if not card.nodes or card.nodes[0] in roots else None
-        crowds[alone, card.kind, card.maker, frozenset(use.unit for use in card.uses)].append(card)
-    result = []
-    for crowd in crowds.values():
-        first = crowd[0]
-        ends = [first.maker, *(use.unit for use in first.uses)]
-        folded = any(unit and unit.kind != "op" for unit in ends)
-        if len(crowd) <= (_FOLDED_BUNDLE if folded else _BUNDLE):
-            result += crowd
-        else:
-            nodes = [card.nodes[0] for card in crowd]
-            uses = [use for card in crowd for use in card.uses]
-            around = common(card.calls for card in crowd)
-            result.append(Card(first.kind, nodes, first.value, uses, first.maker, around))
-    return result
+        card = max(self.cards, key=reach)
+        spine: set[Card | Unit] = {card}
+        while card.maker and self.arrows[card.maker]:
+            spine.add(card.maker)
+            card = max((arrow.card for arrow in self.arrows[card.maker]), key=reach)
+            spine.add(card)
+        return spine

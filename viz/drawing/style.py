@@ -11,7 +11,7 @@ from .themes import Theme
 
 @dataclass
 class Style:
-    """The choices that `draw_nodes` was given."""
+    """The choices that `draw_nodes` was given, or made."""
 
     names: Names
     theme: Theme
@@ -21,7 +21,8 @@ class Style:
     all_names: bool  # show a made-up name even where it has no number beside it
     prefix: str
     legend: bool
-    direction: str = "LR"
+    direction: str
+    local_gradients: bool
 
     def gradient(self, node: Node) -> Array:
         """The node's gradient as an array, or None if it is not known."""

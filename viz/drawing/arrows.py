@@ -1,0 +1,55 @@
+"""What is written on the arrow into an op: the local gradient, from the op's own rule."""
+
+import textwrap
+
+import numpy as np
+
+from ...autograd.graph import shape_of
+from ...autograd.walk import run_rules
+from ..formulas import local_gradient
+from ..numbers import format_number
+from .cards import blank
+from .markup import cell, stack, table, text
+from .picture import Arrow, Use
+from .style import Style
+
+UPSTREAM = "δ"
+_WIDTH, _LINES = 22, 3  # a longer formula is left to `explain`
+
+
+def arrow_label(arrow: Arrow, id: str, style: Style) -> str | None:
+    """The local gradient in symbols and, between scalars, as a number."""
+    use, theme = arrow.uses[0], style.theme
+    flows = use.node.plan and use.node.plan.needs[use.position]
+    if not (style.local_gradients and flows and use.unit.kind == "op" and len(arrow.uses) == 1):
+        return None
+    if "locals" in style.blanks:
+        return table([[blank(id, style)]])
+    symbols = (local_gradient(use.node, use.position, style.names) or "").replace("□", UPSTREAM)
+    lines = textwrap.wrap(symbols, _WIDTH, break_long_words=False, break_on_hyphens=False)
+    lines = lines if len(lines) <= _LINES and len(symbols) <= _WIDTH * _LINES else []
+    colour = theme.local
+    if style.values and "values" not in style.blanks and (slope := _slope(use)) is not None:
+        number = format_number(slope)
+        if not lines or symbols in (number, format_number(slope, digits=4)):
+            lines = [symbols if lines else number]
+        else:
+            lines = [f"{symbols} = {number}"] if len(symbols) <= 2 else [*lines, f"= {number}"]
+        colour = theme.local if np.isfinite(slope) else theme.alarm
+    if not lines:
+        return None
+    return table([[cell(stack([text(line, colour, 13) for line in lines]), id)]], cellpadding=3)
+
+
+def _slope(use: Use) -> float | None:
+    """The derivative of a scalar result by a scalar input: what the rule makes of an upstream 1."""
+    node, out = use.node, use.node.values[-1]
+    if shape_of(out) or shape_of(use.value):
+        return None
+    plan = node.op.plan(tuple(at == use.position for at in range(len(node.parents))))
+    try:
+        with np.errstate(all="ignore"):
+            share = dict(run_rules(node, plan, out.dtype.type(1)))[use.position]
+        return float(np.sum(getattr(share, "values", share)))  # a slice's rule gives a Patch
+    except Exception:  # a student's own rule may be missing or broken. That is backward()'s news.
+        return None
