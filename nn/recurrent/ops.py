@@ -1,0 +1,89 @@
+"""The recurrent ops. A whole sequence is one node, however long it is.
+
+That node opens into a node for each time step, and each of those opens into its gates. Second
+derivatives go through those steps; first derivatives take the kernel in `through_time.py`.
+"""
+
+from functools import partial
+
+from ...autograd.declaration import op
+from ...autograd.graph import Array
+from ...autograd.opening import differentiate_by_steps
+from ...autograd.ops.shapes import stack
+from .gates import gru_step, lstm_step, rnn_step
+from .through_time import run_sequence, run_step
+
+WEIGHTS = "{w_ih}, {w_hh}, {b_ih}, {b_hh}"
+
+
+def _affine(x: Array, weight: Array, bias: Array) -> Array:
+    return x @ weight.mT if bias is None else x @ weight.mT + bias
+
+
+@op("rnn_cell({x}, {h}, " + WEIGHTS + ")", fused=True)
+def rnn_cell(
+    x: Array, h: Array, w_ih: Array, w_hh: Array, b_ih: Array, b_hh: Array, *, nonlinearity: str
+) -> Array:
+    """One step of a plain recurrent layer: the new h."""
+    from_x, from_h = _affine(x, w_ih, b_ih), _affine(h, w_hh, b_hh)
+    (h,), _ = rnn_step(from_x, from_h, h, nonlinearity=nonlinearity)
+    return h
+
+
+@op("gru_cell({x}, {h}, " + WEIGHTS + ")", fused=True)
+def gru_cell(x: Array, h: Array, w_ih: Array, w_hh: Array, b_ih: Array, b_hh: Array) -> Array:
+    """One step of a GRU: the new h."""
+    (h,), _ = gru_step(_affine(x, w_ih, b_ih), _affine(h, w_hh, b_hh), h)
+    return h
+
+
+@op("lstm_cell({x}, {h}, {c}, " + WEIGHTS + ")", fused=True)
+def lstm_cell(
+    x: Array, h: Array, c: Array, w_ih: Array, w_hh: Array, b_ih: Array, b_hh: Array
+) -> Array:
+    """One step of an LSTM: the new h and the new c, stacked."""
+    (h, c), _ = lstm_step(_affine(x, w_ih, b_ih), _affine(h, w_hh, b_hh), h, c)
+    return stack(h, c, axis=0)
+
+
+@op("rnn({x}, {h}, " + WEIGHTS + ")", fused=True)
+def rnn(
+    x: Array, h: Array, w_ih: Array, w_hh: Array, b_ih: Array, b_hh: Array, *, nonlinearity: str
+) -> Array:
+    """A plain recurrent layer over a sequence: the h of each step."""
+    outputs = []
+    for x_t in x:
+        h = rnn_cell(x_t, h, w_ih, w_hh, b_ih, b_hh, nonlinearity=nonlinearity)
+        outputs.append(h)
+    return stack(*outputs, axis=0)
+
+
+@op("gru({x}, {h}, " + WEIGHTS + ")", fused=True)
+def gru(x: Array, h: Array, w_ih: Array, w_hh: Array, b_ih: Array, b_hh: Array) -> Array:
+    """A GRU over a sequence: the h of each step."""
+    outputs = []
+    for x_t in x:
+        h = gru_cell(x_t, h, w_ih, w_hh, b_ih, b_hh)
+        outputs.append(h)
+    return stack(*outputs, axis=0)
+
+
+@op("lstm({x}, {h}, {c}, " + WEIGHTS + ")", fused=True)
+def lstm(x: Array, h: Array, c: Array, w_ih: Array, w_hh: Array, b_ih: Array, b_hh: Array) -> Array:
+    """An LSTM over a sequence: the h of each step, and then the last c."""
+    outputs = []
+    for x_t in x:
+        h, c = lstm_cell(x_t, h, c, w_ih, w_hh, b_ih, b_hh)
+        outputs.append(h)
+    return stack(*outputs, c, axis=0)
+
+
+for step, one_step, sequence in [
+    (rnn_step, rnn_cell, rnn),
+    (gru_step, gru_cell, gru),
+    (lstm_step, lstm_cell, lstm),
+]:
+    one_step.kernel(partial(run_step, step))
+    sequence.kernel(partial(run_sequence, step))
+    differentiate_by_steps(one_step)
+    differentiate_by_steps(sequence)
