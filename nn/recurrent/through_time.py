@@ -12,7 +12,7 @@ import numpy as np
 
 from ...autograd.graph import Array
 from ...autograd.modes import mode
-from .gates import Step
+from .gates import ADDITIVE, Step
 
 Backward: TypeAlias = Callable[[Array, tuple[bool, ...]], list[Array]]
 
@@ -26,6 +26,9 @@ def run_sequence(
     """
     *state, w_ih, w_hh, b_ih, b_hh = inputs
     (steps, batch, features), (width, size) = x.shape, w_hh.shape
+    additive = cell in ADDITIVE
+    if additive and b_hh is not None:  # then this bias need not wait for the loop either
+        b_ih, b_hh = b_ih + b_hh, None
     rows = x.reshape(steps * batch, features)
     from_x = _affine(rows, w_ih, b_ih).reshape(steps, batch, width)
     history = np.empty((steps + len(state), batch, size), x.dtype)  # the first h, then the output
@@ -40,16 +43,17 @@ def run_sequence(
         history[t] = part
 
     def backward(upstream: Array, needs: tuple[bool, ...]) -> list[Array]:
-        d_from_x, d_from_h, d_state = _go_back(tape, upstream, w_hh)
+        d_from_x, d_from_h, d_state = _go_back(tape, upstream, w_hh, additive)
         need_x, *_, need_w_ih, need_w_hh, need_b_ih, need_b_hh = needs
         ones = np.ones(steps * batch, x.dtype)  # a product is the quickest way to sum rows
+        d_b_ih = ones @ d_from_x if need_b_ih or need_b_hh else None
         return [
             (d_from_x @ w_ih).reshape(x.shape) if need_x else None,
             *d_state,
             d_from_x.T @ rows if need_w_ih else None,
             d_from_h.T @ history[:steps].reshape(steps * batch, size) if need_w_hh else None,
-            ones @ d_from_x if need_b_ih else None,
-            ones @ d_from_h if need_b_hh else None,
+            d_b_ih,
+            ones @ d_from_h if need_b_hh and not additive else d_b_ih,
         ]
 
     return history[1:], backward
@@ -68,19 +72,23 @@ def run_step(
     return out if len(out) > 1 else out[0], backward
 
 
-def _go_back(tape: list[Any], upstream: Array, w_hh: Array) -> tuple[Array, Array, list[Array]]:
+def _go_back(
+    tape: list[Any], upstream: Array, w_hh: Array, additive: bool
+) -> tuple[Array, Array, list[Array]]:
     """From the last step to the first: the gradients of all `from_x` and `from_h`, a row for each
     step and sample, and those of the first state."""
-    steps, batch, width = len(tape), upstream.shape[1], len(w_hh)
-    d_from_x = d_from_h = np.empty((steps, batch, width), w_hh.dtype)
+    steps, batch, (width, size) = len(tape), upstream.shape[1], w_hh.shape
+    d_from_h = np.empty((steps, batch, width), w_hh.dtype)
+    d_from_x = d_from_h if additive else np.empty_like(d_from_h)
+    x_gates, h_gates = (  # the same memory, gate by gate
+        d.reshape(steps, batch, width // size, size).swapaxes(1, 2) for d in (d_from_x, d_from_h)
+    )
     dh, d_rest = 0, upstream[steps:]
     for t in reversed(range(steps)):
         # h is used twice: as this step's output, and by the next step.
-        by_x, by_h, (direct, *d_rest) = tape[t](upstream[t] + dh, *d_rest)
-        np.concatenate(by_h, axis=1, out=d_from_h[t])
-        if by_x is not by_h:  # most cells only add from_x and from_h, so the two share a gradient
-            d_from_x = np.empty_like(d_from_h) if d_from_x is d_from_h else d_from_x
-            np.concatenate(by_x, axis=1, out=d_from_x[t])
+        by_x, h_gates[t], (direct, *d_rest) = tape[t](upstream[t] + dh, *d_rest)
+        if not additive:
+            x_gates[t] = by_x
         dh = d_from_h[t] @ w_hh
         if direct is not None:
             dh += direct
