@@ -63,7 +63,7 @@ class Hooks:
 
 
 class BackwardWatch:
-    """For one call: notes the outputs' gradients, and runs the hooks once the inputs have theirs."""
+    """For one call: notes the outputs' gradients, and runs the hooks at the inputs."""
 
     def __init__(self, module: Module, hooks: Hooks) -> None:
         self.module, self.hooks = module, hooks

@@ -30,7 +30,7 @@ class Members:
         self._register("parameter", name, param)
 
     def register_buffer(self, name: str, tensor: Tensor | None, persistent: bool = True) -> None:
-        """Add a tensor that is not trained, such as a running mean. If `persistent`, it is saved."""
+        """Add a tensor that is not trained, such as a running mean. `persistent` saves it."""
         self._register("buffer", name, tensor)
         self._unsaved = self._unsaved - {name} if persistent else self._unsaved | {name}
 

@@ -208,7 +208,7 @@ class Module(Members):
     # Saving and loading
 
     def state_dict(self, *, prefix: str = "", keep_vars: bool = False) -> dict[str, Tensor]:
-        """The parameters and buffers by name. They share the model's data: deepcopy to keep them."""
+        """The parameters and buffers by name. They follow the model: deepcopy them to keep them."""
         state = OrderedDict()
         for path, module in self.named_modules(remove_duplicate=False):
             for name, tensor in module._own("parameter") + module._own("buffer"):
@@ -234,7 +234,7 @@ class Module(Members):
     def register_forward_hook(
         self, hook: Callable[..., Any], *, with_kwargs: bool = False
     ) -> RemovableHandle:
-        """Call `hook(module, args, output)` after `forward`. What it returns replaces the output."""
+        """Call `hook(module, args, output)` after `forward`. Its result replaces the output."""
         return Hooks.of(self).add("after", hook, with_kwargs)
 
     def register_full_backward_hook(self, hook: Callable[..., Any]) -> RemovableHandle:

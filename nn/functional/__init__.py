@@ -22,15 +22,48 @@ from .activations import (
     softsign,
     tanh,
 )
+from .attention import scaled_dot_product_attention
 from .classification import cross_entropy, multi_margin_loss, nll_loss, one_hot
+from .convolution import conv1d, conv2d, conv_transpose1d, conv_transpose2d, fold, unfold
+from .distances import (
+    cosine_embedding_loss,
+    cosine_similarity,
+    margin_ranking_loss,
+    normalize,
+    pairwise_distance,
+    triplet_margin_loss,
+)
+from .dropout import dropout, dropout1d, dropout2d
+from .embedding import embedding
 from .gelu import gelu
 from .linear import linear
+from .normalization import batch_norm, group_norm, layer_norm
+from .pooling import (
+    adaptive_avg_pool1d,
+    adaptive_avg_pool2d,
+    adaptive_max_pool1d,
+    adaptive_max_pool2d,
+    avg_pool1d,
+    avg_pool2d,
+    max_pool1d,
+    max_pool2d,
+)
+from .probabilities import binary_cross_entropy, binary_cross_entropy_with_logits, kl_div
+from .regression import huber_loss, l1_loss, mse_loss, smooth_l1_loss
+from .resizing import interpolate
 
 # fmt: off
 __all__ = [
-    "cross_entropy", "elu", "gelu", "glu", "hardsigmoid", "hardswish", "hardtanh", "leaky_relu",
-    "linear", "log_softmax", "logsigmoid", "mish", "multi_margin_loss", "nll_loss", "one_hot",
-    "pad", "prelu", "relu", "relu6", "selu", "sigmoid", "silu", "softmax", "softplus", "softsign",
-    "tanh",
+    "adaptive_avg_pool1d", "adaptive_avg_pool2d", "adaptive_max_pool1d", "adaptive_max_pool2d",
+    "avg_pool1d", "avg_pool2d", "batch_norm", "binary_cross_entropy",
+    "binary_cross_entropy_with_logits", "conv1d", "conv2d", "conv_transpose1d", "conv_transpose2d",
+    "cosine_embedding_loss", "cosine_similarity", "cross_entropy", "dropout", "dropout1d",
+    "dropout2d", "elu", "embedding", "fold", "gelu", "glu", "group_norm", "hardsigmoid",
+    "hardswish", "hardtanh", "huber_loss", "interpolate", "kl_div", "l1_loss", "layer_norm",
+    "leaky_relu", "linear", "log_softmax", "logsigmoid", "margin_ranking_loss", "max_pool1d",
+    "max_pool2d", "mish", "mse_loss", "multi_margin_loss", "nll_loss", "normalize", "one_hot",
+    "pad", "pairwise_distance", "prelu", "relu", "relu6", "scaled_dot_product_attention", "selu",
+    "sigmoid", "silu", "smooth_l1_loss", "softmax", "softplus", "softsign", "tanh",
+    "triplet_margin_loss", "unfold",
 ]
 # fmt: on

@@ -10,7 +10,7 @@ from ...autograd.graph import Array
 from ...autograd.ops.choices import gate
 from ...autograd.ops.softmax import log_softmax, softmax
 from ...autograd.tensor import Tensor
-from .mistakes import LabelError, check_labels, require_tensors, warn_if_made_by
+from .mistakes import RangeError, check_labels, require_tensors, warn_if_made_by
 from .reduction import reduce, share_of
 
 
@@ -140,7 +140,7 @@ def one_hot(tensor: Tensor, num_classes: int = -1) -> Tensor:
         num_classes = int(tensor.max()) + 1
     wrong = labels[(labels < 0) | (labels >= num_classes)]
     if wrong.size:
-        raise LabelError(
+        raise RangeError(
             f"the label {wrong[0]} is out of range for num_classes={num_classes}. Number the "
             "classes from 0, or raise num_classes."
         )

@@ -72,4 +72,4 @@ def _misfit(x: Named, features: int) -> str:
         mend = f"Each sample is a row. Did you mean {name}.T, or in_features={shape[-1]}?"
     else:
         mend = f"Build the layer with in_features={math.prod(shape[-1:])}, or reshape the input."
-    return f"a linear layer with in_features={features} cannot take {x}: the last size differs.\n{mend}"
+    return f"this linear layer takes rows of {features} features, but got {x}.\n{mend}"

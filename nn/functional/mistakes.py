@@ -10,15 +10,15 @@ import numpy as np
 
 from ...autograd.declaration import Op
 from ...autograd.errors import DTypeError, InputError, ShapeError
-from ...autograd.graph import Node
+from ...autograd.graph import Array, Node
 from ...autograd.provenance import named, user_frame
 from ...autograd.tensor import Tensor
 
 _warned: WeakSet[Any] = WeakSet()  # the layers, or failing those the code, already warned about
 
 
-class LabelError(InputError, IndexError):
-    """A class label or a token that is out of range. PyTorch raises an IndexError here."""
+class RangeError(InputError, IndexError, RuntimeError):
+    """A label, token or probability out of range. PyTorch raises either of the last two kinds."""
 
 
 def require_tensors(input: Any, target: Any) -> None:
@@ -61,14 +61,14 @@ def paired(input: Tensor, target: Tensor, broadcast: bool = True) -> tuple[Tenso
 
 
 def check_labels(scores: Tensor, labels: Tensor, ignore_index: int | None) -> bool:
-    """Refuse labels that do not fit the scores. Return whether any is to be ignored."""
+    """Refuse labels that do not fit the scores. Return whether any may have to be ignored."""
     shape, values = scores.shape, labels.array
     if values.dtype.kind not in "iu" or not shape or values.shape != _one_for_each_sample(shape):
         raise _unfit_labels(scores, labels)
     classes = shape[len(shape) > 1]
-    # Read as unsigned, a negative label is huge: so one pass checks both ends of the range.
-    if values.astype(np.uint64).max(initial=0) < classes:
-        return ignore_index is not None and ignore_index >= 0
+    if all_below(values, classes):
+        # A trace may be replayed on other labels, so a chosen ignore_index always counts.
+        return ignore_index not in (None, -100)
     wrong = values[((values < 0) | (values >= classes)) & (values != ignore_index)]
     if wrong.size:
         label = wrong.min() if wrong.min() < 0 else wrong.max()
@@ -76,11 +76,16 @@ def check_labels(scores: Tensor, labels: Tensor, ignore_index: int | None) -> bo
             mend = f"Number the classes from 0 or, to skip these samples, ignore_index={label}."
         else:
             mend = f"Give the last layer {int(label) + 1} outputs, or number the classes from 0."
-        raise LabelError(
+        raise RangeError(
             f"the label {label} is out of range: {named(scores, 'input')} scores {classes} "
             f"classes, so labels run from 0 to {classes - 1}.\n{mend}"
         )
     return True
+
+
+def all_below(integers: Array, limit: int) -> bool:
+    """Whether all lie in [0, limit). Read as unsigned, a negative number is huge."""
+    return not integers.size or integers.astype(np.uint64).max() < limit
 
 
 def _one_for_each_sample(shape: tuple[int, ...]) -> tuple[int, ...]:

@@ -1,5 +1,7 @@
 """The base of layers that have settings but no parameters, such as activations and losses."""
 
+from typing import Any
+
 from ..module import Module
 
 
@@ -11,7 +13,7 @@ class Configured(Module):
         self._setting_names = tuple(settings)
         vars(self).update(settings)
 
-    def _settings(self) -> dict[str, object]:
+    def _settings(self) -> dict[str, Any]:
         """The settings as they are now: a program may change them after construction."""
         return {name: getattr(self, name) for name in self._setting_names}
 

@@ -1,0 +1,130 @@
+"""Gradient rules that keep the batch axis, for the ops that use parameters."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from ...autograd.declaration import Op
+from ...autograd.graph import Array, Node
+from ...autograd.kernels.convolution import filters_per_sample
+from ...autograd.ops import arithmetic, convolution, products
+from ...autograd.ops.indexing import add_at
+from ...autograd.walk import run_rules
+from ..functional.activations import leak
+from ..functional.embedding import lookup
+from ..functional.linear import affine
+from ..functional.normalization import normalize_channels, normalize_samples
+
+
+class NoBatchedRule(Exception):
+    """This model, or this loss, needs a pass for each sample."""
+
+
+class Batch(NamedTuple):
+    """An op that ran on `n` samples, which lie along `axis`, and its upstream gradient."""
+
+    node: Node
+    upstream: Array
+    n: int
+    axis: int
+
+    def by_sample(self, array: Array) -> Array:
+        """An input or the output, with the samples along a new first axis."""
+        if self.axis:
+            return np.moveaxis(array, self.axis, 0)
+        return array.reshape(self.n, -1, *array.shape[1:])
+
+    def rows(self, array: Array) -> Array:
+        """For each sample, a matrix whose rows run along the array's last axis."""
+        _require(self.axis < array.ndim - 1)
+        return self.by_sample(array).reshape(self.n, -1, array.shape[-1])
+
+    def summed(self, share: Array, shape: tuple[int, ...]) -> Array:
+        """Undo the broadcasting of a parameter of this shape, but for that over the samples."""
+        shape = (1,) * (share.ndim - len(shape)) + shape
+        _require(shape[self.axis] == 1)
+        others = tuple(i for i, size in enumerate(shape) if size == 1 and i != self.axis)
+        share = self.by_sample(share.sum(others, keepdims=True) if others else share)
+        return share if self.axis else share.sum(1)
+
+
+def _affine(batch: Batch, position: int) -> Array:
+    _require(position > 0)
+    upstream = batch.rows(batch.upstream)
+    if position == 2:
+        return upstream.sum(1)
+    return _products(upstream, batch.rows(batch.node.values[0]))
+
+
+def _matmul(batch: Batch, position: int) -> Array:
+    a, b, _ = batch.node.values
+    _require(position == 1 and b.ndim == 2)
+    return _products(batch.rows(a), batch.rows(batch.upstream))
+
+
+def _products(left: Array, right: Array) -> Array:
+    """`left.T @ right` for each sample."""
+    if left.shape[1] == 1:  # NumPy leaves outer products to a slow loop: a row of zeros gets BLAS
+        left, right = (np.concatenate([x, np.zeros_like(x)], 1) for x in (left, right))
+    return left.mT @ right
+
+
+def _lookup(batch: Batch, position: int) -> Array:
+    weight, tokens, _ = batch.node.values
+    _require(batch.axis < tokens.ndim)
+    tokens = batch.by_sample(tokens).reshape(batch.n, -1)
+    tables = np.zeros((batch.n, *weight.shape), weight.dtype)
+    places = tokens + len(tables[0]) * np.arange(batch.n)[:, None]  # as rows of one tall table
+    add_at(tables.reshape(-1, weight.shape[1]), (places,), batch.rows(batch.upstream))
+    if (padding := batch.node.options["padding"]) is not None:
+        tables[:, padding] = 0
+    return tables
+
+
+def _convolution(batch: Batch, position: int) -> Array:
+    node, upstream = batch.node, batch.upstream
+    _require(position > 0 and batch.axis == 0)
+    if position == 2:
+        return batch.summed(upstream, (upstream.shape[1], 1, 1))
+    x, w = node.values[:2]
+    images, outputs = (x, upstream) if node.op is convolution.conv2d else (upstream, x)
+    each = filters_per_sample(
+        images, outputs, w.shape[2:], node.options["slide"], node.options["groups"]
+    )
+    return each if len(each) == batch.n else batch.by_sample(each).sum(1)
+
+
+def _normalization(batch: Batch, position: int) -> Array:
+    node, share = batch.node, batch.upstream
+    *inputs, _, _, _ = node.values  # all but the weight, the bias and the output
+    _require(position >= len(inputs))
+    if position == len(inputs):
+        share = share * node.op(*inputs, None, None, **node.options)
+    shape = node.values[position].shape
+    if node.op is normalize_channels:
+        shape += (1,) * (share.ndim - 2)
+    return batch.summed(share, shape)
+
+
+def _entry_by_entry(batch: Batch, position: int) -> Array:
+    node = batch.node
+    plan = node.op.plan(tuple(i == position for i in range(len(node.parents))))
+    ((_, share),) = run_rules(node, plan, batch.upstream)
+    return batch.summed(share, node.values[position].shape)
+
+
+def _require(condition: bool) -> None:
+    if not condition:
+        raise NoBatchedRule
+
+
+RULES: dict[Op, Callable[[Batch, int], Array]] = {
+    affine: _affine,
+    products.matmul: _matmul,
+    lookup: _lookup,
+    **dict.fromkeys([convolution.conv2d, convolution.conv2d_transpose], _convolution),
+    **dict.fromkeys([normalize_channels, normalize_samples], _normalization),
+    **dict.fromkeys([arithmetic.add, arithmetic.sub, arithmetic.mul, leak], _entry_by_entry),
+    arithmetic.div: _entry_by_entry,
+}
