@@ -15,6 +15,7 @@ import numpy as np
 
 from ..declaration import op
 from ..graph import Array
+from ..kernels import convolution as kernels
 from ..kernels.taps import Pair, Slide
 from .shapes import Shape
 from .windows import fold, unfold
@@ -27,7 +28,10 @@ def grouped(a: Array, groups: int, axis: int) -> Array:
 
 @op("conv({x}, {w}, {b})")
 def conv2d(x: Array, w: Array, b: Array, *, slide: Slide, groups: int) -> Array:
-    """Images (N, C, H, W) convolved with filters (O, C / groups, *size), plus any bias (O,)."""
+    """Each filter slides over the image, and takes a dot product with each window.
+
+    The images are (N, C, H, W), the filters (O, C / groups, *size), and the bias (O,) or None.
+    """
     windows = unfold(x, size=w.shape[2:], slide=slide)
     y = np.einsum("ngchwij,gocij->ngohw", grouped(windows, groups, 1), grouped(w, groups, 0))
     y = y.reshape(len(x), len(w), *y.shape[3:])
@@ -36,7 +40,7 @@ def conv2d(x: Array, w: Array, b: Array, *, slide: Slide, groups: int) -> Array:
 
 @op("conv_transpose({y}, {w})")
 def conv2d_transpose(y: Array, w: Array, *, image: Pair, slide: Slide, groups: int) -> Array:
-    """Each entry of y stamps its filter, scaled by that entry, on the window that it came from."""
+    """Each entry stamps its filter, scaled by that entry, on the window that it came from."""
     windows = np.einsum("ngohw,gocij->ngchwij", grouped(y, groups, 1), grouped(w, groups, 0))
     windows = windows.reshape(len(y), groups * w.shape[1], *windows.shape[3:])
     return fold(windows, image=image, slide=slide)
@@ -44,7 +48,7 @@ def conv2d_transpose(y: Array, w: Array, *, image: Pair, slide: Slide, groups: i
 
 @op("conv_filters({x}, {y})")
 def conv2d_filters(x: Array, y: Array, *, size: Pair, slide: Slide, groups: int) -> Array:
-    """For each channel of y, the sum of all the windows of x, each scaled by its entry of y."""
+    """For each filter, the sum of all the image's windows, each scaled by its entry of y."""
     windows = unfold(x, size=size, slide=slide)
     w = np.einsum("ngchwij,ngohw->gocij", grouped(windows, groups, 1), grouped(y, groups, 1))
     return w.reshape(y.shape[1], *w.shape[2:])
@@ -83,3 +87,8 @@ def _(upstream: Array, y: Array, x_shape: Shape, slide: Slide, groups: int) -> A
 @conv2d_filters.gradient("y")
 def _(upstream: Array, x: Array, slide: Slide, groups: int) -> Array:
     return conv2d(x, upstream, None, slide=slide, groups=groups)
+
+
+conv2d.kernel(kernels.conv2d)
+conv2d_transpose.kernel(kernels.conv2d_transpose)
+conv2d_filters.kernel(kernels.conv2d_filters)

@@ -4,6 +4,7 @@ import numpy as np
 
 from ..declaration import op
 from ..graph import Array
+from ..kernels import pooling as kernels
 from ..kernels.taps import Pair, Slide
 from .choices import gate
 from .shapes import Shape
@@ -54,3 +55,8 @@ def spread(y: Array, *, image: Pair, size: Pair, slide: Slide) -> Array:
 @spread.gradient("y")
 def _(upstream: Array, size: Pair, slide: Slide) -> Array:
     return avg_pool2d(upstream, size=size, slide=slide) * (size[0] * size[1])
+
+
+max_pool2d.kernel(kernels.max_pool2d)
+avg_pool2d.kernel(kernels.avg_pool2d)
+spread.kernel(kernels.spread)

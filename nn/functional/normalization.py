@@ -14,6 +14,7 @@ from ...autograd.errors import InputError, ShapeError
 from ...autograd.functions.arguments import as_shape
 from ...autograd.functions.geometry import wrong_channels
 from ...autograd.graph import Array
+from ...autograd.kernels import normalization as kernels
 from ...autograd.modes import Recording
 from ...autograd.opening import differentiate_by_steps
 from ...autograd.ops.reductions import count
@@ -63,6 +64,9 @@ def normalize_samples(x: Array, weight: Array, bias: Array, *, dims: int, eps: f
 
 differentiate_by_steps(normalize_channels)
 differentiate_by_steps(normalize_samples)
+batch_moments.kernel(kernels.batch_moments)
+normalize_channels.kernel(kernels.normalize_channels)
+normalize_samples.kernel(kernels.normalize_samples)
 
 
 def batch_norm(

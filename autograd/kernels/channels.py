@@ -1,0 +1,38 @@
+"""Sums over a channel, and arithmetic with one number for each channel, at the speed of memory.
+
+Whatever its order in memory, an array with a channel axis is a block (outer, C, inner). NumPy is
+quick only on long runs, so a short inner run is joined with the channels to make a long one.
+"""
+
+import numpy as np
+
+from ..graph import Array
+
+LONG = 256  # a run of this many entries hides the cost of starting NumPy's inner loop
+
+
+def channel_sums(block: Array) -> Array:
+    """The sum of each channel."""
+    outer, channels, inner = block.shape
+    if inner >= LONG:
+        return (
+            (block.reshape(outer * channels, inner) @ np.ones(inner, block.dtype))
+            .reshape(outer, channels)
+            .sum(0)
+        )
+    sums = np.ones(outer, block.dtype) @ block.reshape(outer, channels * inner)
+    return sums if inner == 1 else sums.reshape(channels, inner).sum(1)
+
+
+def channel_dots(a: Array, b: Array) -> Array:
+    """The sum of `a * b` over each channel."""
+    if a.shape[2] >= LONG // 8:
+        return np.vecdot(a, b).sum(0)
+    return np.einsum("oci,oci->ci", a, b).sum(1)
+
+
+def stretched(vector: Array, block: Array) -> Array:
+    """One number for each channel, in a form that broadcasts quickly against the block."""
+    outer, _, inner = block.shape
+    column = vector[:, None]
+    return column.repeat(inner, 1) if outer > 2 and inner > 1 else column

@@ -1,0 +1,106 @@
+"""Each method of convolution computes what the readable ops define."""
+
+import chalkgrad as cg
+import numpy as np
+import pytest
+from chalkgrad.autograd.kernels import columns, convolution, patches, taps, winograd
+from chalkgrad.autograd.kernels.layout import from_rows, to_rows
+from chalkgrad.autograd.ops.convolution import conv2d, conv2d_filters, conv2d_transpose
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+from image_cases import memory_orders, noise, pairs, stored_as, value_and_gradients
+
+few = st.integers(1, 3)
+slides = st.fixed_dictionaries(
+    {"stride": pairs(1, 3), "padding": st.tuples(pairs(0, 4), pairs(0, 4)), "dilation": pairs(1, 2)}
+)
+SAME = {"stride": (1, 1), "padding": ((1, 1), (1, 1)), "dilation": (1, 1)}
+
+
+def by_definition(batch, groups, ins, outs, image, size, slide):
+    """Images, filters and an upstream gradient; then the output and the two gradients."""
+    assume(min(taps.count_windows(image, size, slide)) > 0)
+    x, w = noise(batch, groups * ins, *image), noise(groups * outs, ins, *size)
+    options = {"slide": slide, "groups": groups}
+    y = conv2d.forward(x, w, None, **options)
+    upstream = noise(*y.shape, seed=1)
+    dx = conv2d_transpose.forward(upstream, w, image=image, **options)
+    return x, w, upstream, y, dx, conv2d_filters.forward(x, upstream, size=size, **options)
+
+
+def close(actual, expected):
+    np.testing.assert_allclose(actual, expected, rtol=1e-10, atol=1e-10, strict=True)
+
+
+@pytest.mark.parametrize("method", [columns, patches])
+@settings(max_examples=150)
+@given(few, few, few, few, pairs(1, 9), pairs(1, 4), slides, st.booleans())
+def test_direct_methods(method, batch, groups, ins, outs, image, size, slide, in_bands):
+    if method is columns:
+        slide = {**slide, "dilation": (1, slide["dilation"][1])}
+    x, w, upstream, y, dx, dw = by_definition(batch, groups, ins, outs, image, size, slide)
+    x, upstream = to_rows(x), to_rows(upstream)
+    with pytest.MonkeyPatch.context() as patch:
+        if in_bands:  # as large images are
+            patch.setattr(columns, "BAND_BYTES", 500)
+            patch.setattr(patches, "BAND_PLACES", 20)
+        close(from_rows(method.forward(x, w, slide, groups)), y)
+        close(from_rows(method.image_gradient(upstream, w, image, slide, groups)), dx)
+        close(method.filter_gradient(x, upstream, size, slide, groups), dw)
+
+
+@settings(max_examples=100)
+@given(few, few, few, pairs(1, 13), st.sampled_from([3, 5]), st.tuples(pairs(0, 4), pairs(0, 4)))
+def test_winograd(batch, ins, outs, image, k, padding):
+    slide = {**SAME, "padding": tuple((a % k, b % k) for a, b in padding)}
+    x, w, upstream, y, dx, dw = by_definition(batch, 1, ins, outs, image, (k, k), slide)
+    close(from_rows(winograd.forward(to_rows(x), w, slide)), y)
+    gradients = winograd.gradients(to_rows(upstream), to_rows(x), w, (k, k), slide)
+    close(from_rows(gradients[0]), dx)
+    close(gradients[1], dw)
+
+
+@given(few, few, pairs(1, 6), pairs(1, 3), slides, memory_orders)
+def test_kernels_read_any_memory_order_and_write_no_input(batch, groups, image, size, slide, order):
+    *inputs, y, dx, dw = by_definition(batch, groups, 2, 2, image, size, slide)
+    x, w, upstream = (stored_as(array, order) for array in inputs)
+    for array in (x, w, upstream):
+        array.flags.writeable = False
+    options = {"slide": slide, "groups": groups}
+    close(conv2d(x, w, np.ones(len(w)), **options), y + 1)
+    close(conv2d_transpose(upstream, w, image=image, **options), dx)
+    close(conv2d_filters(x, upstream, size=size, **options), dw)
+
+
+@given(few, few, pairs(1, 6), pairs(1, 3), slides)
+def test_filters_per_sample(batch, groups, image, size, slide):
+    x, _, upstream, *_ = by_definition(batch, groups, 2, 3, image, size, slide)
+    expected = [
+        conv2d_filters.forward(a[None], b[None], size=size, slide=slide, groups=groups)
+        for a, b in zip(x, upstream)
+    ]
+    close(convolution.filters_per_sample(x, upstream, size, slide, groups), np.array(expected))
+
+
+@pytest.mark.parametrize("k", [3, 5])
+def test_winograd_keeps_five_digits_in_float32(torch, k):
+    x, w = noise(16, 32, 10, 10), noise(24, 32, k, k) / (32 * k * k) ** 0.5
+    slide = {**SAME, "padding": ((k // 2, k // 2),) * 2}
+    assert convolution.choose((16, 24, 10, 10), w.shape, np.float32, slide, 1) is winograd
+
+    def layer(F, x, w):
+        return F.conv2d(x, w, padding=k // 2)
+
+    exact = value_and_gradients(torch, layer, [x, w])
+    rounded = value_and_gradients(cg, layer, [x.astype(np.float32), w.astype(np.float32)])
+    for ours, theirs in zip(rounded, exact):
+        assert ours.dtype == np.float32
+        assert np.abs(ours - theirs).max() < 1e-5 * np.abs(theirs).max()
+
+
+def test_one_image_has_no_gradient_at_all_outside_the_receptive_field():
+    x = cg.randn(1, 16, 12, 160, requires_grad=True)
+    cg.nn.functional.conv2d(x, cg.randn(16, 16, 3, 3), padding=1)[0, 0, 5, 7].backward()
+    assert np.argwhere(x.grad.numpy()[0, 0]).tolist() == [
+        [row, column] for row in (4, 5, 6) for column in (6, 7, 8)
+    ]
