@@ -5,7 +5,10 @@ from builtins import tuple as Size
 from math import e, inf, nan, pi
 from typing import TYPE_CHECKING
 
-from . import autograd, cuda
+from numpy import dtype, finfo, iinfo
+
+from . import autograd, backends, cuda
+from .autograd import linalg
 from .autograd.creation import (
     BoolTensor,
     ByteTensor,
@@ -61,6 +64,7 @@ from .autograd.sampling import (
     rand,
     rand_like,
     randint,
+    randint_like,
     randn,
     randn_like,
     randperm,
@@ -82,7 +86,7 @@ if TYPE_CHECKING:
         check_value,
         gradcheck,
     )
-    from .autograd.functions.sliding import convolve
+    from .autograd.functions.sliding import conv1d, conv2d, convolve
     from .checkpoint import load, save
 else:
     __getattr__, __dir__ = lazy_exports(
@@ -91,7 +95,7 @@ else:
         names={
             ".autograd.checker": "Report check_backward check_layer check_loss "
             "check_network check_value gradcheck",
-            ".autograd.functions.sliding": "convolve",
+            ".autograd.functions.sliding": "conv1d conv2d convolve",
             ".checkpoint": "load save",
         },
     )

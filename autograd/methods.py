@@ -81,6 +81,7 @@ class Methods(Handle):
     asin = pointwise.asin
     acos = pointwise.acos
     atan = pointwise.atan
+    atan2 = pointwise.atan2
     sinh = pointwise.sinh
     cosh = pointwise.cosh
     tanh = pointwise.tanh
@@ -142,6 +143,7 @@ class Methods(Handle):
     count_nonzero = reducing.count_nonzero
     sort = reducing.sort
     argsort = reducing.argsort
+    median = reducing.median
     topk = reducing.topk
     cumsum = reducing.cumsum
     cumprod = reducing.cumprod
@@ -199,6 +201,7 @@ class Methods(Handle):
     index_add = selecting.index_add
     masked_select = selecting.masked_select
     repeat_interleave = selecting.repeat_interleave
+    unfold = selecting.unfold
     nonzero = selecting.nonzero
     bincount = selecting.bincount
     unique = selecting.unique

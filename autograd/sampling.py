@@ -66,6 +66,11 @@ def randint(
     return finish(np.asarray(draws, chosen(dtype, int64)), **settings)
 
 
+def randint_like(input: Tensor, *bounds: int, dtype: Any = None, **settings: Any) -> Tensor:
+    """Whole numbers as `randint` draws them, in the shape and dtype of `input`."""
+    return randint(*bounds, size=input.shape, dtype=chosen(dtype, input.dtype), **settings)
+
+
 def randperm(
     n: int, *, generator: Generator | None = None, dtype: Any = None, **settings: Unpack[Settings]
 ) -> Tensor:

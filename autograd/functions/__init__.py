@@ -2,6 +2,7 @@
 
 from .converting import clone, detach
 from .joining import (
+    broadcast_tensors,
     cat,
     chunk,
     concat,
@@ -15,7 +16,7 @@ from .joining import (
     unbind,
     vstack,
 )
-from .multiplying import bmm, dot, einsum, matmul, mm, mv, outer, trace
+from .multiplying import addmm, bmm, cdist, dot, einsum, matmul, mm, mv, outer, trace
 from .pointwise import (
     abs,
     acos,
@@ -25,6 +26,7 @@ from .pointwise import (
     allclose,
     asin,
     atan,
+    atan2,
     bitwise_and,
     bitwise_not,
     bitwise_or,
@@ -102,9 +104,11 @@ from .reducing import (
     cumprod,
     cumsum,
     log_softmax,
+    logaddexp,
     logsumexp,
     max,
     mean,
+    median,
     min,
     norm,
     prod,
@@ -154,21 +158,23 @@ from .selecting import (
 
 # fmt: off
 __all__ = [
-    "abs", "acos", "add", "addcdiv", "addcmul", "all", "allclose", "amax", "amin", "any", "argmax",
-    "argmin", "argsort", "asin", "atan", "bincount", "bitwise_and", "bitwise_not", "bitwise_or",
-    "bitwise_xor", "bmm", "broadcast_to", "cat", "ceil", "chunk", "clamp", "clamp_max", "clamp_min",
-    "clip", "clone", "concat", "concatenate", "cos", "cosh", "count_nonzero", "cumprod", "cumsum",
-    "detach", "diag", "diag_embed", "diagonal", "div", "divide", "dot", "einsum", "eq", "equal",
-    "erf", "exp", "expm1", "flatten", "flip", "floor", "floor_divide", "gather", "ge", "gt",
-    "hstack", "index_add", "index_select", "isclose", "isfinite", "isinf", "isnan", "le", "lerp",
-    "log", "log10", "log1p", "log2", "log_softmax", "logical_and", "logical_not", "logical_or",
-    "logical_xor", "logsumexp", "lt", "masked_fill", "masked_select", "matmul", "max", "maximum",
-    "mean", "meshgrid", "min", "minimum", "mm", "moveaxis", "movedim", "mul", "multiply", "mv",
-    "nan_to_num", "narrow", "ne", "neg", "negative", "nonzero", "norm", "outer", "pad", "permute",
-    "pow", "prod", "ravel", "reciprocal", "relu", "remainder", "repeat_interleave", "reshape",
-    "roll", "round", "rsqrt", "scatter", "scatter_add", "select", "sigmoid", "sign", "sin", "sinh",
-    "softmax", "sort", "split", "sqrt", "square", "squeeze", "stack", "std", "sub", "subtract",
-    "sum", "swapaxes", "t", "tan", "tanh", "tile", "topk", "trace", "transpose", "tril", "triu",
-    "trunc", "unbind", "unflatten", "unique", "unsqueeze", "var", "vstack", "where",
+    "abs", "acos", "add", "addcdiv", "addcmul", "addmm", "all", "allclose", "amax", "amin", "any",
+    "argmax", "argmin", "argsort", "asin", "atan", "atan2", "bincount", "bitwise_and",
+    "bitwise_not", "bitwise_or", "bitwise_xor", "bmm", "broadcast_tensors", "broadcast_to", "cat",
+    "cdist", "ceil", "chunk", "clamp", "clamp_max", "clamp_min", "clip", "clone", "concat",
+    "concatenate", "cos", "cosh", "count_nonzero", "cumprod", "cumsum", "detach", "diag",
+    "diag_embed", "diagonal", "div", "divide", "dot", "einsum", "eq", "equal", "erf", "exp",
+    "expm1", "flatten", "flip", "floor", "floor_divide", "gather", "ge", "gt", "hstack",
+    "index_add", "index_select", "isclose", "isfinite", "isinf", "isnan", "le", "lerp", "log",
+    "log10", "log1p", "log2", "log_softmax", "logaddexp", "logical_and", "logical_not",
+    "logical_or", "logical_xor", "logsumexp", "lt", "masked_fill", "masked_select", "matmul", "max",
+    "maximum", "mean", "median", "meshgrid", "min", "minimum", "mm", "moveaxis", "movedim", "mul",
+    "multiply", "mv", "nan_to_num", "narrow", "ne", "neg", "negative", "nonzero", "norm", "outer",
+    "pad", "permute", "pow", "prod", "ravel", "reciprocal", "relu", "remainder",
+    "repeat_interleave", "reshape", "roll", "round", "rsqrt", "scatter", "scatter_add", "select",
+    "sigmoid", "sign", "sin", "sinh", "softmax", "sort", "split", "sqrt", "square", "squeeze",
+    "stack", "std", "sub", "subtract", "sum", "swapaxes", "t", "tan", "tanh", "tile", "topk",
+    "trace", "transpose", "tril", "triu", "trunc", "unbind", "unflatten", "unique", "unsqueeze",
+    "var", "vstack", "where",
 ]
 # fmt: on

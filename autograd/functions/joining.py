@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from ..errors import InputError, ShapeError
 from ..handle import Handle
 from ..ops import shapes
@@ -90,6 +92,12 @@ def chunk(input: Tensor, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
     if chunks < 1:
         raise ShapeError(f"chunks must be at least 1, not {chunks}.")
     return split(input, -(-input.size(dim) // chunks) or [0] * chunks, dim)
+
+
+def broadcast_tensors(*tensors: Tensor) -> tuple[Tensor, ...]:
+    """The tensors, expanded to their common shape."""
+    shape = np.broadcast_shapes(*(x.shape for x in tensors))
+    return tuple(x if x.shape == shape else x.expand(shape) for x in tensors)
 
 
 def meshgrid(*tensors: Any, indexing: str | None = None) -> tuple[Tensor, ...]:

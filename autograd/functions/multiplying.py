@@ -11,6 +11,7 @@ from ..handle import Handle
 from ..ops import products
 from ..promotion import as_operand
 from ..provenance import named
+from .joining import stack
 
 if TYPE_CHECKING:
     from ..tensor import Tensor
@@ -75,6 +76,17 @@ def outer(input: Tensor, vec2: Tensor) -> Tensor:
     """The matrix of all products of an entry of one vector with an entry of another."""
     _require_ranks("outer", input, vec2, (1, 1))
     return products.outer(input, vec2)
+
+
+def addmm(input: Tensor, mat1: Tensor, mat2: Tensor) -> Tensor:
+    """input + mat1 @ mat2."""
+    return input + mm(mat1, mat2)
+
+
+def cdist(x1: Tensor, x2: Tensor, p: float = 2.0) -> Tensor:
+    """The distance from each row of `x1` to each row of `x2`."""
+    # Row by row, since all the differences at once would be as large as a product of three sizes.
+    return stack([(row.unsqueeze(-2) - x2).norm(p, -1) for row in x1.unbind(-2)], -2)
 
 
 def trace(input: Tensor) -> Tensor:

@@ -13,6 +13,7 @@ from ..ops import choices, extremes, indexing, logic, reductions
 from ..ops import softmax as softmax_ops
 from ..provenance import named
 from .arguments import as_axes, as_axis, numpy_spelling
+from .joining import broadcast_tensors, stack
 
 if TYPE_CHECKING:
     from ..tensor import Tensor
@@ -209,6 +210,19 @@ def topk(input: Tensor, k: int, dim: int = -1, largest: bool = True, sorted: boo
 
 
 @numpy_spelling
+def median(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Any:
+    """The middle entry, or the lower of the two middle ones; with a `dim`, (values, indices)."""
+    if dim is None:
+        return median(input.flatten(), 0).values
+    # NaN sorts last, and wins: the median of data with a hole in it is unknown.
+    middle = (input.size(dim) - 1) // 2
+    place = choices.where(any(input != input, dim, keepdim=True), input.size(dim) - 1, middle)
+    order = indexing.gather(argsort(input, dim), place, axis=dim)
+    values = indexing.gather(input, order, axis=dim)
+    return Ranked(values, order) if keepdim else Ranked(values.squeeze(dim), order.squeeze(dim))
+
+
+@numpy_spelling
 def cumsum(input: Tensor, dim: int, *, dtype: Any = None) -> Tensor:
     """The running sum along a dimension."""
     return _along(reductions.cumsum, _widened(input, dtype), dim)
@@ -224,6 +238,11 @@ def cumprod(input: Tensor, dim: int, *, dtype: Any = None) -> Tensor:
 def logsumexp(input: Tensor, dim: Any, keepdim: bool = False) -> Tensor:
     """log(sum(exp(input))) along the given dimensions, without overflow."""
     return _reduce(softmax_ops.logsumexp, input, dim, keepdim)
+
+
+def logaddexp(input: Tensor, other: Tensor) -> Tensor:
+    """log(exp(input) + exp(other)), without overflow."""
+    return logsumexp(stack(broadcast_tensors(input, other)), 0)
 
 
 @numpy_spelling

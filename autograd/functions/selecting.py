@@ -17,6 +17,7 @@ from ..promotion import as_operand
 from ..provenance import named
 from ..writes import assign
 from .arguments import as_axis
+from .joining import broadcast_tensors
 
 if TYPE_CHECKING:
     from ..tensor import Tensor
@@ -152,8 +153,17 @@ def index_add(input: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha: 
 
 def masked_select(input: Tensor, mask: Tensor) -> Tensor:
     """A vector of the entries where the mask is true."""
-    shape = np.broadcast_shapes(input.shape, mask.shape)
-    return input.expand(shape)[mask.expand(shape).bool()]
+    input, mask = broadcast_tensors(input, mask)
+    return input[mask.bool()]
+
+
+def unfold(input: Tensor, dimension: int, size: int, step: int) -> Tensor:
+    """A copy of each window of `size` along a dimension, `step` apart, as a new last dimension."""
+    axis = as_axis(dimension, input.ndim)
+    if size > input.shape[axis] or step < 1:
+        raise ShapeError(f"no windows of {size}, {step} apart, fit {named(input, 'the tensor')}.")
+    places = np.arange(0, input.shape[axis] - size + 1, step)[:, None] + np.arange(size)
+    return input[(EVERYTHING,) * axis + (places,)].movedim(axis + 1, -1)
 
 
 def repeat_interleave(input: Tensor, repeats: Any, dim: int | None = None) -> Tensor:

@@ -162,6 +162,18 @@ def _(upstream: Array, a: Array) -> Array:
     return upstream / (1 + a**2)
 
 
+@op("atan2({a}, {b})", numpy=np.arctan2, promote="float")
+def atan2(a: Array, b: Array) -> Array:
+    """The angle of the point with height `a` and width `b`."""
+    return np.arctan2(a, b)
+
+
+@atan2.gradients
+def _(upstream: Array, a: Array, b: Array) -> tuple[Array, Array]:
+    scale = upstream / (a**2 + b**2)
+    return scale * b, scale * -a
+
+
 @op("sinh({a})", numpy=np.sinh, promote="float")
 def sinh(a: Array) -> Array:
     """The hyperbolic sine."""

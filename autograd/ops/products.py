@@ -123,6 +123,18 @@ def _(upstream: Array, a: Array) -> Array:
     return a @ upstream
 
 
+@op("solve({a}, {b})", promote="float")
+def solve(a: Array, b: Array) -> Array:
+    """The matrix x for which a @ x = b."""
+    return np.linalg.solve(a, b)
+
+
+@solve.gradients
+def _(upstream: Array, a: Array, out: Array) -> tuple[Array, Array]:
+    db = solve(a.mT, upstream)
+    return -db @ out.mT, db
+
+
 @op("einsum({spec}, {factors})")
 def einsum(*factors: Array, spec: str) -> Array:
     """A sum of products. `spec` has an arrow, no `...`, and no letter twice in one term."""

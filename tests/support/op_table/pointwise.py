@@ -34,7 +34,7 @@ ROWS = [
     *[function(name, positive(2, 3)) for name in ["rsqrt", "reciprocal"]],
     *[function(name, unit(2, 3)) for name in ["tan", "asin", "acos"]],
     *[function(name, (2, 1), (3,)) for name in ["add", "sub", "mul", "maximum", "minimum"]],
-    *[function(name, (2, 3), positive(3)) for name in ["div", "remainder"]],
+    *[function(name, (2, 3), positive(3)) for name in ["div", "remainder", "atan2"]],
     function("pow", positive(2, 3), (3,)),
     function("lerp", (3,), (3,), (3,)),
     function("addcmul", (3,), (3,), (3,)),

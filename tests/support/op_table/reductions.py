@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from .row import Row
 
 CUBE = (2, 3, 2)
@@ -14,6 +16,10 @@ def method(name, *args, shape=CUBE, **kwargs):
 
 def einsum(equation, *shapes):
     return Row(f"einsum-{equation}", lambda T, *xs: T.einsum(equation, *xs), *shapes)
+
+
+def invertible(rng):
+    return rng.uniform(-1, 1, (2, 3, 3)) + 4 * np.eye(3)
 
 
 MATMULS = [
@@ -46,6 +52,13 @@ ROWS = [
     Row("topk-long", lambda T, a: a.topk(3).values * a.topk(3, largest=False).values, (70,)),
     *[Row(f"matmul-{a}-{b}", lambda T, a, b: a @ b, a, b) for a, b in MATMULS],
     Row("outer", lambda T, a, b: T.outer(a, b), (2,), (3,)),
+    Row("median", lambda T, a: a.median(1).values * a.median(), (3, 4)),
+    Row("logaddexp", lambda T, a, b: T.logaddexp(a, b), (2, 3), (3,)),
+    Row("cdist", lambda T, a, b: T.cdist(a, b), (2, 3), (4, 3)),
+    Row("addmm", lambda T, a, b, c: T.addmm(a, b, c), (2,), (3, 4), (4, 2)),
+    Row("linalg-norm", lambda T, a: T.linalg.norm(a) * T.linalg.norm(a, 1, dim=0), (2, 3)),
+    Row("solve", lambda T, a, b: T.linalg.solve(a, b), invertible, (3,)),
+    Row("inv", lambda T, a: T.linalg.inv(a), invertible),
     Row("trace", lambda T, a: a.trace(), (3, 3)),
     einsum("ij,jk->ik", (2, 3), (3, 2)),
     einsum("ij,kj", (2, 3), (4, 3)),

@@ -50,6 +50,7 @@ ROWS = [
     method("diag", 1, shape=(3,)),
     method("diag", -1, shape=(3, 4)),
     method("diagonal", 0, 2, 0),
+    method("unfold", 1, 3, 2, shape=(2, 5, 2)),
     method("narrow", 1, 1, 2),
     Row("cat", lambda T, a, b: T.cat([a, b, a], -1), (2, 1), (2, 3)),
     Row("stack", lambda T, a, b: T.stack([a, b], 1), (2, 3), (2, 3)),
