@@ -10,6 +10,7 @@ from ...autograd.tensor import Tensor
 from ..init import uniform_
 from ..module import Module
 from ..parameter import blank
+from .gates import label
 
 WEIGHT_NAMES = ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
 
@@ -76,7 +77,7 @@ class Recurrent(Module):
     def _first_state(self, hx: Any, shape: tuple[int, ...], dtype: Any, mend: str) -> list[Tensor]:
         """The parts of the state that the user gave, checked, or else zeros."""
         if hx is None:
-            return [zeros(shape, dtype=dtype) for _ in self.state_names]
+            return self._labelled([zeros(shape, dtype=dtype) for _ in self.state_names])
         parts = list(hx) if isinstance(hx, tuple | list) else [hx]
         if len(parts) != len(self.state_names) or not all(isinstance(p, Tensor) for p in parts):
             form = "one tensor, h" if len(self.state_names) == 1 else "a pair of tensors, (h, c)"
@@ -90,6 +91,10 @@ class Recurrent(Module):
             if part.dtype != dtype:
                 raise DTypeError(f"the state is {part.dtype}: convert it with .to({dtype}).")
         return parts
+
+    def _labelled(self, state: list[Tensor]) -> list[Tensor]:
+        label(**dict(zip(self.state_names, state)))
+        return state
 
     @property
     def _kind(self) -> str:

@@ -12,6 +12,7 @@ from typing import TypeAlias
 import numpy as np
 
 from ...autograd.graph import Array
+from ...autograd.handle import Handle
 from ...autograd.ops.choices import gate, relu
 from ...autograd.ops.elementary import sigmoid
 from .squashing import split, squash
@@ -40,6 +41,8 @@ def lstm_step(from_x: Array, from_h: Array, h: Array, c: Array) -> Step:
     new_c = f * c + i * g
     tanh_c = np.tanh(new_c)
     new_h = o * tanh_c
+    if isinstance(h, Handle):
+        label(i=i, f=f, g=g, o=o)
 
     def backward(dh: Array, dc: Array) -> Gradients:
         dc = dc + dh * o * (1 - tanh_c**2)  # the memory is used twice: by h, and by the next step
@@ -57,6 +60,8 @@ def gru_step(from_x: Array, from_h: Array, h: Array) -> Step:
     z = sigmoid(x_z + h_z)  # the update gate
     n = np.tanh(x_n + r * h_n)  # the candidate for the state
     new_h = (1 - z) * n + z * h
+    if isinstance(h, Handle):
+        label(r=r, z=z, n=n)
 
     def backward(dh: Array) -> Gradients:
         dn = dh * (1 - z) * (1 - n**2)  # these three are the gradients of the gates' scores
@@ -65,6 +70,12 @@ def gru_step(from_x: Array, from_h: Array, h: Array) -> Step:
         return (dr, dz, dn), (dr, dz, dn * r), (dh * z,)
 
     return (new_h,), backward
+
+
+def label(**tensors: Handle) -> None:
+    """Have drawings and explanations call these tensors by the textbook's letters."""
+    for letter, tensor in tensors.items():
+        tensor.node.name = letter
 
 
 ADDITIVE = (rnn_step, lstm_step)  # the steps that use only the sum of from_x and from_h

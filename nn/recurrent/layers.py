@@ -118,7 +118,7 @@ class RNNBase(Recurrent):
                 x = dropout(x, self.dropout, self.training)
             outputs = []
             for backwards, suffix in enumerate(self._suffixes(layer)):
-                state = [part[len(ends)] for part in first]
+                state = self._labelled([part[len(ends)] for part in first])
                 output, end = run(reverse(x) if backwards else x, state, self._weights(suffix))
                 outputs.append(reverse(output) if backwards else output)
                 ends.append(end)

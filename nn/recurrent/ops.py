@@ -10,30 +10,31 @@ from ...autograd.declaration import op
 from ...autograd.graph import Array
 from ...autograd.opening import differentiate_by_steps
 from ...autograd.ops.shapes import stack
+from ..functional.linear import affine
 from .gates import gru_step, lstm_step, rnn_step
 from .through_time import run_sequence, run_step
 
 WEIGHTS = "{w_ih}, {w_hh}, {b_ih}, {b_hh}"
 
 
-def _affine(x: Array, weight: Array, bias: Array) -> Array:
-    return x @ weight.mT if bias is None else x @ weight.mT + bias
+def _linear(x: Array, weight: Array, bias: Array) -> Array:
+    return x @ weight.mT if bias is None else affine(x, weight, bias)
 
 
 @op("rnn_cell({x}, {h}, " + WEIGHTS + ")", fused=True)
 def rnn_cell(
     x: Array, h: Array, w_ih: Array, w_hh: Array, b_ih: Array, b_hh: Array, *, nonlinearity: str
 ) -> Array:
-    """One step of a plain recurrent layer: the new h."""
-    from_x, from_h = _affine(x, w_ih, b_ih), _affine(h, w_hh, b_hh)
+    """One step of a plain recurrent layer, which gives the new h."""
+    from_x, from_h = _linear(x, w_ih, b_ih), _linear(h, w_hh, b_hh)
     (h,), _ = rnn_step(from_x, from_h, h, nonlinearity=nonlinearity)
     return h
 
 
 @op("gru_cell({x}, {h}, " + WEIGHTS + ")", fused=True)
 def gru_cell(x: Array, h: Array, w_ih: Array, w_hh: Array, b_ih: Array, b_hh: Array) -> Array:
-    """One step of a GRU: the new h."""
-    (h,), _ = gru_step(_affine(x, w_ih, b_ih), _affine(h, w_hh, b_hh), h)
+    """One step of a GRU, which gives the new h."""
+    (h,), _ = gru_step(_linear(x, w_ih, b_ih), _linear(h, w_hh, b_hh), h)
     return h
 
 
@@ -41,8 +42,8 @@ def gru_cell(x: Array, h: Array, w_ih: Array, w_hh: Array, b_ih: Array, b_hh: Ar
 def lstm_cell(
     x: Array, h: Array, c: Array, w_ih: Array, w_hh: Array, b_ih: Array, b_hh: Array
 ) -> Array:
-    """One step of an LSTM: the new h and the new c, stacked."""
-    (h, c), _ = lstm_step(_affine(x, w_ih, b_ih), _affine(h, w_hh, b_hh), h, c)
+    """One step of an LSTM, which gives the new h and the new c, stacked."""
+    (h, c), _ = lstm_step(_linear(x, w_ih, b_ih), _linear(h, w_hh, b_hh), h, c)
     return stack(h, c, axis=0)
 
 
@@ -50,7 +51,7 @@ def lstm_cell(
 def rnn(
     x: Array, h: Array, w_ih: Array, w_hh: Array, b_ih: Array, b_hh: Array, *, nonlinearity: str
 ) -> Array:
-    """A plain recurrent layer over a sequence: the h of each step."""
+    """A plain recurrent layer reads a sequence, and gives the h of each step."""
     outputs = []
     for x_t in x:
         h = rnn_cell(x_t, h, w_ih, w_hh, b_ih, b_hh, nonlinearity=nonlinearity)
@@ -60,7 +61,7 @@ def rnn(
 
 @op("gru({x}, {h}, " + WEIGHTS + ")", fused=True)
 def gru(x: Array, h: Array, w_ih: Array, w_hh: Array, b_ih: Array, b_hh: Array) -> Array:
-    """A GRU over a sequence: the h of each step."""
+    """A GRU reads a sequence, and gives the h of each step."""
     outputs = []
     for x_t in x:
         h = gru_cell(x_t, h, w_ih, w_hh, b_ih, b_hh)
@@ -70,7 +71,7 @@ def gru(x: Array, h: Array, w_ih: Array, w_hh: Array, b_ih: Array, b_hh: Array) 
 
 @op("lstm({x}, {h}, {c}, " + WEIGHTS + ")", fused=True)
 def lstm(x: Array, h: Array, c: Array, w_ih: Array, w_hh: Array, b_ih: Array, b_hh: Array) -> Array:
-    """An LSTM over a sequence: the h of each step, and then the last c."""
+    """An LSTM reads a sequence, and gives the h of each step followed by the last c."""
     outputs = []
     for x_t in x:
         h, c = lstm_cell(x_t, h, c, w_ih, w_hh, b_ih, b_hh)
