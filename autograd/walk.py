@@ -17,6 +17,7 @@ from .graph import Array, Node, shape_of
 from .handle import Handle
 from .modes import mode
 from .ops.indexing import Patch
+from .ops.reductions import sum_
 from .ops.shapes import cast
 from .patchwork import Patchwork, is_unwatched_write, through_write
 from .plans import Plan, plans_towards
@@ -129,7 +130,7 @@ def fit(gradient: Array, like: Array, node: Node) -> Array:
                 f"{node.op.name} gave a gradient of shape {gradient.shape} for an input of shape "
                 f"{like.shape}. A gradient has its input's shape: is a transpose missing?"
             )
-        gradient = gradient.sum(axes) if axes else gradient
+        gradient = sum_(gradient, axis=axes) if axes else gradient
         if gradient.shape != like.shape:
             gradient = gradient.reshape(like.shape)
     return gradient if gradient.dtype == like.dtype else cast(gradient, dtype=like.dtype)

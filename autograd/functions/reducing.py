@@ -134,10 +134,10 @@ def amin(input: Tensor, dim: Any = (), keepdim: bool = False) -> Tensor:
 
 
 @numpy_spelling
-def max(input: Tensor, dim: Any = None, keepdim: bool = False) -> Any:
+def max(input: Tensor, dim: Any = None, keepdim: bool = False, *, other: Any = None) -> Any:
     """The largest entry; with a `dim`, (values, indices); with a second tensor, `maximum`."""
-    if isinstance(dim, Handle):
-        return choices.maximum(input, dim)
+    if other is not None or isinstance(dim, Handle):
+        return choices.maximum(input, dim if other is None else other)
     if dim is None:
         return amax(input, keepdim=keepdim)
     values = _along(extremes.max_, input, dim, keepdims=keepdim)
@@ -145,10 +145,10 @@ def max(input: Tensor, dim: Any = None, keepdim: bool = False) -> Any:
 
 
 @numpy_spelling
-def min(input: Tensor, dim: Any = None, keepdim: bool = False) -> Any:
+def min(input: Tensor, dim: Any = None, keepdim: bool = False, *, other: Any = None) -> Any:
     """The smallest entry; with a `dim`, (values, indices); with a second tensor, `minimum`."""
-    if isinstance(dim, Handle):
-        return choices.minimum(input, dim)
+    if other is not None or isinstance(dim, Handle):
+        return choices.minimum(input, dim if other is None else other)
     if dim is None:
         return amin(input, keepdim=keepdim)
     values = _along(extremes.min_, input, dim, keepdims=keepdim)
@@ -213,7 +213,10 @@ def topk(input: Tensor, k: int, dim: int = -1, largest: bool = True, sorted: boo
 def median(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Any:
     """The middle entry, or the lower of the two middle ones; with a `dim`, (values, indices)."""
     if dim is None:
-        return median(input.flatten(), 0).values
+        value = median(input.flatten(), 0).values
+        if not input.requires_grad:
+            return value
+        return amax(input.masked_fill(input > value, -math.inf))  # ties share the gradient
     # NaN sorts last, and wins: the median of data with a hole in it is unknown.
     middle = (input.size(dim) - 1) // 2
     place = choices.where(any(input != input, dim, keepdim=True), input.size(dim) - 1, middle)

@@ -1,10 +1,12 @@
 """Ops that boil an axis down to one number. Each gradient spreads back along that axis."""
 
 import math
+from functools import partial
+from typing import Any
 
 import numpy as np
 
-from ..declaration import op
+from ..declaration import Op, op
 from ..graph import Array
 from .shapes import Axes, Shape, along, reshape
 
@@ -58,7 +60,7 @@ def var(a: Array, *, axis: Axes = None, ddof: float = 0, keepdims: bool = False)
 
 @var.gradient("a")
 def _(upstream: Array, a: Array, axis: Axes, ddof: float) -> Array:
-    deviation = a - np.mean(a, axis=axis, keepdims=True)
+    deviation = a - mean(a, axis=axis, keepdims=True)
     return restore(upstream, a.shape, axis) * (2 * deviation / (count(a.shape, axis) - ddof))
 
 
@@ -70,15 +72,30 @@ def std(a: Array, *, axis: Axes = None, ddof: float = 0, keepdims: bool = False)
 
 @std.gradient("a")
 def _(upstream: Array, a: Array, out: Array, axis: Axes, ddof: float) -> Array:
-    deviation = a - np.mean(a, axis=axis, keepdims=True)
+    deviation = a - mean(a, axis=axis, keepdims=True)
     scale = restore(upstream / nonzero(out), a.shape, axis)
     return scale * (deviation / (count(a.shape, axis) - ddof))
+
+
+def _accurately(reduction: Op, a: Array, **options: Any) -> tuple[Array, None]:
+    # NumPy adds in pairs only along the axis that is innermost in memory. Along any other it adds
+    # one by one, and in float32 the mean of three million numbers then comes out 3% wrong.
+    if a.size > LONG and a.dtype == np.float32:
+        terms = count(a.shape, options.get("axis"))
+        if terms > LONG and not (terms == a.size and a.flags.forc):
+            return reduction.forward(a.astype(np.float64), **options).astype(a.dtype), None
+    return reduction.forward(a, **options), None
+
+
+LONG = 2**14
+for _reduction in (sum_, mean, var, std):
+    _reduction.kernel(partial(_accurately, _reduction))
 
 
 @op("norm({a})", promote="float")
 def norm(a: Array, *, p: float = 2, axis: Axes = None, keepdims: bool = False) -> Array:
     """The p-norm, for a finite p other than 0. Where it is 0, so is its gradient."""
-    return np.sum(np.abs(a) ** p, axis=axis, keepdims=keepdims) ** (1 / p)
+    return sum_(np.abs(a) ** p, axis=axis, keepdims=keepdims) ** (1 / p)
 
 
 @norm.gradient("a")

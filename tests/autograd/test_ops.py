@@ -3,13 +3,12 @@
 import importlib
 import pkgutil
 
+import chalkgrad as cg
 import numpy as np
 import pytest
-from op_table import ROWS
-
-import chalkgrad as cg
 from chalkgrad.autograd.declaration import Op
 from chalkgrad.autograd.modes import tracing
+from op_table import ROWS
 
 each_row = pytest.mark.parametrize("row", ROWS, ids=repr)
 
@@ -91,11 +90,29 @@ def declared_ops():
             yield from (member for member in members if isinstance(member, Op))
 
 
+def opened(node):
+    """A fused op's forward, run on Tensors."""
+    values = [cg.tensor(x) if hasattr(x, "dtype") else x for x in node.values[:-1]]
+    return node.op.forward(*values, **node.options)
+
+
+@each_row
+def test_a_fused_op_opens_into_steps_with_the_same_value(row):
+    with tracing() as trace:
+        row.call(cg, *row.tensors(cg))
+    for node in trace.nodes:
+        if node.op.fused:
+            np.testing.assert_allclose(opened(node).numpy(), node.values[-1], atol=1e-12)
+
+
 def test_every_op_has_a_row():
     with tracing() as trace:
         for row in ROWS:
             inputs = row.tensors(cg)
             gradients(cg, row.call(cg, *inputs).sin(), inputs, create_graph=True)
+        for node in trace.nodes:  # the list grows, so the steps of steps are opened too
+            if node.op.fused:
+                opened(node)
     assert set(declared_ops()) - {node.op for node in trace.nodes} == set()
 
 

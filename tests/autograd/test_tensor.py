@@ -5,12 +5,11 @@ import math
 import operator
 import pickle
 
+import chalkgrad as cg
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-
-import chalkgrad as cg
 
 DTYPES = ["bool", "uint8", "int32", "int64", "float32", "float64"]
 operands = st.one_of(
@@ -176,3 +175,11 @@ def test_float32_erf_is_as_close_as_rounding_allows():
     x = np.float32([*np.linspace(-7, 7, 2001), 1e-30, np.inf])
     exact = [math.erf(value) for value in x.tolist()]
     np.testing.assert_allclose(cg.tensor(x).erf().numpy(), exact, rtol=4e-7)
+
+
+def test_long_float32_sums_stay_accurate_along_any_axis():
+    bias = cg.zeros(2, requires_grad=True)
+    x = cg.full((1_000_000, 2), 0.1) + bias
+    x.backward(x.detach())
+    results = [x.sum(0) / 1e6, x.mean(0), x.std(0) + 0.1, x.norm(dim=0) / 1e3, bias.grad / 1e6]
+    np.testing.assert_allclose(cg.stack(results).numpy(force=True), 0.1, rtol=1e-6)
