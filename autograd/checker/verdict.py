@@ -83,14 +83,17 @@ class Trial:
     def _plainly_right(self, index: int, reach: Array) -> bool:
         """Two forward passes settle most cases: six digits do not agree by accident."""
         direction = reach * random_signs(self.rng, reach.shape)
-        # Among very many ReLUs, the usual step would always cross a kink or two.
-        step = 2e-8 if max(reach.size, self.subject.size) > LARGE else 3e-6
-        slope = self.point.central(index, direction, step)
-        for upstream, gradients in zip(self.upstreams, self.gradients):
-            claimed = self.gradient(gradients, index) * direction
-            if not abs(claimed.sum() - upstream @ slope) < self.tolerance * norm(claimed):
-                return False
-        return True
+        claims = [self.gradient(gradients, index) * direction for gradients in self.gradients]
+
+        def agrees(step: float) -> bool:
+            slope = self.point.central(index, direction, step)
+            return all(
+                abs(claimed.sum() - upstream @ slope) < self.tolerance * norm(claimed)
+                for upstream, claimed in zip(self.upstreams, claims)
+            )
+
+        # Among many ReLUs the usual step may cross a kink. Only float64 feels a shorter one.
+        return agrees(3e-6) or (not self.point.coarse and agrees(2e-8))
 
     def _keeping_ties(self, x: Array) -> Array:
         """A random direction in which equal entries move together, so that ties stay tied.
