@@ -70,6 +70,7 @@ from .layers.transformer import (
 )
 from .module import Module
 from .parameter import Buffer, Parameter
+from .per_sample import per_sample_grads
 from .recurrent import GRU, LSTM, RNN, GRUCell, LSTMCell, RNNBase, RNNCell, RNNCellBase
 
 # fmt: off
@@ -87,6 +88,6 @@ __all__ = [
     "RNNCellBase", "ReLU", "ReLU6", "SELU", "Sequential", "SiLU", "Sigmoid", "SmoothL1Loss",
     "Softmax", "Softplus", "Softsign", "Tanh", "Transformer", "TransformerDecoder",
     "TransformerDecoderLayer", "TransformerEncoder", "TransformerEncoderLayer", "TripletMarginLoss",
-    "Unflatten", "Upsample", "functional", "init", "models", "utils",
+    "Unflatten", "Upsample", "functional", "init", "models", "per_sample_grads", "utils",
 ]
 # fmt: on
