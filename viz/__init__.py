@@ -8,6 +8,7 @@ from ..lazy import lazy_exports
 if TYPE_CHECKING:
     from .drawing import Drawing, draw
     from .explaining import Explanation, Step, Stepper, explain
+    from .source import Source, to_numpy
 else:
     __getattr__, __dir__ = lazy_exports(
         __name__,
@@ -15,5 +16,6 @@ else:
         names={
             ".drawing": "Drawing draw",
             ".explaining": "Explanation Step Stepper explain",
+            ".source": "Source to_numpy",
         },
     )

@@ -1,0 +1,133 @@
+"""How training is going: the loss over time, and the size of the gradient in each layer."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ...autograd.errors import GradientError, InputError, ShapeError
+from ..drawing.themes import THEMES
+from ..numbers import format_number, norm
+from .canvas import MARKERS, axes, colour, numbers, verbatim
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_ALARM = THEMES["light"].alarm
+_DASHES = ["-", "--", "-.", ":"]
+_MOST_LABELS = 24
+
+
+def plot_losses(losses: Any, *, smooth: int = 1, log: bool = False, ax: Axes | None = None) -> Axes:
+    """Loss curves. The step at which one first stops being finite is marked.
+
+    Args:
+        losses: a loss for each step, or `(step, loss)` pairs; or a dict of such, by label.
+        smooth: draw the mean of this many steps, over the faint raw curve.
+        log: give the loss a logarithmic axis.
+    """
+    if smooth < 1:
+        raise InputError(f"smooth is a number of steps, 1 or more, not {smooth}.")
+    curves = losses if isinstance(losses, Mapping) else {"loss": losses}
+    points = {verbatim(label): _curve(label, curve) for label, curve in curves.items()}
+    ax, lines = axes(ax), []
+    for number, (label, (steps, values)) in enumerate(
+        points.items(), len(ax.get_legend_handles_labels()[0])
+    ):
+        style: dict[str, Any] = {"color": colour(number), "marker": "." if len(steps) < 30 else ""}
+        shown = values
+        if 1 < smooth < len(values):
+            ax.plot(steps, values, color=colour(number), alpha=0.25, linewidth=0.8)
+            counts = np.minimum(np.arange(len(values)) + 1, smooth)
+            shown = np.convolve(values, np.ones(smooth))[: len(values)] / counts
+        lines += ax.plot(steps, shown, linestyle=_DASHES[number % 4], label=label, **style)
+        for at in np.flatnonzero(~np.isfinite(values))[:1]:
+            ax.axvline(steps[at], color=_ALARM, linestyle=":")
+            note = f"{label}: {format_number(values[at])} at step {steps[at]:g} "
+            place = ax.get_xaxis_transform()
+            ax.text(
+                steps[at],
+                0.98,
+                note,
+                transform=place,
+                color=_ALARM,
+                rotation=90,
+                va="top",
+                ha="right",
+            )
+    ax.set(xlabel="step", ylabel="loss", yscale="log" if log else ax.get_yscale())
+    ax.locator_params("x", integer=True)
+    if isinstance(losses, Mapping):
+        ax.legend(frameon=False)
+    return ax
+
+
+def _curve(label: str, curve: Any) -> tuple[np.ndarray, np.ndarray]:
+    points = numbers(curve)
+    if points.ndim == 2 and points.shape[1] == 2:
+        return points[:, 0], points[:, 1]
+    if not points.ndim or not points.size or points.size != len(points):
+        raise ShapeError(
+            f"{label} has shape {points.shape}. Pass a list with one loss for each step, or of "
+            '(step, loss) pairs; for several curves, a dict: {"train": ..., "test": ...}.'
+        )
+    return np.arange(len(points)), points.ravel()
+
+
+def plot_gradients(model: Any, *, label: str | None = None, ax: Axes | None = None) -> Axes:
+    """The size of each layer's gradient after `backward()`: its root mean square, on a log axis.
+
+    A gradient that is zero, missing or not finite has no place on that axis, so it is written
+    in words. To compare models, call this for each with the same `ax` and a `label`.
+    """
+    if not hasattr(model, "named_parameters"):
+        raise InputError(f"plot_gradients takes an nn.Module, not a {type(model).__name__}.")
+    layers: dict[str, list[Any]] = {}
+    for name, parameter in model.named_parameters():
+        if parameter.requires_grad:
+            layers.setdefault(name.rpartition(".")[0] or name, []).append(parameter.grad)
+    sizes = [_root_mean_square(gradients) for gradients in layers.values()]
+    if all(size is None for size in sizes):
+        raise GradientError(
+            "the model has no gradients. Plot after backward(), before zero_grad()."
+        )
+
+    ax = axes(ax)
+    number = len(ax.lines)
+    heights = [size if size and math.isfinite(size) else np.nan for size in sizes]
+    ax.plot(
+        heights, color=colour(number), marker=MARKERS[number % 10], label=label and verbatim(label)
+    )
+    if not np.isnan(heights).all():
+        ax.set_yscale("log")
+    for place in np.flatnonzero(np.isnan(heights)):
+        word = "no gradient" if sizes[place] is None else format_number(sizes[place])
+        ax.text(
+            place,
+            0.02,
+            word,
+            transform=ax.get_xaxis_transform(),
+            color=_ALARM,
+            rotation=90,
+            ha="center",
+        )
+    every = math.ceil(len(layers) / _MOST_LABELS)
+    names = [verbatim(name) for name in layers][::every]
+    slant: dict[str, Any] = {"rotation": 45, "ha": "right"} if len("".join(names)) > 40 else {}
+    ax.set_xticks(range(0, len(layers), every), names, **slant)
+    ax.set_xlim(-0.5, max(len(line.get_xydata()) for line in ax.lines) - 0.5)  # pyright: ignore
+    ax.set(xlabel="layer, from input to output", ylabel="gradient (root mean square)")
+    ax.grid(axis="y", alpha=0.3)
+    if label:
+        ax.legend(frameon=False)
+    return ax
+
+
+def _root_mean_square(gradients: list[Any]) -> float | None:
+    arrays = [gradient.array for gradient in gradients if gradient is not None]
+    if not arrays:
+        return None
+    return math.hypot(*map(norm, arrays)) / math.sqrt(sum(x.size for x in arrays) or 1)

@@ -1,0 +1,74 @@
+"""Decide which values get a line and a variable, and which are written where they are used."""
+
+import ast
+from collections import Counter
+
+from ...autograd.ops import indexing, shapes
+from .copying import Library
+from .identifiers import Identifiers
+from .program import Program, Share, Value
+from .spelling import spell
+
+WIDEST = 64  # characters in an expression, before a part of it moves to a line of its own
+
+
+class Layout:
+    """`inlined` holds the values that have no variable."""
+
+    def __init__(self, program: Program) -> None:
+        self.inlined: set[Value] = set()
+        self._host: dict[Value, Value] = {}  # the first step that uses each forward value
+        self._widths: dict[Value, int] = {}
+        self._scratch = Library(Identifiers())
+        self._uses: Counter[Value] = Counter(program.results.values())
+        steps: list[Value | Share] = [*program.forward, *program.backward]
+        for step in reversed(steps):
+            repeats = self._uses[step] if isinstance(step, Value) and _is_free(step) else 1
+            for value in step.reads:
+                self._uses[value] += repeats
+        for step in reversed(program.forward):
+            self._host.update(dict.fromkeys(step.reads, step))
+
+        self._forward = set(program.forward)
+        for step in program.forward:
+            self._absorb(step, [x for x in step.reads if self._is_passing(x)])
+        for step in program.backward:
+            self._absorb(step, [x for x in step.reads if self._fits_backward(x, step)])
+
+    def line_of(self, value: Value | None) -> Value | None:
+        """The forward value on whose line this one is written."""
+        while value in self.inlined:
+            value = self._host.get(value)
+        return value
+
+    def _is_passing(self, value: Value) -> bool:
+        """Whether a value has no name, and is used once or costs nothing."""
+        if value.role not in ("step", "constant") or value.name or value.op is indexing.put:
+            return False
+        return self._uses[value] == 1 or _is_free(value)
+
+    def _fits_backward(self, value: Value, user: Value | Share) -> bool:
+        if value in self._forward or not self._is_passing(value):
+            return False
+        # Each line goes back through one line of the forward pass.
+        same_line = self.line_of(value.cause) is self.line_of(user.cause)
+        return same_line or value.role == "constant" or _is_free(value)
+
+    def _absorb(self, step: Value | Share, parts: list[Value]) -> None:
+        """Write as many of `parts` inside `step` as fit, the shortest first."""
+        width = 0
+        if isinstance(step, Value):
+            blanks = [ast.Name(getattr(x, "name", None) or "v1") for x in step.operands]
+            width = len(ast.unparse(spell(step, list(blanks), self._scratch)))
+        for part in sorted(parts, key=self._widths.__getitem__):
+            if isinstance(step, Share) or width + self._widths[part] <= WIDEST:
+                width += self._widths[part]
+                self.inlined.add(part)
+        if isinstance(step, Value):
+            self._widths[step] = width
+
+
+def _is_free(value: Value) -> bool:
+    """A transpose, a slice or a single number may be written again at each use."""
+    cheap = value.op in (shapes.transpose, indexing.slice_)
+    return not value.name and (cheap or value.role == "constant" and not value.shape)
