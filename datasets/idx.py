@@ -15,6 +15,7 @@ import numpy as np
 from ..autograd.errors import InputError
 
 MOST_ENTRIES = 2**31  # 45 times MNIST's training images
+_MEND = "Delete it, and fetch it again."
 
 
 def find(folder: Path, name: str) -> Path | None:
@@ -34,15 +35,15 @@ def read(path: Path, ndim: int) -> np.ndarray:
         with gzip.open(path) if zipped else path.open("rb") as file:
             if file.read(4) != bytes([0, 0, 8, ndim]):
                 kind = "labels" if ndim == 1 else "images"
-                raise InputError(f"{path} is not an IDX file of {kind}. Fetch the file again.")
+                raise InputError(f"{path} is not an IDX file of {kind}. {_MEND}")
             shape = struct.unpack(f">{ndim}I", file.read(4 * ndim))
             size = math.prod(shape)
             if size > MOST_ENTRIES:
                 raise InputError(f"{path} claims the shape {shape}, which is over the 2 GiB limit.")
             entries = file.read(size + 1)  # one more, to reach the end and gzip's checksum
     except (EOFError, gzip.BadGzipFile, zlib.error, struct.error) as error:
-        raise InputError(f"{path} is cut off or damaged ({error}). Fetch it again.") from None
+        raise InputError(f"{path} is cut off or damaged ({error}). {_MEND}") from None
     if len(entries) != size:
         amount = "fewer" if len(entries) < size else "more"
-        raise InputError(f"{path} has {amount} entries than its shape {shape}. Fetch it again.")
+        raise InputError(f"{path} has {amount} entries than its shape {shape}. {_MEND}")
     return np.frombuffer(entries, np.uint8).reshape(shape)

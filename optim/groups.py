@@ -65,6 +65,8 @@ def complete(group: Group, defaults: dict[str, Any], others: list[Group]) -> Gro
 def check_settings(group: Group) -> None:
     """Refuse settings with which no update makes sense."""
     for name in _NOT_NEGATIVE:
+        if isinstance(group.get(name), str):  # as YAML reads 1e-3, and argparse everything
+            raise InputError(f"{name} is the text {group[name]!r}. Convert it with float(...).")
         if not group.get(name, 0) >= 0:
             raise InputError(f"{name} must be 0 or more, not {group[name]}.")
     if "betas" in group and [0 <= beta < 1 for beta in group["betas"]] != [True, True]:

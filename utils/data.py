@@ -13,6 +13,7 @@ from ..autograd import rng
 from ..autograd.creation import tensor
 from ..autograd.errors import DTypeError, InputError, ShapeError
 from ..autograd.functions import stack
+from ..autograd.modes import mode
 from ..autograd.tensor import Tensor, wrap
 
 __all__ = [
@@ -164,14 +165,15 @@ class DataLoader:
         self.dataset, self.batch_size, self.drop_last = dataset, batch_size, drop_last
         self.num_workers, self.pin_memory, self.generator = num_workers, pin_memory, generator
         self.collate_fn = collate_fn or (default_collate if batch_size else _as_tensors)
-        if shuffle:
-            sampler = SubsetRandomSampler(range(len(dataset)), generator)
-        self._sampler, self.batch_sampler = sampler, batch_sampler
+        self._shuffle, self._sampler, self.batch_sampler = shuffle, sampler, batch_sampler
 
     @property
     def sampler(self) -> Any:
         """The indices of an epoch."""
-        return range(len(self.dataset)) if self._sampler is None else self._sampler
+        if self._sampler is not None:
+            return self._sampler
+        everything = range(len(self.dataset))  # counted now, since a data set may grow
+        return SubsetRandomSampler(everything, self.generator) if self._shuffle else everything
 
     def __len__(self) -> int:
         if self.batch_sampler is not None:
@@ -202,7 +204,7 @@ class DataLoader:
             dataset, indices = dataset.dataset, [dataset.indices[i] for i in indices]
         if type(dataset) is TensorDataset and self.collate_fn is default_collate:
             rows = np.array(indices, np.int64)  # all in one go
-            return [x[rows] if x.requires_grad else wrap(x.array[rows]) for x in dataset.tensors]
+            return [wrap(x.array[rows]) if _is_plain(x) else x[rows] for x in dataset.tensors]
         return self.collate_fn([dataset[i] for i in indices])
 
 
@@ -218,7 +220,7 @@ def default_collate(batch: Sequence[Any]) -> Any:
             )
         if isinstance(first, np.ndarray):
             return tensor(np.array(batch))
-        if all(x.dtype == first.dtype and not x.requires_grad for x in batch):
+        if all(x.dtype == first.dtype and _is_plain(x) for x in batch):
             return wrap(np.array([x.array for x in batch]))  # the usual case, and quicker
         return stack(list(batch))
     if isinstance(first, str | bytes):
@@ -235,6 +237,11 @@ def default_collate(batch: Sequence[Any]) -> Any:
         f"cannot make a batch of {type(first).__name__} items. Have the data set return tensors, "
         "arrays or numbers, or pass a collate_fn."
     )
+
+
+def _is_plain(x: Tensor) -> bool:
+    """Whether no graph has to know where this tensor's numbers go."""
+    return not (x.requires_grad or mode.trace)
 
 
 def _as_tensors(item: Any) -> Any:

@@ -6,7 +6,7 @@ each wants. That halves the time of a step, which goes mostly into calling NumPy
 """
 
 from collections.abc import Callable
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -27,9 +27,10 @@ def squash(scores: Array, *functions: Callable[[Array], Array]) -> tuple[Array, 
     if isinstance(scores, Handle):  # drawings and formulas show each function by its own name
         return [function(part) for function, part in zip(functions, split(scores, count))], None
 
-    scale, middle, lowest = _ranges(functions, scores.dtype)
-    by_gate = scores.reshape(len(scores), count, scores.shape[1] // count).swapaxes(0, 1)
-    gates = np.multiply(by_gate, scale, order="C")
+    batch, size = len(scores), scores.shape[1] // count
+    scale, middle, lowest = _ranges(functions, batch, size, scores.dtype)
+    gates = scores.reshape(batch, count, size).swapaxes(0, 1).copy()  # each gate in one piece
+    gates *= scale
     np.tanh(gates, out=gates)
     gates *= scale
     gates += middle
@@ -43,8 +44,10 @@ def squash(scores: Array, *functions: Callable[[Array], Array]) -> tuple[Array, 
     return gates, backward
 
 
-@cache
-def _ranges(functions: tuple[Any, ...], dtype: Any) -> tuple[Array, Array, Array]:
+@lru_cache(maxsize=8)
+def _ranges(functions: tuple[Any, ...], batch: int, size: int, dtype: Any) -> tuple[Array, ...]:
     """For each function: half the width of its range, the middle, and the lower end."""
     scale = np.array([1 if f is np.tanh else 0.5 for f in functions], dtype).reshape(-1, 1, 1)
+    if batch * size <= 2**14:  # on small arrays, broadcasting costs more than the arithmetic
+        scale = np.tile(scale, (1, batch, size))
     return scale, 1 - scale, 1 - 2 * scale

@@ -33,11 +33,13 @@ def run_sequence(
     from_x = _affine(rows, w_ih, b_ih).reshape(steps, batch, width)
     history = np.empty((steps + len(state), batch, size), x.dtype)  # the first h, then the output
     history[0] = state[0]
-    tape = []
+    # Over many steps, it pays to have w_hh.T in the order that the product reads it.
+    quick_w_hh = np.asfortranarray(w_hh) if steps >= 16 and batch > 1 else w_hh
+    tape, recording = [], mode.recording
     for t in range(steps):
-        state, step_back = cell(from_x[t], _affine(state[0], w_hh, b_hh), *state, **options)
+        state, step_back = cell(from_x[t], _affine(state[0], quick_w_hh, b_hh), *state, **options)
         history[t + 1] = state[0]
-        if mode.recording:
+        if recording:
             tape.append(step_back)
     for t, part in enumerate(state[1:], start=steps + 1):
         history[t] = part

@@ -1,9 +1,8 @@
 """The data sets that need no network."""
 
+import chalkgrad as cg
 import numpy as np
 import pytest
-
-import chalkgrad as cg
 from chalkgrad import datasets
 from chalkgrad.datasets import transforms
 

@@ -1,13 +1,12 @@
 """Recurrent layers and cells against PyTorch's, against each other, and on mistakes."""
 
+import chalkgrad as cg
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-
-import chalkgrad as cg
 from chalkgrad import nn
 from chalkgrad.nn.recurrent import packing
+from hypothesis import given
+from hypothesis import strategies as st
 
 KINDS = [("RNN", {}), ("RNN", {"nonlinearity": "relu"}), ("GRU", {}), ("LSTM", {})]
 each_kind = pytest.mark.parametrize(("kind", "extra"), KINDS, ids=["tanh", "relu", "GRU", "LSTM"])

@@ -2,9 +2,8 @@
 
 import warnings
 
-import pytest
-
 import chalkgrad as cg
+import pytest
 
 
 def warnings_from(program, steps=5):

@@ -3,10 +3,9 @@
 import copy
 import pickle
 
+import chalkgrad as cg
 import numpy as np
 import pytest
-
-import chalkgrad as cg
 
 SETTINGS = [
     ("SGD", {}),
@@ -195,6 +194,7 @@ W = cg.ones(2, requires_grad=True)
         (lambda: cg.optim.SGD([{"params": W}, {"params": W}]), "listed twice"),
         (lambda: cg.optim.SGD([{"params": W, "lr": -1}]), "lr must be"),
         (lambda: cg.optim.SGD([W], lr=float("nan")), "lr must be"),
+        (lambda: cg.optim.SGD([W], lr="1e-3"), "Convert it with float"),
         (lambda: cg.optim.SGD([W], nesterov=True), "needs a momentum"),
         (lambda: cg.optim.SGD([W], learning_rate=1), "called lr"),
         (lambda: cg.optim.Adam([W], betas=(0.9, 1)), "betas"),

@@ -2,12 +2,9 @@
 
 from collections import namedtuple
 
+import chalkgrad as cg
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-
-import chalkgrad as cg
 from chalkgrad.utils.data import (
     DataLoader,
     IterableDataset,
@@ -16,6 +13,8 @@ from chalkgrad.utils.data import (
     TensorDataset,
     random_split,
 )
+from hypothesis import given
+from hypothesis import strategies as st
 
 Pair = namedtuple("Pair", "x y")
 
@@ -97,6 +96,21 @@ def test_shuffling_is_new_each_epoch_and_follows_the_seed():
         DataLoader(numbered(20), 20, True, generator=cg.Generator().manual_seed(2)) for _ in "ab"
     ]
     assert labels(own[0]) == labels(own[1])
+
+
+def test_a_data_set_may_grow_between_epochs():
+    items = [(0, 0)]
+    loader = DataLoader(items, 5, shuffle=True)
+    items.append((0, 1))
+    assert sorted(*labels(loader)) == [0, 1]
+
+
+@pytest.mark.parametrize("as_data", [TensorDataset, lambda x: [(row,) for row in x]])
+def test_gradients_flow_back_through_a_batch(as_data):
+    x = cg.ones(3, requires_grad=True)
+    (batch,) = next(iter(DataLoader(as_data(x), 2)))
+    batch.sum().backward()
+    assert x.grad.tolist() == [1, 1, 0]
 
 
 def test_samplers_collate_fn_and_streams():
