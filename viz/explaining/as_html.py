@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from html import escape
-from importlib.resources import files
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..formulas.expressions import Entries, Expression, Word, parts
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 def asset(name: str) -> str:
     """The text of one of the files that pages are made of."""
-    return (files(__package__) / "assets" / name).read_text(encoding="utf-8")
+    return (Path(__file__).with_name("assets") / name).read_text(encoding="utf-8")
 
 
 def style() -> str:

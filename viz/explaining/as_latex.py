@@ -47,12 +47,12 @@ def body(steps: Sequence[Step]) -> str:
 
 def step(step: Step) -> str:
     """One step, which needs only the packages amsmath and color."""
-    lines = [_sentence(step.heading)] if needs_heading(step) else []
-    lines += [rf"$\displaystyle {math}$" for math in displays(step, latex)]
+    blocks = [_sentence(step.heading)] if needs_heading(step) else []
+    blocks += [rf"$\displaystyle {math}$" for math in displays(step, latex)]
     small = [f"Shape: ${aligned(step.shapes, latex)}$"] if step.shapes else []
-    small += map(_sentence, step.notes)
-    lines += [rf"{{\small {line}\par}}" for line in small]
-    return "\\par\\smallskip\n".join(lines)
+    if small := small + [*map(_sentence, step.notes)]:
+        blocks.append("{\\small " + "\\par\n".join(small) + "\\par}")
+    return "\\par\\medskip\n".join(blocks) + "\\par"
 
 
 def displays(step: Step, notation: Latex) -> list[str]:
@@ -67,7 +67,7 @@ def aligned(equation: Equation, notation: Latex) -> str:
     lines = [" = ".join(map(notation, line)) for line in equation.lines]
     if len(lines) < 2:
         return " = ".join([left, *lines])
-    rest = " \\\\\n  ".join(f"&= {line}" for line in lines)
+    rest = " \\\\[3pt]\n  ".join(f"&= {line}" for line in lines)
     place = "" if notation.notebook else "[t]"
     return f"\\begin{{aligned}}{place}\n  {left} {rest}\n\\end{{aligned}}"
 

@@ -18,7 +18,7 @@ from ..formulas.rules import Rule, backward_formulas
 from ..formulas.simplifying import simplify
 from ..formulas.substitution import with_numbers, written_out
 from . import remarks
-from .replay import Visit, can_run
+from .replay import Visit, runnable
 from .step import Step
 from .story import Story
 from .wording import Equation, Sentence, if_it_fits, say, shape_check, shown
@@ -70,7 +70,7 @@ class ChainRule:
             heading,
             (Equation.of(found, symbols, [*map(if_it_fits, numbers), result]),),
             tuple(notes),
-            shape_check(symbols[-1] if rule else found, found.shape),
+            shape_check(symbols[-1] if rule else found, found.shape, result),
             name=found.bottom,
             gradient=found.value,
             upstream=self.upstream.value,
@@ -124,9 +124,9 @@ class ChainRule:
         return self._run(np.ones(out.shape, out.dtype)[()])
 
     def _run(self, upstream: Array) -> dict[int, Array]:
-        if upstream is None or not self.node.plan or not can_run(self.node):
+        if upstream is None or not (plan := runnable(self.node)):
             return {}
-        shares = run_rules(self.node, self.node.plan, upstream)
+        shares = run_rules(self.node, plan, upstream)
         return {at: np.asarray(x)[()] for at, x in shares if not isinstance(x, Patch)}
 
 

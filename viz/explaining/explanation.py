@@ -30,7 +30,7 @@ def explain(
     *,
     open: bool | str | Iterable[str] = False,
     names: Mapping[str, Tensor] | None = None,
-    limit: int = 60,
+    limit: int | None = 60,
 ) -> Explanation:
     """Tell how `output` was computed, and how its gradient flows back. No `.grad` changes.
 
@@ -39,7 +39,7 @@ def explain(
         gradient: the upstream gradient, if `output` is not a scalar.
         open: the fused ops to show as their primitive steps, by name; True for all of them.
         names: names for tensors, where their variables' names will not do.
-        limit: a graph of more ops than this is summarised by module.
+        limit: a graph of more ops than this is summarised by module. None tells any.
 
     >>> from chalkgrad import viz
     >>> w = cg.tensor(3.0, requires_grad=True)
@@ -52,19 +52,20 @@ def explain(
     """
     if not all(isinstance(x, Tensor) for x in (names or {}).values()):
         raise InputError('names takes a tensor for each name, as in names={"W": layer.weight}.')
-    story = Story(output, gradient, open, {x.node: str(name) for name, x in (names or {}).items()})
-    # An op with many inputs, such as a stack, takes as long to tell as many ops.
-    length = sum(max(1, len(node.parents) // 3) for node in story.nodes if node.op)
+    if limit is not None and (not hasattr(limit, "__index__") or limit < 0):
+        raise InputError(f"limit must be a number of ops, or None, but it is {limit!r}.")
+    known = {x.node: str(name) for name, x in (names or {}).items()}
+    story = Story(output, gradient, open, known, limit)
     with Recording(False), np.errstate(all="ignore"):
-        if length > max(limit, 0):
+        if story.too_long:
             steps, gradients = summarise(story)
         else:
             visits = {v.node: v for v in replay(story.nodes, story.seed, keep_shares=True)}
             steps = list(narrate(story, visits))
             gradients = {node: visit.gradient for node, visit in visits.items()}
     numbered = [replace(step, number=number) for number, step in enumerate(steps, 1)]
-    known = {node: value for node, value in gradients.items() if value is not None}
-    return Explanation(numbered, story, known)
+    found = {node: value for node, value in gradients.items() if value is not None}
+    return Explanation(numbered, story, found)
 
 
 class Explanation(Sequence[Step]):
@@ -106,7 +107,8 @@ class Explanation(Sequence[Step]):
     @property
     def gradients(self) -> dict[str, Array]:
         """A copy of each tensor's gradient, by its name."""
-        return {self._story.names[node]: np.array(x) for node, x in self._gradients.items()}
+        names = self._story.names | self._story.full_names
+        return {names[node]: np.array(x) for node, x in self._gradients.items()}
 
     @property
     def text(self) -> str:

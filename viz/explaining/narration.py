@@ -18,7 +18,7 @@ from .chain_rule import ChainRule
 from .replay import Visit
 from .step import Step
 from .story import Story
-from .wording import Equation, if_it_fits, say, shape_check, shown
+from .wording import Equation, Sentence, if_it_fits, say, shape_check, shown
 
 MOST_TERMS = 6  # of a sum that is written out
 
@@ -27,7 +27,7 @@ def narrate(story: Story, visits: Mapping[Node, Visit]) -> Iterator[Step]:
     """Every step, in order."""
     leaves = [node for node in story.nodes if not node.op]
     given = tuple(value_equation(story, node) for node in leaves)
-    yield Step("given", say("The inputs"), given, nodes=tuple(leaves))
+    yield Step("given", say("The inputs"), given, _key(story, leaves), nodes=tuple(leaves))
     first_use = {node.op: node for node in reversed(story.nodes)}
     for node in story.nodes:
         if node.op:
@@ -36,25 +36,35 @@ def narrate(story: Story, visits: Mapping[Node, Visit]) -> Iterator[Step]:
     yield from _backward_steps(story, visits)
     found = [node for node in leaves if node in visits]
     gradients = tuple(gradient_equation(story, node, visits[node].gradient) for node in found)
-    yield Step("result", say("The gradients"), gradients, nodes=tuple(found))
+    yield Step("result", say("The gradients"), gradients, _key(story, found), nodes=tuple(found))
+
+
+def _key(story: Story, nodes: Sequence[Node]) -> tuple[Sentence, ...]:
+    """Which parameter each letter stands for."""
+    lettered = [node for node in nodes if node in story.full_names]
+    pairs = [x for node in lettered for x in (story.symbol(node), Word(story.full_names[node]))]
+    return (say(", ".join(["{} is {}"] * len(lettered)) + ".", *pairs),) if lettered else ()
 
 
 def value_equation(story: Story, node: Node) -> Equation:
     """`w = 2`."""
-    value = shown(story.values[node], column=story.upright(node))
-    return Equation(story.symbol(node), ((value,),))
+    return Equation(story.symbol(node), ((_shown(story, node, story.values[node]),),))
 
 
 def gradient_equation(story: Story, node: Node, gradient: Array) -> Equation:
     """`∂L/∂w = 0.5`."""
-    return Equation(story.partial(node), ((shown(gradient, column=story.upright(node)),),))
+    return Equation(story.partial(node), ((_shown(story, node, gradient),),))
+
+
+def _shown(story: Story, node: Node, array: Array) -> Expression:
+    return shown(array, column=story.upright(node), brief=story.too_long)
 
 
 def forward_step(story: Story, node: Node, *, introduce: bool = False) -> Step:
     """One op: its formula, the same with numbers, and its value."""
     out, formula, column = story.symbol(node), story.formula(node), story.upright(node)
-    numbers = if_it_fits(with_numbers(formula, column=column))
-    equation = Equation.of(out, [formula, numbers, shown(story.values[node], column=column)])
+    numbers = None if story.too_long else if_it_fits(with_numbers(formula, column=column))
+    result = _shown(story, node, story.values[node])
     notes = remarks.on_op(node.op) if introduce else []
     if fused := story.opened.origins.get(node):
         whole = tidy(forward_formula(fused, _names_in_copy(story, fused)))
@@ -66,9 +76,9 @@ def forward_step(story: Story, node: Node, *, introduce: bool = False) -> Step:
     return Step(
         "forward",
         say("Compute {}", out),
-        (equation,),
+        (Equation.of(out, [formula, numbers, result]),),
         tuple(notes),
-        shape_check(formula, shape_of(story.values[node])),
+        shape_check(formula, shape_of(story.values[node]), result),
         name=out.name,
         value=out.value,
         nodes=(node,),

@@ -9,10 +9,12 @@ import numpy as np
 
 from ...autograd.declaration import Op
 from ...autograd.errors import InputError
-from ...autograd.graph import Array, Node, Outline, history
+from ...autograd.graph import Node, Outline, history
 from ...autograd.modes import Recording, mode, tracing
 from ...autograd.tensor import wrap
 from ..formulas.parsing import function_name
+from ..formulas.rules import or_zeros
+from .replay import runnable
 
 
 @dataclass
@@ -31,8 +33,8 @@ def open_fused(nodes: Sequence[Node], which: bool | str | Iterable[str]) -> Open
 
     def wanted(node: Node) -> bool:
         if node.op.fused and node.plan:
-            seen.add(_spoken(node.op))
-            return which is True or _spoken(node.op) in names
+            seen.add(spoken_name(node.op))
+            return which is True or spoken_name(node.op) in names
         return False
 
     _copy_into(opened, opened.twins, nodes, wanted)
@@ -42,8 +44,8 @@ def open_fused(nodes: Sequence[Node], which: bool | str | Iterable[str]) -> Open
     return opened
 
 
-def _spoken(op: Op) -> str:
-    """The name that users know a fused op by."""
+def spoken_name(op: Op) -> str:
+    """The name that users know an op by."""
     return function_name(op) or {"affine": "linear", "swish": "silu"}.get(op.name, op.name)
 
 
@@ -56,14 +58,13 @@ def _copy_into(
             continue
         parents = tuple(parent and twins.get(parent, parent) for parent in node.parents)
         to_open = wanted(node)
-        if to_open and not any(type(value) is Outline for value in node.values[:-1]):
-            steps, inner = _steps_of(node, parents), {}
+        if to_open and (steps := _steps_of(node, parents)):
+            inner: dict[Node, Node] = {}
             _copy_into(opened, inner, steps, wanted)  # a step may be fused in its turn
-            if steps:
-                twin = twins[node] = inner[steps[-1]]
-                opened.origins[twin] = node
-                twin.hooks, twin.grad = node.hooks, node.grad
-                continue
+            twin = twins[node] = inner[steps[-1]]
+            twin.hooks, twin.grad = node.hooks, node.grad
+            opened.origins[twin] = node
+            continue
         twin = twins[node] = Node(node.op, parents, node.values, node.options, node.plan, None)
         twin.backward, twin.scope = node.backward, node.scope
         twin.hooks, twin.grad = node.hooks, node.grad
@@ -72,9 +73,12 @@ def _copy_into(
 
 
 def _steps_of(node: Node, parents: tuple[Node | None, ...]) -> list[Node]:
-    """The nodes that the op's forward makes when it runs on Tensors, oldest first."""
-    inputs: list[Array] = [
-        value if parent is None else wrap(value, parent)
+    """The nodes that the op's forward makes when it runs on Tensors, oldest first.
+
+    There are none if going back through them would take an array that the graph has not kept.
+    """
+    inputs = [
+        value if parent is None else wrap(or_zeros(value), parent)
         for parent, value in zip(parents, node.values)
     ]
     scope, mode.scope = mode.scope, node.scope
@@ -85,4 +89,14 @@ def _steps_of(node: Node, parents: tuple[Node | None, ...]) -> list[Node]:
         mode.scope = scope
     if last not in trace.nodes:
         return []
-    return [step for step in history(last, since=trace.nodes[0].order) if step.op]
+    steps = [step for step in history(last, since=trace.nodes[0].order) if step.op]
+
+    # What was computed from stand-in zeros is not known either.
+    unknown = {parent for parent, value in zip(parents, node.values) if type(value) is Outline}
+    for step in steps:
+        if unknown.intersection(step.parents):
+            unknown.add(step)
+        holders = zip((*step.parents, step), step.values)
+        step.values = tuple(Outline(x) if holder in unknown else x for holder, x in holders)
+    last.values = (*last.values[:-1], node.values[-1])
+    return steps if all(runnable(step) is step.plan for step in steps) else []

@@ -24,8 +24,9 @@ def question(step: Step) -> dict[str, Any] | None:
         return None
 
     def listed(array: Array) -> list[float] | None:
-        fits = array is not None and np.size(array) == answer.size and np.isfinite(array).all()
-        return np.ravel(array).tolist() if fits else None
+        if array is None or np.size(array) != answer.size or not np.isfinite(array).all():
+            return None
+        return np.ravel(array).tolist()
 
     return {
         "answer": listed(answer),

@@ -4,6 +4,7 @@ numbers, so it is made for a user's op as for ours."""
 from __future__ import annotations
 
 import inspect
+import re
 from collections.abc import Callable
 
 import numpy as np
@@ -30,12 +31,12 @@ _FAMILIAR += (".reductions", ".shapes", ".softmax")
 
 
 def on_op(op: Op) -> list[Sentence]:
-    """What a function that the reader may not know does: the start of its docstring."""
+    """What a function that the reader may not know does: its docstring's first sentence."""
     name, doc = function_name(op), inspect.getdoc(op.forward)
     if not name or not doc or op.forward.__module__.endswith(_FAMILIAR):
         return []
     head = Word(f"{name}({', '.join(op.inputs)})" if len(op.inputs) == 2 else name)
-    return [(head, ": ", *quoted(doc.partition("\n\n")[0]))]
+    return [(head, ": ", *quoted(re.split(r"(?<=\.)\s|\n\n", doc)[0]))]
 
 
 def on_rule(node: Node, rule: Rule | None, *, first: bool, summed: bool) -> list[Sentence]:

@@ -8,9 +8,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 
 import numpy as np
 
+from ...autograd.declaration import Plan
 from ...autograd.graph import Array, Node, Outline
 from ...autograd.handle import Handle
 from ...autograd.patchwork import Patchwork
@@ -55,18 +57,29 @@ def replay(nodes: Sequence[Node], seed: Array, *, keep_shares: bool) -> Iterator
             pending[parent] = share
 
 
-def can_run(node: Node) -> bool:
-    """Whether the node still holds all that its gradient rules read."""
-    assert node.plan
-    return not any(type(node.values[position]) is Outline for position in node.plan.reads)
+def runnable(node: Node) -> Plan | None:
+    """The node's plan, less the rules that read an array which it no longer holds."""
+
+    def can_run(needs: tuple[bool, ...]) -> bool:
+        return not any(type(node.values[at]) is Outline for at in node.op.plan(needs).reads)
+
+    if node.plan is None or can_run(node.plan.needs):
+        return node.plan
+    if node.op.joint_rule:
+        return None
+    inputs = range(len(node.parents))
+    alone = [can_run(tuple(other == at for other in inputs)) for at in inputs]
+    needs = tuple(need and able for need, able in zip(node.plan.needs, alone))
+    return node.op.plan(needs) if True in needs else None
 
 
 def _shares(node: Node, upstream: Array) -> list[tuple[int, Array]]:
     if node.plan is None:
         return []
-    if upstream is not None and can_run(node):
-        return contributions(node, node.plan, upstream)
-    return [(position, None) for position, need in enumerate(node.plan.needs) if need]
+    plan = None if upstream is None else runnable(node)
+    lost = [at for at, need in enumerate(node.plan.needs) if need and not (plan and plan.needs[at])]
+    found = contributions(node, plan, upstream) if plan else []
+    return sorted([*found, *((at, None) for at in lost)], key=itemgetter(0))
 
 
 def _whole(gradient: Array) -> Array:

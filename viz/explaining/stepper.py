@@ -50,13 +50,12 @@ class Stepper:
         """Step through `steps`, which are some or all of the `whole` explanation."""
         if not steps:
             raise InputError("there are no steps to step through: this slice is empty.")
-        summarised = any(len(step.through) > 1 for step in whole)
         drawing = draw_nodes(
             [story.root],
             story.names,
             gradients=gradients,
             root_values={story.root: story.values[story.root]},
-            max_nodes=None if summarised else _MOST_BOXES,
+            max_nodes=None if story.too_long else _MOST_BOXES,
             direction="TB",
             legend=False,
         )

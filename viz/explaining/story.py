@@ -17,6 +17,7 @@ from ..formulas.simplifying import tidy
 from ..formulas.vectors import is_column
 from ..names import name_nodes
 from .opening import Opened, open_fused
+from .shorthand import letters
 
 
 class Story:
@@ -28,6 +29,7 @@ class Story:
         gradient: Array,
         to_open: bool | str | Iterable[str],
         known: Mapping[Node, str],
+        limit: int | None,
     ) -> None:
         self.seed, self.seeded = _seed(output, gradient), gradient is not None
         self.nodes = history(output.node)
@@ -40,22 +42,34 @@ class Story:
             self.names = name_nodes(self.nodes, chosen)
         self.root = self.nodes[-1]
 
-        # What the gradients are gradients of: the root or, if its gradient is given, some later L.
-        self.top = "L"
-        while self.top in self.names.values():
-            self.top += "′"
-        if not self.seeded and self.root in self.names.chosen:
-            self.top = self.names[self.root]
-        elif not self.seeded:
-            self.names[self.root] = self.top
+        self.top = self._name_the_top()
 
         self.values: dict[Node, Array] = {self.root: lend(output)}
         for node in self.nodes:  # a node that did not keep its large result may find it in a user
             for holder, value in zip((*node.parents, node), node.values):
                 if holder and not isinstance(self.values.get(holder), np.ndarray | np.generic):
                     self.values[holder] = value
+        # An op with many inputs, such as a stack, takes as long to tell as many ops.
+        self.length = sum(max(1, len(node.parents) // 3) for node in self.nodes if node.op)
+        self.too_long = limit is not None and self.length > limit
+        short = {} if self.too_long else letters(self.names, self.values, keep=known)
+        self.full_names = {node: self.names[node] for node in short}  # of those with a letter
+        self.names.update(short)
         # Where matrices multiply vectors from the left, as in W · x, all vectors stand upright.
         self.columns = any(node.op and node.op.name == "matvec" for node in self.nodes)
+
+    def _name_the_top(self) -> str:
+        """What the gradients are gradients of: the root or, if its gradient is given, a later L."""
+
+        def free(name: str) -> str:
+            taken = {other for node, other in self.names.items() if node is not self.root}
+            return free(f"{name}′") if name in taken else name
+
+        if self.root not in self.names.chosen:
+            self.names[self.root] = free("y" if self.seeded else "L")
+        if not self.seeded:
+            return self.names[self.root]
+        return free("L′" if self.names[self.root] == "L" else "L")
 
     def symbol(self, node: Node) -> Symbol:
         """The node's value."""

@@ -10,7 +10,7 @@ from typing import TypeAlias
 from ...autograd.graph import Array, Outline
 from ..formulas.expressions import Call, Expression, Partial, Symbol, Word, has_head, parts
 from ..formulas.marking import unlabelled
-from ..formulas.substitution import with_shapes, written_out
+from ..formulas.substitution import described, with_shapes, written_out
 from ..formulas.text import text, width
 from ..numbers import format_shape
 
@@ -28,7 +28,7 @@ def say(template: str, *formulas: Expression) -> Sentence:
 
 
 def quoted(prose: str) -> Sentence:
-    """Someone else's prose as a sentence: any word that some format would read as markup is set apart."""
+    """A docstring's words as a sentence. Any that could be read as markup is set apart."""
     words = re.findall(r"`[^`]+`|\s+|[^\s`]+", " ".join(prose.split()))
     plain = re.compile(r"[A-Za-z0-9 ,.:;()'/-]+")
     return tuple(word if plain.fullmatch(word) else Word(word.strip("`")) for word in words)
@@ -44,13 +44,16 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def shown(value: Array, *, column: bool = False) -> Expression:
+def shown(value: Array, *, column: bool = False, brief: bool = False) -> Expression:
     """A value as an equation's last side, even one that the graph no longer holds."""
     if value is None:
         return Word("not computed")
     if type(value) is Outline:
-        return Word(f"a {format_shape(value.shape)} array")
-    return written_out(value, column=column)
+        return Word(f"a {format_shape(value.shape)} array", shape=value.shape)
+    if brief and value.ndim:
+        return described(value)
+    entries = written_out(value, column=column)
+    return written_out(value, column=True) if type(entries) is Word else entries  # a long vector
 
 
 @dataclass(frozen=True)
@@ -90,14 +93,16 @@ def if_it_fits(formula: Expression | None) -> Expression | None:
     return formula if formula and width(text(formula)) <= LINE else None
 
 
-def shape_check(formula: Expression, shape: tuple[int, ...]) -> Equation | None:
-    """The shape of a result and, where it comes of a product or a broadcast, how: `(2, 3) = (2, 1) · (1, 3)`."""
+def shape_check(formula: Expression, shape: tuple[int, ...], result: Expression) -> Equation | None:
+    """A result's shape and, for a product or a broadcast, why: `(2, 3) = (2, 1) · (1, 3)`."""
     calls = [part for part in parts(formula) if isinstance(part, Call)]
     shapes = {part.shape for part in parts(formula) if isinstance(part, Symbol | Partial)}
     operators = all(has_head(part, *"+-*/@T", "neg", "upstream", "local") for part in calls)
     telling = any(has_head(part, "@") for part in calls) or len(shapes - {()}) > 1
     worked = if_it_fits(with_shapes(unlabelled(formula))) if operators and telling else None
-    return Equation.of(with_shapes(Symbol("", shape=shape)), [worked]) if shape or worked else None
+    if not worked and (not shape or type(result) is Word and result.shape):  # it says so itself
+        return None
+    return Equation.of(with_shapes(Symbol("", shape=shape)), [worked])
 
 
 def side_by_side(equations: Iterable[Equation]) -> list[list[Equation]]:

@@ -46,7 +46,9 @@ class Number(Expression):
 class Entries(Expression):
     """A tensor, written out as its `value`. It equals only itself."""
 
-    __eq__ = object.__eq__
+    def __eq__(self, other: object) -> bool:
+        return self is other
+
     __hash__ = object.__hash__
 
 

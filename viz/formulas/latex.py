@@ -2,7 +2,7 @@
 
 import unicodedata
 
-from .typesetting import Notation
+from .typesetting import Typesetter
 
 _SIGNS = {
     **{"−": "-", "·": r"\cdot", "×": r"\times", "⊙": r"\odot", "mod": r"\bmod", "∂": r"\partial"},
@@ -20,18 +20,15 @@ _ESCAPES = {
     **{"[": r"{\lbrack}", "]": r"{\rbrack}"},
     **{sign: f"{{{command}}}" for sign, command in _SIGNS.items()},
 }
-_GREEK = dict(
-    zip(
-        "αβγδεζηθικλμνξπρςστυφχψωΓΔΘΛΞΠΣΥΦΨΩ",
-        "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi pi rho "
-        "varsigma sigma tau upsilon phi chi psi omega "
-        "Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega".split(),
-    )
-)
+_GREEK_NAMES = """
+    alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi pi rho varsigma
+    sigma tau upsilon phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega
+"""
+_GREEK = dict(zip("αβγδεζηθικλμνξπρςστυφχψωΓΔΘΛΞΠΣΥΦΨΩ", _GREEK_NAMES.split(), strict=True))
 _COLOURS = {"upstream": "0.71,0.2,0.04", "local": "0,0.41,0.37"}  # as in the drawings
 
 
-class Latex(Notation):
+class Latex(Typesetter):
     """Each piece is math-mode source. A notebook shows any character, but has no named colours."""
 
     def __init__(self, *, notebook: bool) -> None:

@@ -2,7 +2,7 @@
 
 from html import escape
 
-from .typesetting import Notation
+from .typesetting import Typesetter
 
 
 def _tag(name: str, *inside: str, style: str = "") -> str:
@@ -10,7 +10,7 @@ def _tag(name: str, *inside: str, style: str = "") -> str:
     return f"<{name}{attribute}>{''.join(inside)}</{name}>"
 
 
-class MathML(Notation):
+class MathML(Typesetter):
     """Each piece is one element. Brackets that grow are borders, drawn by the page's style sheet:
     a browser stretches a bracket's glyph only if a mathematics font is installed."""
 

@@ -190,7 +190,8 @@ def _settings(
         elif name == "size" and (type(value) is int or len(node.parents) > 1):
             continue  # only a pooling window's size cannot be read from the shapes
         elif isinstance(value, int | float | str | tuple) and name not in _TOLD_BY_SHAPES:
-            if _once(value) != _once(node.op.defaults.get(name, _USUAL.get(name))):
+            usual = node.op.defaults.get(name, _USUAL.get(name))
+            if _once(value) != _once(usual):
                 yield setting(name, literal(_once(value)))
 
 

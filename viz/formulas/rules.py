@@ -19,15 +19,30 @@ from ...autograd.modes import Recording, tracing
 from ...autograd.ops.indexing import Patch
 from ...autograd.tensor import wrap
 from ...autograd.walk import run_rules
-from .expressions import ZERO, Entries, Expression, Partial, Symbol, call, parts, size, swap
+from .expressions import (
+    ZERO,
+    Call,
+    Entries,
+    Expression,
+    Partial,
+    Symbol,
+    Word,
+    call,
+    has_head,
+    parts,
+    rewrite,
+    size,
+    swap,
+)
 from .marking import is_sign
 from .parsing import at, fill_formula, index_parts, inputs_of, literal, symbol
 from .simplifying import factor_out, simplify
-from .vectors import oriented, without_unit_axes
 from .text import text, width
+from .vectors import oriented, without_unit_axes
 
-LONGEST = 56  # a formula of more characters, besides its names, explains nothing
+LONGEST = 80  # a formula of more characters, besides its names, explains nothing
 _LONGEST_RECORD = 400  # parts, before simplifying
+_LOCATING = {Word("axis"), Word("at"), Word("k")}
 
 
 class _TooLong(Exception):
@@ -65,7 +80,7 @@ def backward_formulas(
             continue
         # exp(out) reads better as softmax(a), and `out > 0` as `a > 0`: try the output's formula.
         formula = min(simplify(swap(formula, out, definition)), simplify(formula), key=size)
-        formula = oriented(formula, definition)
+        formula = oriented(_without_repeated_settings(formula, definition), definition)
         if formula != ZERO and upstream not in parts(formula):
             continue
         shape = shape_of(node.values[position] if isinstance(share, Patch) else share)
@@ -90,6 +105,23 @@ def local_gradient(node: Node, position: int, names: Mapping[Node, str]) -> str 
     return text(rule.formula if is_sign(rule.local) else call("*", upstream, rule.local))
 
 
+def or_zeros(value: Array) -> Array:
+    """A value, or zeros for one that the graph has let go of. No op branches on a value."""
+    return np.zeros(value.shape, value.dtype) if type(value) is Outline else value
+
+
+def _without_repeated_settings(formula: Expression, forward: Expression) -> Expression:
+    """A stride or a window's size goes without saying a second time. An axis does not."""
+    said = [x for x in parts(forward) if has_head(x, "=") and not _LOCATING & set(parts(x))]
+
+    def shortened(part: Expression) -> Expression:
+        if not isinstance(part, Call):
+            return part
+        return replace(part, arguments=tuple(x for x in part.arguments if x not in said))
+
+    return rewrite(formula, shortened)
+
+
 def _names_in(formula: Expression) -> list[str]:
     return [text(part) for part in parts(formula) if isinstance(part, Symbol | Partial)]
 
@@ -97,16 +129,14 @@ def _names_in(formula: Expression) -> list[str]:
 def _traced(
     node: Node, symbols: list[Expression], upstream: Expression
 ) -> tuple[list[tuple[int, Array]], dict[Node, Expression], tuple[Op, ...]]:
-    """Run the rules on stand-ins. Gives their results, what each stand-in means, and the ops run."""
+    """Run the rules on stand-ins: their results, what each stand-in means, and the ops run."""
     assert node.plan
     meanings: dict[Node, Expression] = {}
 
     def stand_in(meaning: Expression, like: Array, requires_grad: bool = False) -> Array:
         if not isinstance(like, Outline | np.ndarray | np.generic):
             return like
-        # Any numbers will do for a value that the graph has let go of: no rule branches on one.
-        value = np.zeros(like.shape, like.dtype) if meaning.value is None else meaning.value
-        tensor = wrap(value, leaf())
+        tensor = wrap(or_zeros(like if meaning.value is None else meaning.value), leaf())
         tensor.node.requires_grad = requires_grad
         meanings[tensor.node] = meaning
         return tensor
@@ -114,7 +144,7 @@ def _traced(
     with tracing() as trace, Recording(True), np.errstate(all="ignore"):
         values = tuple(map(stand_in, symbols, node.values, [*node.plan.needs, False]))
         twin = Node(node.op, node.parents, values, node.options, node.plan, None)
-        shares = run_rules(twin, node.plan, stand_in(upstream, node.values[-1]))
+        shares = run_rules(twin, node.plan, stand_in(upstream, Outline(node.values[-1])))
     if trace.reads or trace.hidden_writes:
         shares = []
     return shares, meanings, tuple(dict.fromkeys(step.op for step in trace.nodes))
@@ -152,5 +182,5 @@ def _constant(value: Array) -> Expression:
     if not isinstance(value, np.ndarray | np.generic):
         return literal(value)
     if value.size and np.all(value == value.flat[0]):
-        return literal(value.flat[0] + 0)
+        return literal(float(value.item(0)))
     return Entries(shape=value.shape, value=value)

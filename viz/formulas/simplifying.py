@@ -28,6 +28,7 @@ from .expressions import (
     parts,
     rewrite,
 )
+from .vectors import lined_up_as
 
 _OPPOSITES = {"==": "!=", "!=": "==", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 _PI = Symbol("π", shape=(), value=math.pi)
@@ -75,9 +76,8 @@ class Product:
         times, over = abs(self.times), abs(self.over)
         if times == 0 and over:
             return ZERO
-        if times % 1 == 0 and over % 1 == 0 and over:
-            common = math.gcd(int(times), int(over))
-            times, over = times / common, over / common
+        if times == over != 0:  # no other fraction is reduced: 2(y − t)/6 shows where it came from
+            times = over = 1
         # Ones are there only to give the product its shape, which another factor may do.
         shapes = [factor.shape for factor in self.above if not has_head(factor, "ones")]
         above = [x for x in self.above if not (has_head(x, "ones") and x.shape in shapes)]
@@ -120,10 +120,14 @@ def factor_out(expression: Expression, factor: Expression) -> Expression | None:
         first, second = (factor_out(term, factor) for term in expression.arguments)
         return first and second and _simplified(call(expression.head, first, second))
     product = Product.of(expression)
-    if factor not in product.above or list(parts(expression)).count(factor) > 1:
+    holders = [x for x in product.above + product.below if factor in parts(x)]
+    if len(holders) != 1 or holders[0] not in product.above:
         return None
-    product.above.remove(factor)
-    return product.written()
+    product.above.remove(holders[0])
+    if holders[0] == factor:
+        return product.written()
+    rest = factor_out(holders[0], factor) if has_head(holders[0], "+", "-") else None
+    return rest and (product * Product.of(rest)).written()
 
 
 def _simplified(part: Expression) -> Expression:
@@ -131,7 +135,7 @@ def _simplified(part: Expression) -> Expression:
     result = _rewritten(part)
     if isinstance(result, Call) and result.shape is None:
         return replace(result, shape=part.shape, value=part.value)
-    return result
+    return lined_up_as(result, part) or result
 
 
 def _rewritten(part: Expression) -> Expression:
@@ -139,14 +143,20 @@ def _rewritten(part: Expression) -> Expression:
         case Number(number):
             known = (form for x, form in _CONSTANTS.items() if math.isclose(x, number))
             return next(known, part)
+        case Call("-", (Number(1), Call(head) as mask)) if head in _OPPOSITES:
+            return _rewritten(call("~", mask))
         case Call("+" | "-" as sign, (a, b)):
             return _added(_unguarded(a), sign, _unguarded(b))
         case Call("*" | "/" | "neg"):
             return Product.of(part).written()
         case Call("**", (base, Number(power))) if power in (0, 1):
             return base if power else ONE
+        case Call("**", (Number(base), Number(power))) if power in (2, 3):
+            return Number(math.prod([base] * int(power)))
         case Call("**", (base, Number(power))) if power < 0 and power % 1 == 0:
             return call("/", ONE, _rewritten(call("**", base, Number(-power))))
+        case Call("**", (Call("sqrt", (a,)), Number(2))):
+            return a
         case Call("T", (Call("T", (a,)),)) | Call("exp", (Call("log", (a,)),)):
             return a
         case Call("T", (Call("@", (Call("T", (a,)), b)),)):
@@ -175,6 +185,8 @@ def _added(a: Expression, sign: str, b: Expression) -> Expression:
         return a
     if a == ZERO:
         return b if sign == "+" else Product.of(call("neg", b)).written()
+    if sign == "+" and Product.of(a).times < 0:
+        return _added(b, sign, a)
     if isinstance(a, Call) and a.head == {"+": "-", "-": "+"}[sign] and a.arguments[1] == b:
         return a.arguments[0]
     return call(sign, a, b)
@@ -194,7 +206,7 @@ def _unguarded(term: Expression) -> Expression:
 
 def _multiplied(coefficient: float, factors: list[Expression]) -> Expression:
     repeats = Counter((x, x.shape) for x in factors)  # a column times the same row is no square
-    powers = [x if n == 1 else call("**", x, Number(n)) for (x, _), n in repeats.items()]
+    powers = [_rewritten(call("**", x, Number(n))) for (x, _), n in repeats.items()]
     if coefficient != 1 or not powers:
         powers.insert(0, Number(coefficient))
     return reduce(lambda a, b: call("*", a, b), powers)

@@ -8,28 +8,47 @@ import numpy as np
 
 from ...autograd.graph import Array, shape_of
 from ..numbers import format_number, format_shape, norm
-from .expressions import Call, Entries, Expression, Partial, Symbol, Word, call, is_mask, parts
+from .expressions import (
+    Call,
+    Entries,
+    Expression,
+    Partial,
+    Symbol,
+    Word,
+    call,
+    is_mask,
+    is_scalar,
+    parts,
+)
+from .text import text, width
 from .typesetting import DIGITS
 
-MOST_ROWS, MOST_COLUMNS = 8, 10  # of an array that is written out
+_MOST_ROWS, _MOST_COLUMNS, _WIDEST = 10, 10, 60  # of an array that is written out
 
 
 def written_out(value: Array, *, column: bool = False) -> Expression:
-    """A value as its entries or, if they are too many, as a few words. A vector is a row or a
-    `column`, and axes of size 1 are left out of a stack."""
-    shape = shape_of(value)
+    """A value as its entries or, if they take too much room, in a few words. A vector is a row or
+    a `column`, and a stack of matrices loses its axes of size 1."""
     array = np.asarray(value)
     if array.ndim > 2:
-        stack = [size for size in shape[:-2] if size != 1]
-        array = array.reshape(*stack, *shape[-2:]) if shape[-2:] != (1, 1) else array.squeeze()
-    if array.ndim == 1 and column and array.size <= MOST_ROWS:
+        stack = [size for size in array.shape[:-2] if size != 1]
+        matrix = array.shape[-2:]
+        array = array.squeeze() if matrix == (1, 1) else array.reshape(*stack, *matrix)
+    if array.ndim == 1 and column:
         array = array[:, None]
     rows = array.shape[-2] if array.ndim > 1 else 1
-    if array.size and array.ndim <= 3 and rows <= MOST_ROWS and array.size // rows <= MOST_COLUMNS:
-        return Entries(shape=shape, value=array)
-    length = f"of norm {format_number(norm(array), DIGITS)}"
-    kind = {"b": "of true and false", "f": length}.get(array.dtype.kind, "of integers")
-    return Word(f"a {format_shape(shape)} array {kind}", shape=shape)
+    if array.size and array.ndim <= 3 and rows <= _MOST_ROWS and array.size <= rows * _MOST_COLUMNS:
+        entries = Entries(shape=shape_of(value), value=array)
+        if width(text(entries)) <= _WIDEST:
+            return entries
+    return described(value)
+
+
+def described(array: Array) -> Word:
+    """An array by its shape and its norm."""
+    kinds = {"b": "true and false", "i": "integers", "u": "integers"}
+    kind = kinds.get(array.dtype.kind) or f"norm {format_number(norm(array), DIGITS)}"
+    return Word(f"a {format_shape(array.shape)} array of {kind}", shape=array.shape)
 
 
 def with_numbers(formula: Expression, *, column: bool = False) -> Expression | None:
@@ -73,4 +92,13 @@ def _numbers(formula: Expression, column: bool) -> Expression:
             )
     # Beside a matrix, a vector is broadcast as a row.
     column = column and all(len(x.shape or ()) < 2 for x in (formula, *formula.arguments))
-    return replace(formula, arguments=tuple(_numbers(x, column) for x in formula.arguments))
+    arguments = [_worked_out(x, column) or _numbers(x, column) for x in formula.arguments]
+    return replace(formula, arguments=tuple(arguments))
+
+
+def _worked_out(part: Expression, column: bool) -> Expression | None:
+    """A function of arrays inside a formula as its result: softmax(z) as the probabilities."""
+    if not isinstance(part, Call) or not part.head.isidentifier() or part.head == "neg":
+        return None
+    plain = all(is_scalar(x) for x in part.arguments) or part.value is None
+    return None if plain else written_out(part.value, column=column)

@@ -3,13 +3,13 @@
 import re
 import unicodedata
 
-from .typesetting import Notation
+from .typesetting import Typesetter
 
 _RAISED = str.maketrans("0123456789−⊤", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻ᵀ")
 _LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 
-class Text(Notation):
+class Text(Typesetter):
     """Each piece is a string, whose lines are equally long."""
 
     flat = True

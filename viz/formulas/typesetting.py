@@ -6,9 +6,6 @@ plain text, LaTeX or MathML.
 
 from __future__ import annotations
 
-import re
-import unicodedata
-from abc import ABC, abstractmethod
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -28,6 +25,7 @@ from .expressions import (
     has_head,
     is_scalar,
 )
+from .notation import ONE_LETTER, Notation
 
 DIGITS = 4
 
@@ -61,96 +59,10 @@ _SIGNS = {
     **{"@": ("·", Binding.PRODUCT), "%": ("mod", Binding.PRODUCT)},
 }
 _FENCES = {"abs": "||", "norm": "‖‖", "floor": "⌊⌋", "ceil": "⌈⌉"}
-_GREEK = (
-    "alpha beta gamma delta epsilon zeta eta theta kappa mu nu xi pi rho sigma tau phi psi omega"
-)
-_LETTERS = {
-    **{name: unicodedata.lookup(f"GREEK SMALL LETTER {name}") for name in _GREEK.split()},
-    **{"lam": "λ", "lambda_": "λ"},
-}
-_NAME = re.compile(
-    rf"(?P<letter>{'|'.join(_LETTERS)}|[A-Za-zΑ-Ωα-ω])(?P<hat>_hat)?"
-    r"(?:_?(?P<digits>[0-9]+|[₀-₉]+)|_(?P<label>[A-Za-z0-9]{1,6}))?"
-)
 
 
-class Notation(ABC):
-    """A way to write formulas. Each abstract method takes printed pieces and gives one."""
-
-    flat = False  # whether fractions and powers must stay on one line
-
-    @abstractmethod
-    def word(self, text: str) -> str:
-        """Any text, upright and taken literally."""
-
-    @abstractmethod
-    def numeral(self, text: str) -> str:
-        """A number, as `format_number` writes it."""
-
-    @abstractmethod
-    def sign(self, sign: str) -> str:
-        """A mathematical sign, given in Unicode."""
-
-    @abstractmethod
-    def row(self, *pieces: str) -> str:
-        """Pieces side by side."""
-
-    @abstractmethod
-    def fenced(self, fences: str, inside: str) -> str:
-        """A piece between an opening and a closing bracket."""
-
-    @abstractmethod
-    def fraction(self, top: str, bottom: str) -> str:
-        """One piece over another."""
-
-    @abstractmethod
-    def script(self, base: str, script: str, *, raised: bool) -> str:
-        """A piece with an exponent or a subscript."""
-
-    @abstractmethod
-    def root(self, inside: str) -> str:
-        """A square root."""
-
-    @abstractmethod
-    def matrix(self, rows: list[list[str]]) -> str:
-        """A table in square brackets."""
-
-    @abstractmethod
-    def letter(self, letter: str, *, hat: bool = False) -> str:
-        """A variable of one letter."""
-
-    def marked(self, role: str, inside: str, *, labelled: bool) -> str:
-        """A factor of the chain rule, shown as the `upstream` or the `local` one."""
-        return inside
-
-    def infix(self, sign: str) -> str:
-        """A sign between two operands."""
-        return self.sign(sign)
-
-    def function(self, name: str) -> str:
-        """A function's name, before its bracket."""
-        return self.letter("σ") if name == "sigmoid" else self.word(name)
-
-    def name(self, name: str) -> str:
-        """A tensor's name: `w1` as w₁ and `theta` as θ, but anything longer as it is."""
-        if found := _NAME.fullmatch(name):
-            letter = _LETTERS.get(found["letter"], found["letter"])
-            base = self.letter(letter, hat=bool(found["hat"]))
-            below = found["digits"] or found["label"]
-        else:
-            stem = name.rstrip("₀₁₂₃₄₅₆₇₈₉")
-            base, below = self.word(stem), name[len(stem) :]
-        if not below:
-            return base
-        return self.script(base, self.word(unicodedata.normalize("NFKC", below)), raised=False)
-
-    def ones(self, shape: tuple[int, ...]) -> str:
-        """An array of ones."""
-        return self.sign("𝟏")
-
-    def indicator(self, condition: str) -> str:
-        """1 where a condition holds, else 0."""
-        return self.row(self.sign("𝟏"), self.fenced("[]", condition))
+class Typesetter(Notation):
+    """A notation that prints whole formulas: call it with one."""
 
     def __call__(self, expression: Expression) -> str:
         """The whole formula."""
@@ -177,28 +89,32 @@ class Notation(ABC):
         assert isinstance(expression, Call)
         return self._operation(expression) or self._function(expression)
 
-    def _operand(self, expression: Expression, least: Binding) -> str:
+    def _fitted(self, expression: Expression, least: Binding) -> Piece:
         """A piece, in brackets if it holds together less tightly than `least`."""
-        source, binding = self._piece(expression)
+        piece = self._piece(expression)
         if least > Binding.RELATION and has_head(expression, *COMPARISONS, "&", "|", "^"):
-            return self.indicator(source)
-        return source if binding >= least else self.fenced("()", source)
+            return Piece(self.indicator(piece.source))
+        return piece if piece.binding >= least else Piece(self.fenced("()", piece.source))
+
+    def _operand(self, expression: Expression, least: Binding) -> str:
+        return self._fitted(expression, least).source
 
     def _operation(self, expression: Call) -> Piece | None:
         operand, row = self._operand, self.row
         match expression:
             case Call("*", (a, b)):
-                sign = "·" if is_scalar(a) or is_scalar(b) else "⊙"
-                between = [] if isinstance(a, Number) and _joins(b) else [self.infix(sign)]
-                return self._binary(a, between, b, Binding.PRODUCT, regroups=not has_head(b, "@"))
-            case Call(head, (a, b)) if head in _SIGNS:
-                sign, binding = _SIGNS[head]
-                return self._binary(a, [self.infix(sign)], b, binding, regroups=head == "+")
+                joined = isinstance(a, Number) and _joins(b)
+                sign = None if joined else _product_sign(expression)
+                return self._binary(expression, sign, Binding.PRODUCT)
+            case Call(head, (_, _)) if head in _SIGNS:
+                return self._binary(expression, *_SIGNS[head])
             case Call("/", (a, b)) if self.flat:
-                top, bottom = operand(a, Binding.PRODUCT), operand(b, Binding.POWER)
-                if isinstance(a, Partial) or has_head(a, "/", "upstream"):
-                    top = operand(a, Binding.POWER)
+                has_slash = isinstance(a, Partial) or has_head(a, "/", "upstream")
+                top = operand(a, Binding.POWER if has_slash else Binding.PRODUCT)
+                bottom = operand(b, Binding.POWER)
                 return Piece(self.fraction(top, bottom), Binding.QUOTIENT)
+            case Call("/", (a, Number() as count)) if not is_scalar(a):  # no matrix over a line
+                return self._piece(Call("*", (Call("/", (Number(1), count)), a)))
             case Call("/", (a, b)):
                 top, bottom = (operand(x, Binding.SUM) for x in (a, b))
                 return Piece(self.fraction(top, bottom), Binding.QUOTIENT)
@@ -220,33 +136,30 @@ class Notation(ABC):
                 return Piece(row(self(name), self.word("="), self(value)))
             case Call("upstream" | "local" as role, (a, *label)):
                 least = Binding.NEGATIVE if role == "upstream" else Binding.PRODUCT
-                binding = self._piece(a).binding
-                if binding < least or has_head(a, "@") and not is_scalar(a):
-                    least = binding = Binding.ATOM  # its brackets are part of what is marked
-                return Piece(self.marked(role, operand(a, least), labelled=bool(label)), binding)
+                source, binding = self._fitted(
+                    a, Binding.ATOM if _product_sign(a) == "@" else least
+                )
+                return Piece(self.marked(role, source, labelled=bool(label)), binding)
         return None
 
-    def _binary(
-        self, a: Expression, between: list[str], b: Expression, binding: Binding, *, regroups: bool
-    ) -> Piece:
-        """`a sign b`. Unless the sign `regroups`, a like operation on its right keeps brackets."""
-        product = binding == Binding.PRODUCT
-        left = self._operand(a, Binding.NEGATIVE if product else binding)
-        if product and has_head(a, "@", "*", "%") and not is_scalar(a) and self._mixes(a, between):
-            left = self.fenced("()", left)
-        right = self._operand(b, Binding(binding + (not regroups)))
-        if binding == Binding.SUM and self._piece(b).binding == Binding.NEGATIVE:
-            right = self.fenced("()", right)
-        if product and self._piece(a).binding == Binding.NEGATIVE:
-            binding = Binding.NEGATIVE
-        return Piece(self.row(left, *between, right), binding)
+    def _binary(self, operation: Call, sign: str | None, binding: Binding) -> Piece:
+        """`a sign b`, or just `ab`."""
+        a, b = operation.arguments
+        if binding != Binding.PRODUCT:
+            # A sum on the right of a plus needs no brackets, but a minus sign there does.
+            left = self._operand(a, binding)
+            right = self._fitted(b, binding if sign == "+" else Binding(binding + 1))
+            if binding == Binding.SUM and right.binding == Binding.NEGATIVE:
+                right = Piece(self.fenced("()", right.source))
+            return Piece(self.row(left, self.infix(sign or ""), right.source), binding)
 
-    def _mixes(self, left: Expression, between: list[str]) -> bool:
-        """Whether a matrix product meets a product entry by entry: their order matters."""
-        assert isinstance(left, Call)
-        if left.head == "*":
-            return not any(map(is_scalar, left.arguments)) and between != [self.infix("⊙")]
-        return between == [self.infix("⊙")]
+        # Where a matrix product meets a product entry by entry, the order matters.
+        mixed = {_product_sign(a), _product_sign(operation)} == {"@", "⊙"}
+        regroups = operation.head == "*" and not has_head(b, "@", "%")
+        first = self._fitted(a, Binding.ATOM if mixed else Binding.NEGATIVE)
+        second = self._operand(b, Binding.PRODUCT if regroups else Binding.QUOTIENT)
+        between = [self.infix(sign)] if sign else []
+        return Piece(self.row(first.source, *between, second), min(first.binding, binding))
 
     def _function(self, expression: Call) -> Piece:
         match expression:
@@ -290,11 +203,21 @@ class Notation(ABC):
         return Piece(source, Binding.NEGATIVE if text.startswith("−") else binding)
 
 
+def _product_sign(expression: Expression) -> str | None:
+    """`@` between matrices, `⊙` between arrays entry by entry, and `·` beside a scalar."""
+    match expression:
+        case Call("*", (a, b)):
+            return "·" if is_scalar(a) or is_scalar(b) else "⊙"
+        case Call("@"):
+            return "·" if is_scalar(expression) else "@"
+    return None
+
+
 def _joins(factor: Expression) -> bool:
     """Whether a coefficient stands before this factor with no sign between: 2x, 3x², 2(a − b)."""
     match factor:
         case Symbol(name):
-            return bool(_NAME.fullmatch(name)) and name != "e"
+            return bool(ONE_LETTER.fullmatch(name)) and name != "e"
         case Call("**" | "T" | "*", (first, *_)):
             return _joins(first)
     return has_head(factor, "+", "-", "sqrt")

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from .expressions import Call, Expression, Word, call, parts, rewrite
+import numpy as np
+
+from .expressions import Call, Expression, Word, call, has_head, parts, rewrite, size
 
 
 def is_column(formula: Expression, default: bool) -> bool:
-    """Whether a vector that this formula gives stands upright, as in W · x, or lies, as in x · W."""
+    """Whether the formula's vector stands upright, as in W · x, or lies, as in x · W."""
     for part in parts(formula):
         match part:
             case Call("@", (left, right)):
@@ -18,7 +20,11 @@ def is_column(formula: Expression, default: bool) -> bool:
 
 def reshaped(vector: Expression, shape: tuple[int, ...]) -> Expression:
     """The same symbol, with its entries laid out in another shape."""
-    value = None if vector.value is None else vector.value.reshape(shape)
+    if isinstance(vector, Call) and vector.head in ("+", "-", "*", "/", "neg", "==", "!="):
+        # Simplifying may take this apart, so its operands must have the new shape too.
+        operands = [reshaped(x, shape) if x.shape == vector.shape else x for x in vector.arguments]
+        vector = replace(vector, arguments=tuple(operands))
+    value = None if vector.value is None else np.reshape(vector.value, shape)
     return replace(vector, shape=shape, value=value)
 
 
@@ -46,14 +52,18 @@ def without_unit_axes(formula: Expression) -> Expression:
             return part
         a, *rest = part.arguments
         pads = part.head == "[]" and all(x in (Word("None"), Word(":"), Word("...")) for x in rest)
-        if (pads or part.head in ("reshape", "sum")) and _sizes(a) == _sizes(part):
-            return replace(a, shape=part.shape, value=part.value)
-        return part
+        return (pads or part.head in ("reshape", "sum")) and lined_up_as(a, part) or part
 
-    if not isinstance(formula, Call) or formula.head == "sum":
-        return rewrite(formula, lined_up)
-    # The outermost reshape is the rule itself.
-    return replace(formula, arguments=tuple(rewrite(x, lined_up) for x in formula.arguments))
+    # The reshape of a bare symbol is the whole of some op's rule.
+    bare = size(formula) <= 3 and has_head(formula, "reshape", "[]")
+    return formula if bare else rewrite(formula, lined_up)
+
+
+def lined_up_as(expression: Expression, like: Expression) -> Expression | None:
+    """The expression in the shape of `like`, if the two differ only by axes of size 1."""
+    if expression.shape is None or like.shape is None or _sizes(expression) != _sizes(like):
+        return None
+    return reshaped(expression, like.shape)
 
 
 def _is_vector(expression: Expression) -> bool:

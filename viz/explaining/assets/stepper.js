@@ -80,13 +80,16 @@ function lightUp(step) {
   pane.classList.toggle("overview", current === 0 || current === last);
 
   // Scroll the pane alone: scrollIntoView would move the notebook around it too.
-  const ops = step.path.filter((id) => byId(id).matches(".op"));
-  const boxes = (ops.length === 1 ? ops : [...step.found, ...ops]).map((id) => byId(id).getBoundingClientRect());
-  if (!boxes.length) return;
+  const nodes = [...step.found, ...step.path].map(byId).filter((element) => element.matches(".node"));
+  const choices = [".node", ".found, .op", ".found"]
+    .map((kind) => nodes.filter((node) => node.matches(kind)).map((node) => node.getBoundingClientRect()))
+    .filter((boxes) => boxes.length);
+  if (!choices.length) return;
   const view = pane.getBoundingClientRect();
+  // Centre all that is lit or, if that does not fit, the most important of it.
   const offset = (start, end, size) => {
-    const from = Math.min(...boxes.map((box) => box[start]));
-    const to = Math.max(...boxes.map((box) => box[end]));
+    const spans = choices.map((boxes) => [Math.min(...boxes.map((box) => box[start])), Math.max(...boxes.map((box) => box[end]))]);
+    const [from, to] = spans.find(([from, to]) => to - from <= view[size]) ?? spans.at(-1);
     return from - view[start] - Math.max(view[size] - (to - from), 0) / 2;
   };
   const behavior = matchMedia("(prefers-reduced-motion)").matches ? "auto" : "smooth";
@@ -102,12 +105,14 @@ function fitGraph() {
   svg.style.cssText = `width: ${width * scale}px; height: ${height * scale}px`;
 }
 
-// A formula cannot wrap inside a matrix, so one that is too wide shrinks, down to a limit.
+// A formula cannot wrap inside a matrix. One that is too wide goes below its left side, and shrinks.
 function fitFormulas() {
-  const section = sections[current];
-  for (let percent = 100; percent >= 65; percent -= 5) {
-    for (const block of section.querySelectorAll(".equations")) block.style.zoom = `${percent}%`;
-    if (section.scrollWidth <= section.clientWidth) break;
+  for (const block of sections[current].querySelectorAll("h2, .equations, .note")) {
+    const tooWide = () => block.scrollWidth > block.clientWidth + 1;
+    block.style.zoom = "";
+    block.classList.remove("stacked");
+    block.classList.toggle("stacked", tooWide());
+    for (let percent = 95; percent >= 60 && tooWide(); percent -= 5) block.style.zoom = `${percent}%`;
   }
 }
 

@@ -1,0 +1,99 @@
+"""Dividing a large graph into few enough parts to tell: by module, or else into stretches."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import groupby
+
+from ...autograd.graph import Node
+from ...autograd.modes import Scope
+from ..formulas.expressions import Word
+from ..names import Names
+from .wording import Sentence, counted, say
+
+MOST_PARTS = 24
+_STRETCHES = 8
+
+
+@dataclass
+class Part:
+    """Ops that are told together, oldest first."""
+
+    nodes: list[Node]
+    name: Sentence
+    calls: int = 1  # of one module
+
+    @property
+    def title(self) -> Sentence:
+        """The name, and how many times the module ran."""
+        return self.name if self.calls == 1 else (*self.name, f", {self.calls:,} times")
+
+
+def divide(ops: list[Node], names: Names) -> list[Part]:
+    """The finest division into modules that is short enough to read."""
+    path_of = cache(_path)
+    callers = {scope.parent for scope in names.scopes}
+    best: list[Part] = []
+    for depth in range(1, max(len(path_of(node.scope)) for node in ops) + 2):
+        paths = [path_of(node.scope)[:depth] for node in ops]
+        parts = []
+        for path, run in groupby(zip(paths, ops), lambda pair: pair[0]):
+            between = 0 < len(path) < depth and path[-1] in callers
+            parts.append(Part([node for _, node in run], _name(path, names, between=between)))
+        if len(parts) > MOST_PARTS:
+            return best if len(best) > 3 else _shortened(_merged(parts))
+        best = parts
+    return best if len(best) > 1 else _stretches(ops, names)
+
+
+def _path(scope: Scope | None) -> tuple[Scope, ...]:
+    """The module calls that a node lies in, outermost first."""
+    path = []
+    while scope:
+        path.append(scope)
+        scope = scope.parent
+    return tuple(reversed(path))
+
+
+def _name(path: Sequence[Scope], names: Names, *, between: bool) -> Sentence:
+    """What to call a module, or the ops that lie `between` the modules inside it."""
+    if not path:
+        return say("the ops outside any module")
+    name, kind = names.scopes[path[-1]], path[-1].label
+    module = Word(name if name == kind.lower() else f"{name} ({kind})")
+    return say("the ops of {} itself" if between else "{}", module)
+
+
+def _merged(parts: list[Part]) -> list[Part]:
+    """One part for all the calls of a module, as in a recurrent network."""
+    merged: dict[Sentence, Part] = {}
+    for part in parts:
+        if (first := merged.setdefault(part.name, part)) is not part:
+            first.nodes += part.nodes
+            first.calls += 1
+    return sorted(merged.values(), key=lambda part: -part.nodes[-1].order)
+
+
+def _shortened(parts: list[Part]) -> list[Part]:
+    """The first parts and the last, with one for all those between."""
+    if len(parts) <= MOST_PARTS:
+        return parts
+    ends = MOST_PARTS // 4
+    middle = parts[ends:-ends]
+    nodes = sorted((node for part in middle for node in part.nodes), key=lambda node: -node.order)
+    return [*parts[:ends], Part(nodes, say(counted(len(middle), "more module"))), *parts[-ends:]]
+
+
+def _stretches(ops: list[Node], names: Names) -> list[Part]:
+    """Runs of about equal length. Each ends, if it can, at a variable of the user's."""
+    length, parts, start = math.ceil(len(ops) / _STRETCHES), [], 0
+    while start < len(ops):
+        ends = range(min(start + length, len(ops)), min(start + 2 * length, len(ops)) + 1)
+        end = next((end for end in ends if ops[end - 1] in names.chosen), ends[0])
+        span = f"op {end:,}" if end == start + 1 else f"ops {start + 1:,} to {end:,}"
+        parts.append(Part(ops[start:end], say(span)))
+        start = end
+    return parts
