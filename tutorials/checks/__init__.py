@@ -1,0 +1,1 @@
+"""How each lesson's exercises are marked. A check measures what is right; it stores no answer."""

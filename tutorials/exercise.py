@@ -1,0 +1,73 @@
+"""Declaring an exercise, and the words in which its check is written."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..autograd.checker import Report
+from ..autograd.modes import no_grad
+
+Check = Callable[..., None]
+
+
+class Exercise(NamedTuple):
+    """A check, which returns only if the answer is right, and a nudge towards that answer."""
+
+    check: Check
+    hint: str
+
+
+class WrongAnswer(Exception):
+    """What is wrong with an answer, with the gradient checker's report if there is one."""
+
+    def __init__(self, reason: str, report: Report | None = None) -> None:
+        super().__init__(reason)
+        self.report = report
+
+
+def exercise(hint: str) -> Callable[[Check], Exercise]:
+    """Make an exercise of a check. Exercise 2.3 is `exercise_3` in `checks/lesson_02.py`."""
+    return lambda check: Exercise(check, hint)
+
+
+def require(condition: Any, reason: str) -> None:
+    """Mark the answer wrong unless `condition` holds."""
+    if not condition:
+        raise WrongAnswer(reason)
+
+
+def require_pass(report: Report, reason: str = "") -> None:
+    """Mark the answer wrong unless the gradient checker passed it."""
+    if report.error and "NotImplementedError" in report.error:
+        raise NotImplementedError
+    if not report.ok:
+        raise WrongAnswer(reason, report)
+
+
+def require_close(got: Any, expected: Any, what: str, tolerance: float = 1e-5) -> None:
+    """Mark the answer wrong unless `got` is `expected`, which the message never shows."""
+    shape, wanted = numbers(got, what).shape, np.shape(expected)
+    require(shape == wanted, f"{what} should be {_sized(wanted)}, but it is {_sized(shape)}.")
+    require(close(got, expected, tolerance), f"{what} is not right.")
+
+
+def close(got: Any, expected: Any, tolerance: float = 1e-5) -> bool:
+    """Whether two arrays have one shape, and agree to within `tolerance` of the largest entry."""
+    got, expected = numbers(got), numbers(expected)
+    allowed = tolerance * (np.abs(expected).max(initial=0) or 1)
+    return got.shape == expected.shape and bool(np.all(np.abs(got - expected) <= allowed))
+
+
+def numbers(value: Any, what: str = "The answer") -> np.ndarray:
+    """A student's number, list, array or tensor, as an array of floats."""
+    require(value is not None, f"{what} is None. Is a `return` missing?")
+    try:
+        with no_grad():
+            return np.array(value, dtype=float)
+    except (TypeError, ValueError):
+        raise WrongAnswer(f"{what} should be made of numbers, but it is {value!r}.") from None
+
+
+def _sized(shape: tuple[int, ...]) -> str:
+    return f"of shape {shape}" if shape else "one number"

@@ -1,0 +1,112 @@
+"""`mark` and `hint`: what a student calls under an exercise."""
+
+import html
+import re
+import textwrap
+import traceback
+from dataclasses import dataclass
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, Literal
+
+from ..autograd.checker import Report
+from ..autograd.errors import InputError
+from ..autograd.modes import enable_grad
+from .exercise import Exercise, WrongAnswer
+
+COLOURS = {"right": "#2e8540", "wrong": "#d1362f", "not yet": "#888888"}
+LIBRARY = Path(__file__).parent.parent
+
+
+@dataclass(frozen=True, repr=False)
+class Mark:
+    """The verdict on one answer. It is true if the answer is right, and a notebook shows it."""
+
+    number: str
+    verdict: Literal["right", "wrong", "not yet"]
+    reason: str = ""
+    report: Report | None = None
+    hint: str = ""
+
+    def __bool__(self) -> bool:
+        return self.verdict == "right"
+
+    def __repr__(self) -> str:
+        blocks = [_fill(f"Exercise {self.number}: {self.verdict}. {self.reason}")]
+        if self.report is not None:
+            blocks.append(str(self.report))
+        if self.hint:
+            blocks.append(_fill(f"Hint: {self.hint}"))
+        return "\n\n".join(blocks)
+
+    def _repr_html_(self) -> str:
+        blocks = [f"<p><b>Exercise {self.number}: {self.verdict}.</b> {_html(self.reason)}</p>"]
+        if self.report is not None:
+            blocks.append(self.report._repr_html_())
+        if self.hint:
+            blocks.append(f"<p><b>Hint:</b> {_html(self.hint)}</p>")
+        style = f"border-left:4px solid {COLOURS[self.verdict]};padding:1px 12px;max-width:48em"
+        return f'<div style="{style}">{"".join(blocks)}</div>'
+
+
+def mark(number: str, *answers: Any) -> Mark:
+    """Mark the answer to an exercise, such as "1.2". A mistake in the answer never raises.
+
+    An answer that is `...`, or raises `NotImplementedError`, has not been tried yet.
+    """
+    exercise = _find(number)
+    untried = Mark(number, "not yet", f'For a nudge, run `hint("{number}")`.')
+    if _has_blank(answers):
+        return untried
+    try:
+        with enable_grad():
+            exercise.check(*answers)
+    except NotImplementedError:
+        return untried
+    except WrongAnswer as wrong:
+        return Mark(number, "wrong", str(wrong), wrong.report, exercise.hint)
+    except Exception as error:
+        return Mark(number, "wrong", _describe(error), hint=exercise.hint)
+    return Mark(number, "right")
+
+
+def hint(number: str) -> None:
+    """Print the hint for an exercise, such as "1.2"."""
+    print(_fill(_find(number).hint))
+
+
+def _find(number: str) -> Exercise:
+    if parts := re.fullmatch(r"(\d+)\.(\d+)", str(number)):
+        lesson = f"{__package__}.checks.lesson_{int(parts[1]):02}"
+        if find_spec(lesson) and hasattr(checks := import_module(lesson), f"exercise_{parts[2]}"):
+            return getattr(checks, f"exercise_{parts[2]}")
+    raise InputError(f'there is no exercise {number!r}. Give its number as written, as in "1.2".')
+
+
+def _has_blank(answer: Any) -> bool:
+    if isinstance(answer, dict):
+        answer = list(answer.values())
+    return any(map(_has_blank, answer)) if isinstance(answer, list | tuple) else answer is ...
+
+
+def _describe(error: Exception) -> str:
+    """An exception, with the last line of the student's own that it passed through."""
+    frames = traceback.extract_tb(error.__traceback__)
+    lines = [f.line for f in frames if f.line and not _is_installed(Path(f.filename))]
+    problem = f"{type(error).__name__}: {error}"
+    if lines:
+        return f"The line `{lines[-1]}` raised {problem}"
+    return f"The answer does not have the form that the exercise asks for ({problem})."
+
+
+def _is_installed(path: Path) -> bool:
+    return path.is_relative_to(LIBRARY) or "site-packages" in path.parts
+
+
+def _html(text: str) -> str:
+    return re.sub(r"`([^`]+)`", r"<code>\1</code>", html.escape(text))
+
+
+def _fill(text: str) -> str:
+    return textwrap.fill(text, 88, break_long_words=False, break_on_hyphens=False)
