@@ -9,6 +9,7 @@ from numpy import dtype, finfo, iinfo
 
 from . import autograd, backends, cuda
 from .autograd import linalg
+from .autograd.allocator import keep_freed_memory
 from .autograd.creation import (
     BoolTensor,
     ByteTensor,
@@ -74,6 +75,8 @@ from .autograd.tensor import Tensor
 from .lazy import lazy_exports
 
 __version__ = "0.1.0"
+
+keep_freed_memory()
 
 if TYPE_CHECKING:
     from . import datasets, nn, optim, utils, viz

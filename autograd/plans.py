@@ -61,6 +61,7 @@ class Plan:
         for rule in [op.joint_rule] if op.joint_rule else [rule for _, rule in self.rules]:
             for place in rule.reads:
                 self.reads.update(positions[place] if type(place) is slice else [positions[place]])
+        self.unread = [position for position in positions if position not in self.reads]
 
 
 def plans_towards(targets: set[Node], roots: list[Node]) -> dict[Node, Plan]:

@@ -23,11 +23,11 @@ if TYPE_CHECKING:
 
 def apply(first: Handle, op: Op, inputs: Sequence[Any], options: dict[str, Any]) -> Tensor:
     """Run `op`. `first` is the first Tensor among its inputs."""
-    inputs = promoted(first, op, inputs)
+    if op.promote or len(inputs) > 1:
+        inputs = promoted(first, op, inputs)
     if op.defaults:
         options = op.defaults | options
-    plan = plan_for(op, inputs)
-    values = values_of(inputs, plan, keep_all=op.fast is not None)
+    values, plan, shared = prepare(op, inputs)
     try:
         if op.fast:
             out, backward = op.fast(*values, **options)
@@ -40,44 +40,42 @@ def apply(first: Handle, op: Op, inputs: Sequence[Any], options: dict[str, Any])
 
     result = first._wrap(out)
     if plan or mode.trace:
-        result._node = record(op, inputs, (*values, out), options, plan)
+        result._node = record(op, inputs, [*values, out], options, plan)
         result._node.backward = backward
     if op.view:
         attach_view(result, first, op, options)
-    else:
+    elif shared:
         protect(out, inputs)
     return result
 
 
-def plan_for(op: Op, inputs: Sequence[Any]) -> Plan | None:
-    """The op's backward plan, or None if no gradient will flow through it."""
-    if not (mode.recording and op.differentiable):
-        return None
-    needs = tuple([isinstance(x, Handle) and x.requires_grad for x in inputs])
-    return op.plan(needs) if True in needs else None
-
-
-def values_of(inputs: Sequence[Any], plan: Plan | None, keep_all: bool = False) -> list[Array]:
-    """The inputs' arrays. One that the graph will hold is lent, so that no write can change it."""
-    values = []
-    for position, x in enumerate(inputs):
-        if not isinstance(x, Handle):
-            values.append(x)
-        elif x._alias is None:
+def prepare(op: Op, inputs: Sequence[Any]) -> tuple[list[Array], Plan | None, bool]:
+    """The inputs' arrays; the backward plan, or None if no gradient will flow; and whether some
+    input's data may yet be written in place."""
+    values, needs, shared = [], [], False
+    for x in inputs:
+        if isinstance(x, Handle):
+            if x._alias:
+                x._alias.refresh(x)
+                shared |= not x._alias.storage.seen
             values.append(x._array)
-        elif mode.trace or plan and (keep_all or position in plan.reads or x._array.size <= SMALL):
-            values.append(lend(x))
+            needs.append(x._node is not None and x._node.requires_grad)
         else:
-            values.append(x.array)
-    return values
+            values.append(x)
+            needs.append(False)
+    recorded = True in needs and op.differentiable and mode.recording
+    plan = op.plan(tuple(needs)) if recorded else None
+    if shared and (plan or mode.trace):
+        for i, x in enumerate(inputs):  # what the graph will hold is lent, out of a write's reach
+            if isinstance(x, Handle) and (
+                plan is None or mode.trace or op.fast or i in plan.reads or values[i].size <= SMALL
+            ):
+                values[i] = lend(x)
+    return values, plan, shared
 
 
 def record(
-    op: Op,
-    inputs: Sequence[Any],
-    values: tuple[Array, ...],
-    options: dict[str, Any],
-    plan: Plan | None,
+    op: Op, inputs: Sequence[Any], values: list[Array], options: dict[str, Any], plan: Plan | None
 ) -> Node:
     """A node that keeps what its rules will read, and of the other values only the small ones."""
     if len(inputs) != len(op.inputs) and not op.rest:
@@ -85,16 +83,16 @@ def record(
             f"{op.name} takes the inputs {op.inputs}: pass each by position. In its declaration, "
             "put options after a `*`."
         )
-    parents = tuple([x.node if isinstance(x, Handle) else None for x in inputs])
-    if plan and not mode.trace:
-        kept = list(values)
-        for position, value in enumerate(values):
-            if type(value) is np.ndarray and value.size > SMALL and position not in plan.reads:
-                kept[position] = Outline(value)
+    trace = mode.trace
+    if plan and not trace:
+        for position in plan.unread:
+            value = values[position]
+            if type(value) is np.ndarray and value.size > SMALL:
+                values[position] = Outline(value)
         if op.view:  # its input may yet be written in place
-            kept[-1] = keep_if_small(kept[-1])
-        values = tuple(kept)
-    node = Node(op, parents, values, options, plan, user_frame(4))
-    if mode.trace:
-        mode.trace.nodes.append(node)
+            values[-1] = keep_if_small(values[-1])
+    parents = [(x._node or x.node) if isinstance(x, Handle) else None for x in inputs]
+    node = Node(op, tuple(parents), tuple(values), options, plan, user_frame(3))
+    if trace:
+        trace.nodes.append(node)
     return node

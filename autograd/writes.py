@@ -18,7 +18,7 @@ from .ops.indexing import ARRAY, Index, fill, put, slice_
 from .ops.shapes import cast, truncate
 from .promotion import as_operand
 from .provenance import named
-from .record import plan_for, record, values_of
+from .record import prepare, record
 
 
 def rebind(tensor: Handle, array: Array) -> None:
@@ -98,9 +98,8 @@ def _record_write(base: Handle, path: Path, index: Index, arrays: Sequence[Any],
     inputs = (base, value, *arrays)
     if base._array.size <= SMALL or mode.trace:
         return put(*inputs, index=index)._node
-    plan = plan_for(put, inputs)  # as `apply` would, but without a copy of a large base
-    values = (*values_of(inputs, plan), Outline(base._array))
-    return record(put, inputs, values, {"index": index}, plan)
+    values, plan, _ = prepare(put, inputs)  # as `apply` would, but without a copy of a large base
+    return record(put, inputs, [*values, Outline(base._array)], {"index": index}, plan)
 
 
 def _is_recorded(base: Handle, value: Any) -> bool:

@@ -1,6 +1,6 @@
 """Time a training step under chalkgrad and its peers, and print the tables of docs/speed.md.
 
-    pip install torch micrograd autograd mygrad matplotlib
+    pip install torch micrograd autograd mygrad matplotlib threadpoolctl
     python benchmarks/run.py [ROW ...] [--threads 1 2] [--rounds 3] [--chart docs/speed.svg]
 
 Every engine runs in a process of its own, and the engines take turns. It needs Linux.
@@ -16,6 +16,7 @@ from pathlib import Path
 
 import numpy as np
 from measure import GFLOP
+from threadpoolctl import threadpool_info
 
 ROWS = {
     "A": "scalar MLP, 64,000 ops",
@@ -133,6 +134,7 @@ def main():
     parser.add_argument("--chart", type=Path)
     args = parser.parse_args()
     headings = ["Step", "ms", *(ENGINES[peer][0] for peer in PEERS), "MB, ours / PyTorch's"]
+    print("NumPy's BLAS kernels:", threadpool_info()[0]["architecture"])
     results = {threads: {} for threads in args.threads}
     for threads, rows in results.items():
         print(f"\nThreads: {threads}\n\n| {' | '.join(headings)} |\n|---|{'--:|' * 7}")

@@ -60,6 +60,7 @@ def test_no_import_cycle():
             target if target in known else target.rpartition(".")[0]
             for target in imports(ast.parse(path.read_bytes()).body, package, everywhere=False)
         }
+        - {name}
         for name, package, path in modules()
     }
     assert len(list(graphlib.TopologicalSorter(graph).static_order())) == len(known)
