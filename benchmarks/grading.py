@@ -8,6 +8,7 @@ have a mistake, which is then diagnosed.
 
 import argparse
 import csv
+import os
 import subprocess
 import sys
 import tempfile
@@ -27,8 +28,8 @@ EXERCISES = [
 MISTAKES = [[], ["mean for sum"], [], ["no gate"]]
 
 
-def time_class(size: int) -> tuple[float, float]:
-    """Seconds to mark `size` submissions, and to run again with nothing left to mark."""
+def time_class(size: int) -> list[tuple[float, float]]:
+    """Clock and processor seconds to mark the class, and then to run with nothing to mark."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "assignment.py").write_text(ASSIGNMENT)
@@ -39,20 +40,20 @@ def time_class(size: int) -> tuple[float, float]:
             path.write_text(submission(MISTAKES[i % 4], is_notebook))
         seconds = []
         for _ in range(2):
-            start = time.perf_counter()
+            start, cpu = time.perf_counter(), sum(os.times()[:4])
             command = [sys.executable, "-m", "chalkgrad", "grade", "assignment.py", "class"]
             subprocess.run(command, cwd=folder, check=True, capture_output=True)
-            seconds.append(time.perf_counter() - start)
+            seconds.append((time.perf_counter() - start, sum(os.times()[:4]) - cpu))
         with open(folder / "results" / "grades.csv", newline="") as file:
             totals = [row["total"] for row in csv.DictReader(file)]
     assert totals == ["1" if MISTAKES[i % 4] else "2" for i in range(size)], "wrong grades"
-    return seconds[0], seconds[1]
+    return seconds
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Time the grading of synthetic classes.")
     parser.add_argument("sizes", nargs="*", type=int, default=[200, 2000])
-    print("submissions  seconds  ms each  again, with nothing to mark")
+    print("submissions  seconds  CPU seconds  again, with nothing to mark")
     for size in parser.parse_args().sizes:
-        first, again = time_class(size)
-        print(f"{size:>11}  {first:7.1f}  {1000 * first / size:7.1f}  {again:.1f} s", flush=True)
+        (first, cpu), (again, _) = time_class(size)
+        print(f"{size:>11}  {first:7.1f}  {cpu:11.1f}  {again:.1f} s", flush=True)

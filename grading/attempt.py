@@ -61,7 +61,7 @@ class Caller:
         calls = sum(len(upstreams) for _, upstreams in cases)
         wants_gradients = self.exercise.loss or len(functions) == 2
         if len(attempt.outputs) < calls or (wants_gradients and len(attempt.gradients) < calls):
-            attempt.stopped_by = attempt.stopped_by or self._ended_early(running, reply.exit_code)
+            attempt.stopped_by = attempt.stopped_by or self._ended_early(running, reply)
         return attempt
 
     def _read(self, reply: Reply, output_count: int) -> tuple[Attempt, str]:
@@ -98,7 +98,11 @@ class Caller:
                 break
         return attempt, running
 
-    def _ended_early(self, running: str, exit_code: int | None) -> Mistake:
+    def _ended_early(self, running: str, reply: Reply) -> Mistake:
+        if reply.is_cut_off:
+            text = f"{running} returned an array far larger than its inputs. Check the shapes."
+            return Mistake("wrong return value", text)
+        exit_code = reply.exit_code
         if exit_code is None or -exit_code == getattr(signal, "SIGXCPU", None):
             return self._raised(running, "OutOfTime", "", [])
         if exit_code < 0:

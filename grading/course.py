@@ -92,11 +92,11 @@ def grade(
     fingerprint = task.marker.fingerprint()
     (out / "feedback").mkdir(parents=True, exist_ok=True)
     journal.add("seed", seed)
-    keys = {each.student: f"{fingerprint} {each.digest}" for each in handed_in}
-    waiting = [each for each in handed_in if fresh or not journal.is_settled(keys[each.student])]
+    keys = {each.digest: f"{fingerprint} {each.digest}" for each in handed_in}
+    waiting = [each for each in handed_in if fresh or not journal.is_settled(keys[each.digest])]
     with contextlib.nullcontext(executor) if executor else local_executor(jobs) as workers:
         _mark_all(task, waiting, workers, journal, keys, progress)
-    results = [journal.result(keys[each.student]) for each in handed_in]
+    results = [journal.result(keys[each.digest]) for each in handed_in]
 
     notices = [f"{each.student}: {problem}" for each in results for problem in each.problems]
     notices += [f"{name} is nobody's .py file or notebook, and was passed over." for name in strays]
@@ -147,16 +147,16 @@ def _mark_all(
     """Save each result as it arrives. One that fails does not keep the others from finishing."""
     from tqdm import tqdm
 
-    futures = {executor.submit(task.mark, each): each.student for each in submissions}
+    futures = {executor.submit(task.mark, each): each for each in submissions}
     failures = []
     done = len(keys) - len(submissions)
     try:
         with tqdm(total=len(keys), initial=done, unit=" submissions", disable=not progress) as bar:
             for future in as_completed(futures):
                 if error := future.exception():
-                    failures.append((futures[future], error))
+                    failures.append((futures[future].student, error))
                 else:
-                    journal.add_result(keys[futures[future]], future.result())
+                    journal.add_result(keys[futures[future].digest], future.result())
                 bar.update()
     except BaseException:
         for future in futures:

@@ -55,6 +55,8 @@ def _walk(root: Path, leave_out: set[Path]) -> Iterator[Entry]:
         raise error  # os.walk would pass over a folder that it cannot read, and its student
 
     for folder, folders, files in os.walk(root, onerror=fail):
+        if not folders and not files and Path(folder) != root:  # a student who handed in nothing
+            yield Entry((*_parts(Path(folder), root), ""), bytes)
         links = [name for name in folders if Path(folder, name).is_symlink()]
         for names in (folders, files, links):
             names[:] = sorted(
@@ -63,10 +65,13 @@ def _walk(root: Path, leave_out: set[Path]) -> Iterator[Entry]:
                 if not _is_clutter(name) and Path(folder, name) not in leave_out
             )
         for path in (Path(folder, name) for name in files + links):
-            parts = (
-                os.fsencode(part).decode(errors="replace") for part in path.relative_to(root).parts
-            )
-            yield Entry(tuple(parts), functools.partial(_read_file, path))
+            yield Entry(_parts(path, root), functools.partial(_read_file, path))
+
+
+def _parts(path: Path, root: Path) -> tuple[str, ...]:
+    """The names that lead from `root` to `path`, as text even if they are not UTF-8."""
+    parts = path.relative_to(root).parts
+    return tuple(os.fsencode(part).decode(errors="replace") for part in parts)
 
 
 def _read_file(path: Path) -> bytes:

@@ -138,7 +138,7 @@ class Gradebook:
         """Canvas has a row for the maximum. Moodle has a column, next to the grade."""
         if self.system == "moodle":
             return "".join(self.rows[0][self.column + 1 : self.column + 2])
-        cells = (row[self.column] for row in self.rows if _plain(row[0]) == "points possible")
+        cells = (row[self.column] for row in self.rows if "points possible" in map(_plain, row))
         return next(cells, "")
 
     def _factor(self, points: float) -> float:
@@ -207,7 +207,7 @@ def _system_of(header: list[str], body: list[list[str]]) -> str | None:
 
 
 def _plain(title: str) -> str:
-    return " ".join(title.replace("_", " ").casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", title).replace("_", " ").casefold().split())
 
 
 def _letters(name: str) -> str:
@@ -216,5 +216,5 @@ def _letters(name: str) -> str:
 
 
 def _as_number(cell: str) -> float | None:
-    match = re.fullmatch(r"\s*(\d+(?:[.,]\d+)?)\s*", cell)
+    match = re.fullmatch(r"(\d+(?:[.,]\d+)?(?:e[-+]\d\d)?)", _plain(cell))
     return float(match[1].replace(",", ".")) if match else None

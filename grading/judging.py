@@ -12,6 +12,7 @@ from .cases import Case
 # Relative errors of a forward. Between the first two, the student has rounded somewhere or added
 # an epsilon of their own, and their gradient is then held to single precision only.
 EXACT, TOLERANCE, FLOAT32_TOLERANCE = 1e-10, 1e-5, 1e-4
+MAX_AXES = 8
 
 
 def judge_forward(case: Case, outputs: list[Any], function: str) -> Mistake | None:
@@ -74,6 +75,11 @@ def judge_backward(case: Case, attempt: Attempt, calls: Sequence[int]) -> Mistak
         returned = attempt.gradients[calls[got.index(None)]]
         return _wrong_count(case, wanted, returned)
 
+    for name, value in (item for each in got if each for item in each.items()):
+        if isinstance(value, str):
+            text = f"d{name} is {value[:60]}, but must be an array of numbers shaped like {name}."
+            return Mistake("wrong return value", text)
+
     def true_gradients(inputs: dict[str, Any], upstream: tuple) -> dict[str, np.ndarray]:
         return dict(zip(wanted, case.true_gradients(tuple(inputs.values()), upstream)))
 
@@ -93,8 +99,7 @@ def judge_backward(case: Case, attempt: Attempt, calls: Sequence[int]) -> Mistak
     )
     if report.ok:
         return None
-    kind = "wrong return value" if report.error else f"backward: {report.fault}"
-    return Mistake(kind, str(report), report._repr_html_())
+    return Mistake(f"backward: {report.fault}", str(report), report._repr_html_())
 
 
 def _students_names(case: Case, parameters: list[Any]) -> tuple[str, ...]:
@@ -123,10 +128,14 @@ def _by_name(returned: list | dict, case: Case, names: tuple[str, ...]) -> dict[
         return None
     if len(found) < len(case.wrt):
         return None
-    return {
-        names[i]: value if isinstance(value, np.ndarray | str) else None
-        for i, value in found.items()
-    }
+    return {names[i]: _screened(value, case.arguments[i]) for i, value in found.items()}
+
+
+def _screened(gradient: Any, argument: np.ndarray) -> np.ndarray | str | None:
+    """Diagnosis runs with no time limit, and searches over axes. So it gets only a sane number."""
+    if isinstance(gradient, np.ndarray) and gradient.ndim > max(argument.ndim, MAX_AXES):
+        return f"an array with {gradient.ndim} axes"
+    return gradient if isinstance(gradient, np.ndarray | str) else None
 
 
 def _wrong_count(case: Case, wanted: list[str], returned: list | dict) -> Mistake:

@@ -58,8 +58,8 @@ def feedback_page(title: str, result: Result) -> str:
             [_text(where), f"<code>{_text(code)}</code>", _text(reason)]
             for where, code, reason in result.skipped
         )
-        body += "<h2>What was skipped</h2><p>Only the definitions that the exercises need were "
-        body += "run. Skipping the rest costs no points.</p>"
+        body += "<h2>What was skipped</h2><p>Only the definitions that the exercises need "
+        body += "are run.</p>"
         body += _table(["Where", "Code", "Why"], rows)
     return _page(f"{title}: {result.student}", body)
 

@@ -41,6 +41,7 @@ class Reply:
 
     lines: list[bytes]
     exit_code: int | None  # None if it was killed for taking too long
+    is_cut_off: bool  # by the limit on its size
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,8 @@ class Sandbox:
                     exit_code = _spawn(prefix, folder, seconds + GRACE + STARTUP)
                 if (state := setup.read(1000).decode(errors="replace").strip()) != "ready":
                     raise SandboxError(state or "the child process did not start")
-                return Reply(reply.read(file_size).split(b"\n")[:-1], exit_code)
+                written = reply.read(file_size)
+                return Reply(written.split(b"\n")[:-1], exit_code, len(written) == file_size)
 
     def _sandbox_exec(self, folder: Path, readable: list[str], listable: list[str]) -> list[str]:
         """The words that put a command inside macOS's sandbox."""
@@ -161,9 +163,12 @@ def _job_folder() -> Iterator[Path]:
         yield Path(folder.name).resolve()
     finally:
         try:
-            folder.cleanup()
-        except RecursionError:  # the student nested folders deeper than Python can follow
-            subprocess.run(["rm", "-rf", folder.name], check=False)
+            Path(folder.name, "scratch").rmdir()
+        except OSError:  # the student left files, perhaps nested deeper than Python can follow
+            if sys.platform != "win32":
+                for command in (["chmod", "-R", "u+rwx"], ["rm", "-rf"]):
+                    subprocess.run([*command, folder.name], stderr=subprocess.DEVNULL)
+        folder.cleanup()
 
 
 class _ForkServers:

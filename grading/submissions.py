@@ -141,7 +141,7 @@ def _read(student: str, entries: list[Entry], lms_id: str | None) -> Submission:
         else:
             files[path], room = cells, room - size
     if not files and not problems:
-        found = f", only {', '.join(others[:5])}" if others else ""
+        found = f", only {', '.join(others[:5])}" if any(others) else ""
         problems.append(f"There is no .py file or notebook{found}.")
     return Submission(student, files, tuple(problems[:20]), lms_id)
 

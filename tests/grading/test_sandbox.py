@@ -118,6 +118,7 @@ def test_the_scratch_folder_and_threads_work(course, sandbox, monkeypatch):
         x = concurrent.futures.ThreadPoolExecutor().submit(np.load, "x.npy").result()
         with tempfile.TemporaryDirectory() as folder:
             open(folder + "/note", "w").close()
+        os.makedirs("locked", mode=0, exist_ok=True)
     """
     assert relu_mark(course, code).score == 1
     assert not list(jobs.iterdir())

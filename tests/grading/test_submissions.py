@@ -101,6 +101,12 @@ def test_a_zip_past_the_size_limit_is_refused(tmp_path, monkeypatch):
         read_zip(tmp_path, {"ada.py": "", "zeros": bytes(2_000_000)})
 
 
+def test_an_empty_folder_is_a_student_with_no_work(tmp_path):
+    (tmp_path / "class/ada").mkdir(parents=True)
+    (ada,), _ = read_class(tmp_path / "class")
+    assert (ada.student, ada.problems) == ("ada", ("There is no .py file or notebook.",))
+
+
 def test_a_link_to_anothers_work_is_not_followed(course):
     ada = course.write("class/ada.py", course.right)
     (course.folder / "class/bob").mkdir()
