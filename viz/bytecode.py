@@ -27,6 +27,7 @@ def stored_names(code: CodeType, offset: int) -> tuple[str, ...]:
     return _follow(code, at + 1)
 
 
+@lru_cache(maxsize=256)
 def loop_variables(code: CodeType) -> set[str]:
     """The targets of the code's `for` loops, which only borrow the value that they hold."""
     steps = _instructions(code)[0]

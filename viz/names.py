@@ -14,6 +14,7 @@ from typing import Any
 from ..autograd.graph import Node, shape_of
 from ..autograd.modes import Scope
 from ..autograd.ops.indexing import put
+from ..nn.module import Module
 from .bytecode import stored_names
 from .variables import LIBRARY, Variables
 
@@ -47,8 +48,10 @@ def name_nodes(nodes: Iterable[Node], known: Mapping[Node, str] | None = None) -
         if not stem and node.op is put and node.parents[0] in names.chosen:
             stem = stems[node.parents[0]]  # x[i] = ... makes a new x
         if stem:
+            stems[node] = stem
             names.chosen.add(node)
-        stems[node] = stem or _letter(node, last=node is nodes[-1])
+    theirs = set(stems.values())
+    stems = {node: stems.get(node) or _letter(node, node is nodes[-1], theirs) for node in nodes}
     names.owned = members.keys() & stems.keys()
     names.update(_number(stems, names.chosen))
     return names
@@ -66,33 +69,35 @@ def _variable(node: Node, stored: str | None, variables: Variables, in_use: set[
     return live[0] if live else variables.paths.get(node)
 
 
-def _letter(node: Node, last: bool) -> str:
-    if not node.op:
-        return "p" if node.requires_grad else "c"
-    if last:
-        return "out" if shape_of(node.values[-1]) else "L"
-    return "v"
+def _letter(node: Node, last: bool, theirs: set[str]) -> str:
+    """A stem for a nameless node, and if possible not one of the user's."""
+    choices = (
+        ["v", "u", "t"] if node.op else ["p", "q", "θ"] if node.requires_grad else ["c", "k", "m"]
+    )
+    if last and node.op:
+        choices.insert(0, "out" if shape_of(node.values[-1]) else "L")
+    return next((stem for stem in choices if stem not in theirs), choices[-1])
 
 
 def _number(stems: dict[Node, str], chosen: set[Node]) -> dict[Node, str]:
     """Tell apart the nodes that share a stem. h₁ and h1 count as the same: formulas merge them."""
     sharing: dict[str, list[Node]] = defaultdict(list)
     for node, stem in stems.items():
-        sharing[stem].append(node)
+        sharing[unicodedata.normalize("NFKC", stem)].append(node)
     names: dict[Node, str] = {}
     for stem, group in sharing.items():
         claims = [node for node in group if node in chosen] or group
-        if len(claims) == 1 and (claims[0] in chosen or stem not in "vpc"):
-            names[claims[0]] = stem
+        if len(claims) == 1 and (claims[0] in chosen or stem in ("L", "out")):
+            names[claims[0]] = stems[claims[0]]
     taken = {unicodedata.normalize("NFKC", name) for name in names.values()}
     for stem, group in sharing.items():
         group = [node for node in group if node not in names]
         starts_from_leaf = len(group) > 1 and not group[0].op and group[1].op
-        numbers, plain = count(0 if starts_from_leaf else 1), unicodedata.normalize("NFKC", stem)
+        numbers = count(0 if starts_from_leaf else 1)
         for node in group:
-            number = next(n for n in numbers if f"{plain}{n}" not in taken)
-            taken.add(f"{plain}{number}")
-            names[node] = stem + str(number).translate(_SUBSCRIPTS)
+            number = next(n for n in numbers if f"{stem}{n}" not in taken)
+            taken.add(f"{stem}{number}")
+            names[node] = stems[node] + str(number).translate(_SUBSCRIPTS)
     return {node: names[node] for node in stems}
 
 
@@ -108,7 +113,7 @@ def _stored(nodes: list[Node]) -> dict[Node, str]:
     for (code, offset, call), group in groupby(
         made, lambda node: (node.code, node.offset, call_of(node.scope))
     ):
-        run, targets = list(group), names_at(code, offset)
+        run, targets = list(group), list(names_at(code, offset))
         if not targets or (call and last_in[call] is not run[-1]):
             continue
         if len(targets) > 1:  # i, f, g, o = gates.chunk(4)
@@ -151,10 +156,10 @@ def _name_modules(nodes: list[Node], variables: Variables, names: Names) -> dict
 
     # The outermost modules: those in the user's variables, then those that were only called.
     present = set(nodes)
-    called = {id(module): module for scope in scopes if (module := scope.module()) is not None}
     candidates = dict(variables.modules)
-    for key, module in called.items():
-        candidates.setdefault(key, (type(module).__name__.lower(), module))
+    for scope in scopes:
+        if isinstance(module := scope.module(), Module):
+            candidates.setdefault(id(module), (scope.label.lower(), module))
     inner = {id(m) for _, top in candidates.values() for path, m in top.named_modules() if path}
     tops = [pair for key, pair in candidates.items() if key not in inner]
     owners = [top for _, top in tops if any(x._node in present for _, x in _tensors(top))]
@@ -178,9 +183,8 @@ def _joined(top: str, path: str, several: bool) -> str:
     return f"{top}.{path}" if several or path[0].isdigit() else path
 
 
-def _tensors(module: Any) -> list[tuple[str, Any]]:
-    pairs = [*module.named_parameters(), *module.named_buffers()]
-    return [(path, tensor) for path, tensor in pairs if hasattr(tensor, "_node")]
+def _tensors(module: Module) -> list[tuple[str, Any]]:
+    return [*module.named_parameters(), *module.named_buffers()]
 
 
 def _orphans(nodes: list[Node]) -> dict[Node, str]:

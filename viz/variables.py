@@ -2,7 +2,6 @@
 
 from collections import defaultdict, deque
 from collections.abc import Iterator
-from inspect import getattr_static
 from itertools import islice
 from types import FrameType, FunctionType, ModuleType
 from typing import Any
@@ -10,6 +9,7 @@ from typing import Any
 from ..autograd.graph import Node
 from ..autograd.handle import Handle
 from ..autograd.provenance import user_frame
+from ..nn.module import Module
 from .bytecode import loop_variables
 
 LIBRARY = __name__.rpartition(".viz")[0] + "."
@@ -24,19 +24,20 @@ class Variables:
     def __init__(self) -> None:
         self.plain: dict[Node, list[str]] = defaultdict(list)  # outermost caller's first
         self.paths: dict[Node, str] = {}  # such as `params[0]`, or at worst a loop's variable
-        self.modules: dict[int, tuple[str, Any]] = {}  # by id: each one's name, and itself
+        self.modules: dict[int, tuple[str, Module]] = {}  # by id: each one's name, and itself
         frames = _callers()
         self.running = {frame.f_code for frame in frames}
         borrowed: dict[Node, str] = {}
         holders: dict[int, tuple[str, Any]] = {}
         for frame in frames:
+            borrowers = loop_variables(frame.f_code)
             for name, value in [*frame.f_locals.items(), *frame.f_globals.items()]:
                 # A notebook's `_` and `_3` hold earlier results under names that nobody chose.
                 if not isinstance(name, str) or name.startswith(("_", "@", ".")):
                     continue
                 if not issubclass(type(value), Handle):
                     holders.setdefault(id(value), (name, value))
-                elif value._node and name in loop_variables(frame.f_code):
+                elif value._node and name in borrowers:
                     borrowed[value._node] = name
                 elif value._node:
                     self.plain[value._node].insert(0, name)
@@ -51,7 +52,7 @@ class Variables:
             if not queue:
                 return
             path, holder, depth = queue.popleft()
-            if getattr_static(type(holder), "named_parameters", None):
+            if issubclass(type(holder), Module):
                 self.modules[id(holder)] = path, holder
                 continue
             for inner, value in _members(path, holder):
@@ -88,7 +89,14 @@ def _members(path: str, holder: Any) -> Iterator[tuple[str, Any]]:
         for key, value in list(islice(dict.items(holder), _ITEMS)):
             if type(key) is str and not key.startswith("_"):
                 yield key, value
-    elif _may_hold(holder) and kind.__dictoffset__:
-        for key, value in list(islice(object.__getattribute__(holder, "__dict__").items(), _ITEMS)):
+    elif _may_hold(holder):
+        for key, value in list(islice(_attributes(holder).items(), _ITEMS)):
             if type(key) is str and not key.startswith("_"):
                 yield f"{path}.{key}", value
+
+
+def _attributes(holder: object) -> dict[Any, Any]:
+    try:
+        return object.__getattribute__(holder, "__dict__")
+    except (AttributeError, TypeError):  # it has slots, or is a proxy written in C
+        return {}

@@ -58,11 +58,12 @@ class Arranger:
         value = self._value(leaf, uses)
         kind, visible = self._kind(leaf, value), []
         private = leaf in self.names.owned or kind == "constant"
-        for unit, found in group_by_unit(uses).items():
+        by_unit = group_by_unit(uses)
+        for unit, found in by_unit.items():
             made_inside = unit.module in self._birthplace(leaf)
             spare = leaf not in self.names.chosen and kind == "input" and unit in fed
             if unit.kind != "op" and leaf not in self.roots and (private or made_inside or spare):
-                inside[unit].append(Card(kind, [leaf], [value], found))
+                inside[unit].append(Card(kind, [leaf], [value], found, shared=len(by_unit) > 1))
             else:
                 fed.add(unit)
                 visible += found
@@ -121,11 +122,13 @@ class Arranger:
         return result
 
     def _line_up(self, cards: list[Card]) -> None:
-        """Move a value that only one layer uses into that layer's panel, beside its parameters."""
+        """Move a value into its users' panel if it forks there, or meets a layer's parameters."""
         layers = {card.calls for card in cards if card.kind == "parameter" and card.calls}
         for card in cards:
-            if _around(card.uses) in layers and len(group_by_unit(card.uses)) == 1:
-                card.calls = _around(card.uses)
+            around = _around(card.uses)
+            enters = len(around) > len(card.calls)
+            if enters and (around in layers or len(group_by_unit(card.uses)) > 1):
+                card.calls = around
 
 
 def _around(uses: list[Use], *others: Calls) -> Calls:

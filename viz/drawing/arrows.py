@@ -17,7 +17,7 @@ UPSTREAM = "δ"
 _WIDTH, _LINES = 22, 3  # a longer formula is left to `explain`
 
 
-def arrow_label(arrow: Arrow, id: str, style: Style) -> str | None:
+def arrow_label(arrow: Arrow, id: str, style: Style, straight: bool) -> str | None:
     """The local gradient in symbols and, between scalars, as a number."""
     use, theme = arrow.uses[0], style.theme
     flows = use.node.plan and use.node.plan.needs[use.position]
@@ -25,7 +25,7 @@ def arrow_label(arrow: Arrow, id: str, style: Style) -> str | None:
         return None
     if "locals" in style.blanks:
         return table([[blank(id, style)]])
-    symbols = (local_gradient(use.node, use.position, style.names) or "").replace("□", UPSTREAM)
+    symbols = _formula(use, style)
     lines = textwrap.wrap(symbols, _WIDTH, break_long_words=False, break_on_hyphens=False)
     lines = lines if len(lines) <= _LINES and len(symbols) <= _WIDTH * _LINES else []
     colour = theme.local
@@ -38,7 +38,17 @@ def arrow_label(arrow: Arrow, id: str, style: Style) -> str | None:
         colour = theme.local if np.isfinite(slope) else theme.alarm
     if not lines:
         return None
-    return table([[cell(stack([text(line, colour, 13) for line in lines]), id)]], cellpadding=3)
+    rows = [[cell(stack([text(line, colour, 13) for line in lines]), id)]]
+    if style.direction == "LR" and not straight:  # keep it nearer its own arrow than the one above
+        rows.insert(0, [cell(height=34 if shape_of(use.value) else 10)])
+    return table(rows, cellpadding=3)
+
+
+def _formula(use: Use, style: Style) -> str:
+    op = use.node.op
+    if op.fused and op.fast and op.joint_rule:  # such as a whole LSTM: slow to read, and too long
+        return ""
+    return (local_gradient(use.node, use.position, style.names) or "").replace("□", UPSTREAM)
 
 
 def _slope(use: Use) -> float | None:

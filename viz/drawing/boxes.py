@@ -6,7 +6,15 @@ from ...autograd.graph import shape_of
 from ...autograd.modes import Scope
 from ..numbers import format_shape
 from .cards import alarm, gradient_norm, trouble
-from .labels import commonest_ops, counted, op_details, op_label, round_label, unit_label
+from .labels import (
+    commonest_ops,
+    counted,
+    op_details,
+    op_label,
+    op_options,
+    round_label,
+    unit_label,
+)
 from .markup import cell, shortened, stack, table, text
 from .picture import Card
 from .style import Style
@@ -17,7 +25,7 @@ def op_box(unit: Unit, style: Style) -> dict[str, str]:
     """The attributes of an op's node: a disc for a sign, and a pill for a word."""
     node, theme = unit.nodes[0], style.theme
     label = shortened(op_label(node), 32)
-    details = [shortened(line, 24) for line in op_details(node, style.names)]
+    details = [shortened(line, 32) for line in op_details(node, style.names)]
     sign = len(label) == 1
     lines = [text(label, theme.paper, 20 if sign else 14, bold=not sign)]
     lines += [text(line, theme.paper, 11) for line in details]
@@ -31,22 +39,10 @@ def op_box(unit: Unit, style: Style) -> dict[str, str]:
 
 def folded_box(unit: Unit, inside: list[Card], style: Style) -> dict[str, str]:
     """The attributes of the node of a closed module, a repeat or a graph's middle."""
-    theme, title = style.theme, unit_label(unit)
-    small = []
-    if unit.module:
-        title = module_title(unit.module, style)
-    elif unit.kind == "middle" or round_label(unit).endswith("ops)"):
-        small.append(commonest_ops(unit))
-    elif ends := [part.module for part in (unit.parts[0], unit.parts[-1]) if part.module]:
-        small.append(" … ".join(dict.fromkeys(style.names.scopes[scope] for scope in ends)))
+    theme = style.theme
+    title = ": ".join(module_title(unit.module, style)) if unit.module else unit_label(unit)
     parameters = [card for card in inside if card.kind == "parameter"]
-    weights = [card for card in parameters if len(shape_of(card.value)) > 1]
-    if len(weights) == 1:
-        small.append(f"weight {format_shape(shape_of(weights[0].value))}")
-    elif parameters:
-        count = sum(math.prod(shape_of(card.value)) for card in parameters)
-        small.append(counted(count, "parameter"))
-
+    small = [*_parameters(parameters), *_contents(unit, style)]
     rows = [[cell(text(shortened(title), theme.ink, 14, bold=True))]]
     rows += [[cell(text(shortened(line), theme.faint, 12))] for line in small]
     if size := gradient_norm(parameters, style):
@@ -62,14 +58,44 @@ def folded_box(unit: Unit, inside: list[Card], style: Style) -> dict[str, str]:
         "fillcolor": theme.fold[0],
         "color": theme.fold[1],
         "penwidth": "1.4",
-        "margin": "0.14,0.07",
+        "margin": "0.17,0.07",
         "peripheries": "1" if unit.module else "2",
     }
 
 
-def module_title(scope: Scope, style: Style) -> str:
-    """A module's name within its parent, and its class."""
+def module_title(scope: Scope, style: Style) -> list[str]:
+    """A module's name within its parent, and its class; or just the one that tells something."""
     name = style.names.scopes.get(scope, "")
     if scope.parent:
         name = name.removeprefix(f"{style.names.scopes.get(scope.parent)}.")
-    return scope.label if name in ("", scope.label.lower()) else f"{name}: {scope.label}"
+    if name in ("", scope.label.lower()):
+        return [scope.label]
+    return [name] if scope.label == "Sequential" and not name.isdigit() else [name, scope.label]
+
+
+def panel_title(scope: Scope, style: Style) -> str:
+    """The label of an open module. Where arrows come in from above, it is narrow, to avoid them."""
+    parts, colour = [shortened(part, 32) for part in module_title(scope, style)], style.theme.faint
+    if style.direction == "LR" or parts[0].isdigit():
+        return text(": ".join(parts), colour, 13 if style.direction == "LR" else 11, bold=True)
+    lines = [text(parts[0], colour, 13, bold=True), *(text(part, colour, 11) for part in parts[1:])]
+    return stack(lines, align="left")
+
+
+def _contents(unit: Unit, style: Style) -> list[str]:
+    """What the title of a fold leaves unsaid."""
+    if unit.module:
+        return op_options(unit.nodes[0]) if len(unit.nodes) == 1 else []
+    if unit.kind == "middle" or round_label(unit).endswith("ops)"):
+        return [commonest_ops(unit)]
+    modules = [style.names.scopes.get(part.module, "") for part in unit.parts if part.module]
+    return [f"{modules[0]} … {modules[-1]}"] if len(set(modules)) > 1 else []
+
+
+def _parameters(cards: list[Card]) -> list[str]:
+    shapes = [shape_of(card.value) for card in cards]
+    weights = [shape for shape in shapes if len(shape) > 1]
+    shared = "shared " if all(card.shared for card in cards) else ""
+    if len(weights) == 1:
+        return [f"{shared}weight {format_shape(weights[0])}"]
+    return [counted(sum(map(math.prod, shapes)), f"{shared}parameter")] if cards else []

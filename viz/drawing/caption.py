@@ -14,10 +14,9 @@ from .themes import BORDERS
 def notes(picture: Picture) -> list[str]:
     """What the picture leaves out, a sentence each."""
     lines = []
-    closed = [unit for unit in picture.units if unit.module]
-    if closed:
+    if closed := [module for unit in picture.units for module in unit.closed_modules()]:
         hidden = counted(sum(len(unit.nodes) for unit in closed), "op")
-        depth = len(closed[0].calls)
+        depth = max(len(unit.calls) for unit in closed)
         lines.append(f"Folded at depth {depth}: {counted(len(closed), 'module')} with {hidden}.")
     repeats = Counter(
         f"{round_label(unit)} × {unit.total:,}" for unit in picture.units if unit.kind == "repeat"
@@ -32,6 +31,11 @@ def notes(picture: Picture) -> list[str]:
         lines.append(f"Cards with a double border stand for {counted(bundled, 'value')}.")
     if any(card.shared for card in picture.cards):
         lines.append("A shared tensor is drawn again at each use, with its total gradient.")
+    sources = [card.nodes[0] for card in picture.cards if card.kind == "input" and card.nodes]
+    if any(not node.code and node.scope and node.scope.parent for node in sources[1:]):
+        lines.append(
+            "Ops on the input alone are not recorded. To see them, let it require a gradient."
+        )
     if not picture.units and not any(n.requires_grad for c in picture.cards for n in c.nodes):
         lines.append("No ops were recorded: nothing that led here requires a gradient.")
     return lines

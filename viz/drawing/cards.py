@@ -14,7 +14,7 @@ from .picture import Card
 from .style import Style
 from .themes import BORDERS
 
-_ROWS, _COLUMNS = 8, 8  # the largest table
+TABLE = 8  # the most rows, and the most columns, of a table
 
 
 def card_box(card: Card, id: str, style: Style) -> dict[str, str]:
@@ -50,7 +50,7 @@ def _face(card: Card, id: str, style: Style) -> str:
     if not shape_of(card.value):
         rows = [[_name(card, style), cell(width=5), value]]
         rows += [[cell(word, align="left"), cell(), gradient]] if gradient else []
-    elif gradient and style.direction == "TB":
+    elif gradient and style.direction == "TB" and card.value.shape[-1] <= TABLE // 2:
         rows = [[_heading(card, style), cell(width=6), cell(word, align="left")]]
         rows += [[value, cell(), gradient]]
     else:
@@ -64,7 +64,7 @@ def is_small(card: Card) -> bool:
     shape = shape_of(card.value)
     if len(card.nodes) > 1 or card.value is None or type(card.value) is Outline:
         return False
-    return not shape or (0 < math.prod(shape[:-1]) <= _ROWS and 0 < shape[-1] <= _COLUMNS)
+    return not shape or (0 < math.prod(shape[:-1]) <= TABLE and 0 < shape[-1] <= TABLE)
 
 
 def trouble(arrays: Iterable[Array]) -> str:
@@ -102,9 +102,11 @@ def _name(card: Card, style: Style) -> str:
     if not card.nodes:
         return cell()
     chosen = card.nodes[0] in style.names.chosen
-    name = shortened(style.names[card.nodes[0]], 40)
-    if len(name) > 16 and card.calls and card.nodes[0] in style.names.owned:
-        name = name.removeprefix(f"{style.names.scopes[card.calls[-1]]}.")  # the panel says it
+    name = style.names[card.nodes[0]]
+    panel = style.names.scopes.get(card.calls[-1], "") if card.calls else ""
+    if len(panel) > 9:  # the panels around it spell out a long path
+        name = name.removeprefix(f"{panel}.")
+    name = shortened(name, 40)
     if not chosen:
         return cell(text(name, style.theme.faint, 15), align="left")
     # Graphviz sets bold text a point too high.
@@ -215,6 +217,8 @@ def _number(
 def _digits(x: Array, decimals: int | None) -> str:
     if decimals is None or not x or not math.isfinite(x):
         return format_number(x)
+    if abs(x) <= 0.5 * 10**-decimals:  # only zero may look like zero
+        return format_number(x, digits=1)
     return f"{x:.{decimals}f}".replace("-", MINUS)
 
 

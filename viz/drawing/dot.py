@@ -7,14 +7,15 @@ from graphviz import Digraph
 
 from ...autograd.graph import Node
 from .arrows import arrow_label
-from .boxes import folded_box, module_title, op_box
+from .boxes import folded_box, op_box, panel_title
 from .caption import caption
 from .cards import card_box
-from .markup import FONT, shortened, text
+from .markup import FONT
 from .picture import Arrow, Card, Picture
 from .style import Style
 from .units import Calls, Unit
 
+_TAUT = "8"  # the weight of an arrow that should be short and straight
 _TANGLED = 1500  # the arrows' total length in ops, above which a careful layout takes too long
 
 
@@ -61,6 +62,7 @@ class Writer:
         graph = Digraph()
         graph.attr(id=f"{style.prefix}graph", rankdir=style.direction, fontname=FONT)
         graph.attr(bgcolor=style.theme.paper, pad="0.2", nodesep="0.28")
+        graph.attr(newrank="true")  # or arrows into panels may point backward
         graph.attr(ranksep="0.26" if style.direction == "LR" else "0.22")
         graph.attr("node", shape="box", fontname=FONT, width="0.1", height="0.1")
         graph.attr("edge", fontname=FONT, color=style.theme.line, arrowsize="0.65", penwidth="1.2")
@@ -88,10 +90,9 @@ class Writer:
                 self._node(graph, members[0])
                 continue
             id = f"{self.id[members[0]]}-panel{len(calls)}"
-            title = shortened(module_title(deeper[-1], self.style))
             panel = Digraph(f"cluster_{id}")
-            panel.attr(id=id, label=f"<{text(title, theme.faint, 13, bold=True)}>", labeljust="l")
-            panel.attr(style="filled,rounded", color=theme.rule, labelloc="t", margin="10")
+            panel.attr(id=id, label=f"<{panel_title(deeper[-1], self.style)}>", labeljust="l")
+            panel.attr(style="filled,rounded", color=theme.rule, labelloc="t", margin="12")
             panel.attr(fillcolor=theme.panels[len(calls) % 2])
             self._place(panel, deeper, members)
             graph.subgraph(panel)
@@ -118,18 +119,21 @@ class Writer:
 
     def _arrow_in(self, graph: Digraph, arrow: Arrow, id: str) -> None:
         first = arrow.uses[0]
-        label = arrow_label(arrow, f"{id}-local", self.style)
+        label = arrow_label(arrow, f"{id}-local", self.style, arrow.card in self.picture.spine)
         if label:
             self.arrow_labels.append(label)
             self.ids[first.node].locals[first.position] = [f"{id}-local"]
         for use in arrow.uses:
             self.ids[use.node].edges[use.position] = [id]
-        graph.edge(self.id[arrow.card], self.id[first.unit], label and f"<{label}>", id=id)
+        made = [other for other in self.picture.arrows[first.unit] if other.card.maker]
+        in_a_row = made == [arrow] and len(arrow.uses) == len(arrow.card.uses)
+        ends = self.id[arrow.card], self.id[first.unit]
+        graph.edge(*ends, label and f"<{label}>", id=id, weight=_TAUT if in_a_row else None)
 
     def _arrow_out(self, graph: Digraph, card: Card) -> None:
         if card.maker:
             id = f"{self.id[card]}-made"
-            graph.edge(self.id[card.maker], self.id[card], id=id, weight="8")  # keep them close
+            graph.edge(self.id[card.maker], self.id[card], id=id, weight=_TAUT)
             for node in card.nodes:
                 self.ids[node].result.append(id)
 

@@ -166,10 +166,12 @@ def draw_nodes(
     numeric = values and 2 * sum(map(is_small, picture.cards)) > len(picture.cards)
     if local_gradients is None:
         plain = values and all(unit.kind == "op" for unit in picture.units)
-        local_gradients = "locals" in blanks or (picture.size <= _SMALL and (numeric or plain))
+        room = _SMALL if numeric else _SMALL // 2 if plain else 0
+        local_gradients = "locals" in blanks or picture.size <= room
     if direction is None:  # numbers read along a line, and layers are stacked
-        short = max(picture.levels.values(), default=0) <= _WIDE
-        direction = "LR" if numeric and short else "TB"
+        length = max(picture.levels.values(), default=0)
+        flat = not any(unit.calls for unit in picture.units)
+        direction = "LR" if length <= (_WIDE if numeric else _WIDE // 2 if flat else 0) else "TB"
     style = Style(
         names=names,
         theme=THEMES[theme],

@@ -1,16 +1,21 @@
 """How much to fold: as little as gives a picture that can be read."""
 
+from collections import Counter
 from collections.abc import Mapping
 
 from ...autograd.graph import Array, Node
 from ..names import Names
 from .arranging import Arranger
+from .cards import TABLE
 from .picture import Picture
 from .repeats import fold_repeats
-from .units import Calls, Unit, merged, units_at
+from .units import LAYER, Calls, Unit, merged, units_at
 
-COMFORTABLE = 80  # boxes. Above this, repeats fold and modules close.
+COMFORTABLE = 80  # boxes. Above this, repeats fold.
+COMFORTABLE_MODEL = 44  # the same where modules can close, which loses less
 MOST = 300  # above this, even a graph with no pattern is cut short
+MOST_ON_REQUEST = 1000  # the same, where the user chose the depth
+_FEW = 8  # ops on large tensors. With more, the architecture matters more than each layer's inside.
 
 
 def fold(
@@ -24,16 +29,18 @@ def fold(
     arranger, ops = Arranger(nodes, roots, names), [node for node in nodes if node.op]
     if not ops:
         return arranger.arrange([])
-    aim, most = max_nodes or COMFORTABLE, max_nodes or MOST
+    chains = Counter(arranger.calls[node.scope] for node in ops)
+    aim = max_nodes or (COMFORTABLE_MODEL if any(chains) else COMFORTABLE)
+    most = max_nodes or (MOST if depth is None else MOST_ON_REQUEST)
+    large = any(node.values[-1].size > TABLE**2 for node in ops)
+    crowded = 2 * len(ops) > aim or (large and len(ops) > _FEW and not max_nodes)
 
     def within(limit: int, units: list[Unit]) -> Picture | None:
         picture = arranger.arrange(units) if len(units) <= limit else None
         return picture if picture and picture.size <= limit else None
 
     units: list[Unit] = []
-    for level in (
-        _depths({arranger.calls[node.scope] for node in ops}) if depth is None else [depth]
-    ):
+    for level in _depths(chains, crowded) if depth is None else [depth]:
         units, before = units_at(ops, arranger.calls, level), None
         while len(units) != before:
             if picture := within(aim, units):
@@ -52,8 +59,12 @@ def fold(
         ends //= 2
 
 
-def _depths(chains: set[Calls]) -> range:
-    """The depths to try, deepest first. A whole model closed into one box would say nothing."""
+def _depths(chains: Counter[Calls], crowded: bool) -> range:
+    """The depths to try, deepest first, given how many ops stand in each chain of calls."""
     deepest = max(map(len, chains))
     outermost = {chain[0] for chain in chains if chain}
-    return range(deepest, 0 if 0 < len(outermost) <= 3 else -1, -1)
+    least = 1 if 0 < len(outermost) <= 3 else 0  # a whole model in one box would say nothing
+    only_layers = all(count <= LAYER for chain, count in chains.items() if len(chain) == deepest)
+    if only_layers and deepest > least and crowded:
+        deepest -= 1  # closing plain layers loses the least
+    return range(deepest, least - 1, -1)

@@ -56,12 +56,18 @@ def op_details(node: Node, names: Names) -> list[str]:
             lines.append(f"{a} {sign} {b}")
     elif len(operands(node)) == len(node.parents) > 2 and not _CALL.match(node.op.formula or "f()"):
         lines.append(re.sub(r"[{}]", "", node.op.formula).replace(".T", "ᵀ"))
+    return lines + op_options(node)
+
+
+def op_options(node: Node) -> list[str]:
+    """The options that are not at their usual values, two to a line."""
+    said = []
     for option, value in _options(node).items():
         text = _setting(value)
         usual = _setting(node.op.defaults.get(option, _USUAL.get(option)))
         if text and text != usual and option not in _IMPLIED:
-            lines.append(f"{option} {text}")
-    return lines
+            said.append(f"{option} {text}")
+    return [", ".join(said[at : at + 2]) for at in range(0, len(said), 2)]
 
 
 def unit_label(unit: Unit) -> str:

@@ -19,6 +19,10 @@ import sys, pygraphviz
 graph = pygraphviz.AGraph(string=sys.stdin.buffer.read().decode())
 sys.stdout.buffer.write(graph.draw(format=sys.argv[1], prog="dot", args=" ".join(sys.argv[2:])))
 """
+_ROOT = (
+    f'role="img" aria-label="A computation graph" font-family="{FONT},Helvetica,sans-serif" '
+    'style="max-width:100%;height:auto"'
+)
 _INSTALL = (
     "Install Graphviz (apt install graphviz, brew install graphviz or winget install graphviz). "
     "Without it, you can still save a .dot file."
@@ -60,5 +64,5 @@ def render_svg(source: str) -> str:
     svg = re.sub(r"<!--.*?-->\s*|<title>.*?</title>\s*", "", svg, flags=re.DOTALL)
     # A cell gets an id only as a link. Keep the id, and drop the link.
     svg = re.sub(r"<a [^>]*>\s*|</a>\s*", "", svg).replace('<g id="a_', '<g id="')
-    svg = svg.replace(f'font-family="{FONT}"', f'font-family="{FONT},Helvetica,sans-serif"')
-    return svg.replace("<svg", '<svg role="img" style="max-width:100%;height:auto"', 1)
+    svg = svg.replace(f' font-family="{FONT}"', "").replace(' text-anchor="start"', "")
+    return svg.replace("<svg", f"<svg {_ROOT}", 1)

@@ -95,7 +95,7 @@ class Picture:
 
     @cached_property
     def spine(self) -> set[Card | Unit]:
-        """The longest path, from an input if possible."""
+        """The longest path, from an input if possible, and through the middle of many branches."""
 
         def reach(card: Card) -> tuple[int, bool]:
             return self.levels[card.maker] if card.maker else 0, card.kind == "input"
@@ -104,6 +104,8 @@ class Picture:
         spine: set[Card | Unit] = {card}
         while card.maker and self.arrows[card.maker]:
             spine.add(card.maker)
-            card = max((arrow.card for arrow in self.arrows[card.maker]), key=reach)
+            inputs = [arrow.card for arrow in self.arrows[card.maker]]
+            branches = [card for card in inputs if card.maker]
+            card = branches[len(branches) // 2] if len(branches) > 2 else max(inputs, key=reach)
             spine.add(card)
         return spine

@@ -5,6 +5,7 @@ A folded unit is always a stretch of ops that ran one after another, so folding 
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from itertools import groupby
@@ -14,6 +15,8 @@ from ...autograd.graph import Node
 from ...autograd.modes import Scope
 
 Calls = tuple[Scope, ...]  # the module calls that something stands in, outermost first
+
+LAYER = 3  # a module with no more ops than this, and no modules inside, is a plain layer
 
 
 @dataclass(eq=False, slots=True)
@@ -28,6 +31,10 @@ class Unit:
     parts: list[Unit] = field(default_factory=list)  # what a repeat or a middle is made of
     times: int = 1  # how many rounds a repeat holds
     total: int = 1  # and how many there are, with those drawn beside it
+
+    def closed_modules(self) -> list[Unit]:
+        """The closed modules that this unit is, or holds."""
+        return [self] if self.module else [m for part in self.parts for m in part.closed_modules()]
 
 
 def calls_of(nodes: Iterable[Node]) -> dict[Scope | None, Calls]:
@@ -50,13 +57,27 @@ def common(chains: Iterable[Calls]) -> Calls:
 
 
 def units_at(ops: list[Node], calls: dict[Scope | None, Calls], depth: int) -> list[Unit]:
-    """The ops, with each module that lies inside `depth` others closed into one unit."""
+    """The ops, with each module that lies inside `depth` others closed into one unit.
+
+    If anything is closed, so are the plain layers: a Linear should not dwarf the block beside it.
+    """
+    counts = Counter(node.scope for node in ops)
+    layers: set[Scope] = set()
+    if any(len(calls[scope]) > depth for scope in counts):
+        parents = {outer for scope in counts for outer in calls[scope][:-1]}
+        layers = {s for s, count in counts.items() if s and count <= LAYER} - parents
+
+    def closed_in(node: Node) -> Scope | None:
+        chain = calls[node.scope]
+        return chain[depth] if len(chain) > depth else node.scope if node.scope in layers else None
+
     units = []
-    for closed, group in groupby(ops, lambda node: calls[node.scope][depth : depth + 1]):
+    for module, group in groupby(ops, closed_in):
         nodes = list(group)
-        if closed:
-            key = hash((closed[0].label, *map(_key, nodes)))
-            units.append(Unit("module", nodes, calls[nodes[0].scope][:depth], key, closed[0]))
+        if module:  # without its views, a call is the same whichever of its results are used
+            key = hash((module.label, *(_key(node) for node in nodes if not node.op.view)))
+            chain = calls[nodes[0].scope]
+            units.append(Unit("module", nodes, chain[: chain.index(module)], key, module))
         else:
             units += [Unit("op", [node], calls[node.scope], _key(node)) for node in nodes]
     return units

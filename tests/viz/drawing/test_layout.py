@@ -1,0 +1,98 @@
+"""Running Graphviz, and saving what it makes."""
+
+import os
+import signal
+import subprocess
+import sys
+
+import chalkgrad as cg
+import pytest
+from chalkgrad import viz
+from chalkgrad.viz.drawing import layout
+from pictures import Seen
+
+
+@pytest.fixture
+def drawing():
+    w = cg.tensor(2.0, requires_grad=True, name="θ")
+    return viz.draw(w.tanh())
+
+
+def test_each_format_is_saved(drawing, either_graphviz, tmp_path, monkeypatch, capfd):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "re.py").write_text("raise SystemExit('a student has a file of this name')")
+    starts = {"a.svg": b"<svg", "a.PNG": b"\x89PNG", "a.pdf": b"%PDF", "a.dot": b"digraph"}
+    for name, start in starts.items():
+        assert drawing.save(name).read_bytes().startswith(start)
+    assert "θ" in Seen(drawing).words
+    assert drawing._repr_svg_() == (tmp_path / "a.svg").read_text(encoding="utf-8")
+    assert capfd.readouterr().err == ""
+
+
+def test_ids_are_in_the_svg_and_cells_are_not_links(either_graphviz):
+    w = cg.tensor(2.0, requires_grad=True)
+    y = w.tanh()
+    seen = Seen(viz.draw(y))
+    ids = seen.drawing.ids(y.node)
+    found = [
+        *ids.box,
+        *ids.op,
+        *ids.value,
+        *ids.gradient,
+        *ids.result,
+        *ids.edges[0],
+        *ids.locals[0],
+    ]
+    assert len(set(found) & set(seen.groups)) == 7
+    assert seen.root.find(".//{*}a") is None
+
+
+def test_an_unknown_format_is_refused(drawing, tmp_path):
+    with pytest.raises(cg.InputError, match=r"\.svg, \.png, \.pdf"):
+        drawing.save(tmp_path / "a.jpg")
+    assert not list(tmp_path.iterdir())
+
+
+def test_with_no_graphviz_at_all_dot_still_works(drawing, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    monkeypatch.setitem(sys.modules, "pygraphviz", None)
+    with pytest.raises(cg.ChalkgradError, match="apt install graphviz"):
+        drawing.save(tmp_path / "a.svg")
+    drawing.save(tmp_path / "a.dot")
+    assert [path.name for path in tmp_path.iterdir()] == ["a.dot"]
+
+
+def test_a_complaint_of_graphviz_is_passed_on(either_graphviz):
+    with pytest.raises(cg.ChalkgradError, match="could not draw"):
+        layout.render("digraph {", "svg")
+
+
+@pytest.fixture
+def endless_dot(tmp_path, monkeypatch):
+    """A `dot` that never finishes. It writes its process id to the pipe that this returns."""
+    if os.name != "posix":
+        pytest.skip("needs signals and a shell")
+    os.mkfifo(tmp_path / "pid")
+    (tmp_path / "dot").write_text(f'#!/bin/sh\necho $$ > "{tmp_path}/pid"\nexec sleep 60\n')
+    (tmp_path / "dot").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    return tmp_path / "pid"
+
+
+def test_ctrl_c_stops_a_layout(endless_dot):
+    script = (
+        "import signal, chalkgrad as cg; signal.signal(signal.SIGINT, signal.default_int_handler);"
+        "cg.viz.draw(cg.ones(1)).svg"
+    )
+    with subprocess.Popen([sys.executable, "-c", script], stderr=subprocess.PIPE) as user:
+        child = int(endless_dot.read_text())
+        user.send_signal(signal.SIGINT)
+        assert b"KeyboardInterrupt" in user.communicate(timeout=30)[1]
+    state = subprocess.run(["ps", "-o", "stat=", "-p", str(child)], capture_output=True).stdout
+    assert state.strip()[:1] in (b"", b"Z")
+
+
+def test_a_layout_that_takes_too_long_is_given_up(drawing, endless_dot, monkeypatch):
+    monkeypatch.setattr(layout, "PATIENCE", 0.05)
+    with pytest.raises(cg.ChalkgradError, match="smaller depth or max_nodes"):
+        drawing._repr_svg_()
