@@ -17,6 +17,7 @@ import numpy as np
 
 from ..autograd.errors import InputError
 from ..autograd.functions import stack
+from ..autograd.graph import history
 from ..autograd.tensor import Tensor, wrap
 from .notation import to_python
 from .vocabulary import CONSTANTS, FUNCTIONS, dot
@@ -59,7 +60,7 @@ class Expression:
             self._defined += [target] if target else []
 
     def evaluate(self, values: Mapping[str, Any], wrt: Collection[str] | None = None) -> Any:
-        """The result, with its graph. Only the variables in `wrt`, by default all, get gradients."""
+        """The result, with its graph. The variables in `wrt`, by default all, get gradients."""
         if missing := [name for name in self.variables if name not in values]:
             raise InputError(_no_value(missing, [n for n in values if n not in self.variables]))
         if odd := [name for name in wrt or () if name not in (*self.variables, *self._defined)]:
@@ -75,6 +76,8 @@ class Expression:
                 result = result.clone() if result.name else result
                 result.name = target
             scope[target or ""] = result
+        for node in history(result.node) if isinstance(result, Tensor) else ():
+            node.code = None  # the names are the typed ones, not those in our caller's program
         return result
 
 
@@ -94,6 +97,10 @@ def _parse(source: str) -> list[tuple[str | None, ast.expr]]:
             raise InputError(
                 "this is not a formula. Use numbers, names, functions and + - * / ^ @."
             )
+        if isinstance(node, ast.Attribute) and isinstance(node.value, ast.Constant):
+            raise InputError("a dot follows a number. Use brackets, as in (x^2).sum().")
+        if isinstance(node, ast.keyword) and node.arg not in ("axis_", "dim_"):
+            raise InputError("the only setting that a function takes by name is axis.")
         if isinstance(node, ast.Call):
             _function(node)
     statements = []
@@ -169,6 +176,8 @@ def _step(node: ast.expr, results: dict[Any, Any], scope: dict[str, Any]) -> Any
         case ast.BinOp(op=sign) | ast.UnaryOp(op=sign):
             if isinstance(sign, ast.MatMult) and not all(map(np.ndim, parts)):
                 raise InputError("@ is for vectors and matrices. To multiply by a number write *.")
+            if isinstance(sign, ast.Pow) and np.ndim(parts[0]) == 2 and np.all(parts[1] == -1):
+                raise InputError("there is no matrix inverse. For each entry's, write 1/W.")
             plain = not any(isinstance(part, Tensor) for part in parts)
             return _apply(_OPERATORS[type(sign)], map(_tensor, parts) if plain else parts, parts)
         case ast.Call():
@@ -190,8 +199,7 @@ def _step(node: ast.expr, results: dict[Any, Any], scope: dict[str, Any]) -> Any
 def _call(call: ast.Call, parts: list[Any]) -> Any:
     name, arguments = _function(call)
     function, inputs = FUNCTIONS[name], parts[: len(arguments)]
-    keys = [{"dim_": "axis"}.get(k.arg or "", (k.arg or "")[:-1]) for k in call.keywords]
-    options = dict(zip(keys, map(_index, parts[len(arguments) :])))
+    options = {"axis": _index(parts[-1])} if call.keywords else {}
     try:
         inspect.signature(function).bind(*inputs, **options)
     except TypeError:

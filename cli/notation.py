@@ -56,7 +56,7 @@ def to_python(text: str, functions: Collection[str], variables: Collection[str])
     known = {*variables, *re.findall(rf"(?:^|;)\s*({NAME})\s*=", text)}
     if "T" not in known:
         text = re.sub(r"\^\s*(?:T\b|\(T\))", ".T ", text)
-    if "||" in text.replace(" ", "").replace("|)|", "") and text.count("||") > 1:
+    if text.count("||") > 1:
         raise InputError("for a length write norm(x), and for nested bars abs(...).")
     pieces = _TOKEN.split(text)  # by turns the space before a token, and the token
     if len(pieces) // 2 > MOST_TOKENS:

@@ -1,4 +1,4 @@
-"""What `explain`, `draw` and `worksheet` share: an expression and its values on the command line."""
+"""An expression and its values on the command line, for `explain`, `draw` and `worksheet`."""
 
 import argparse
 import re

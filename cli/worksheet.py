@@ -64,15 +64,17 @@ def run(args: argparse.Namespace) -> int:
     else:
         exercises = [_typed(args, varied=count * len(students) > 1)] * count
     sheets = deal(exercises, students, args.seed)
-    pages = worksheet(sheets, args.title), answer_key(sheets, args.title, args.seed)
+    questions = worksheet(sheets, args.title, ask_name=not args.roster)
+    answers = answer_key(sheets, args.title, args.seed)
     key = out.with_stem(f"{out.stem}-key")
-    for path, page in zip((out, key), pages):
-        write_atomically(path, page)
+    write_atomically(out, questions)
+    write_atomically(key, answers)
 
     whom = f" for {len(students)} students, {students[0]} to {students[-1]}" if students[0] else ""
     print(f"Wrote {out} and {key}{whom}. Print them from a browser.")
     if twins := _twins(sheets):
-        print(f"Note: {twins} sheets repeat another. Leave more values open.", file=sys.stderr)
+        note = f"{twins} of the sheets have the same answers as another. Leave more values open."
+        print(f"Note: {note}", file=sys.stderr)
     return 0
 
 
@@ -104,4 +106,4 @@ def _typed(args: argparse.Namespace, varied: bool) -> Exercise:
 
 
 def _twins(sheets: list[Sheet]) -> int:
-    return len(sheets) - len({repr([p.given for p in sheet.problems]) for sheet in sheets})
+    return len(sheets) - len({tuple(p.solution for p in sheet.problems) for sheet in sheets})

@@ -8,6 +8,17 @@ from ..lazy import lazy_exports
 if TYPE_CHECKING:
     from .drawing import Drawing, draw
     from .explaining import Explanation, Step, Stepper, explain
+    from .debugging import NanReport, Summary, find_nan, summary
+    from .plots import (
+        animate_convolution,
+        plot_convolution,
+        plot_decision_boundary,
+        plot_feature_maps,
+        plot_filters,
+        plot_gradients,
+        plot_losses,
+        plot_paths,
+    )
     from .source import Source, to_numpy
 else:
     __getattr__, __dir__ = lazy_exports(
@@ -16,6 +27,9 @@ else:
         names={
             ".drawing": "Drawing draw",
             ".explaining": "Explanation Step Stepper explain",
+            ".debugging": "NanReport Summary find_nan summary",
+            ".plots": "animate_convolution plot_convolution plot_decision_boundary "
+            "plot_feature_maps plot_filters plot_gradients plot_losses plot_paths",
             ".source": "Source to_numpy",
         },
     )

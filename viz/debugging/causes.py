@@ -22,8 +22,8 @@ def likely_cause(fault: Fault) -> str:
         return cause
     line = source_line(fault.masked_by)
     return (
-        f"the untaken branch of the where{f' on line {line.number}' if line else ''}. Both branches "
-        "are computed, and the unused one's upstream gradient of 0 times an infinity is NaN. Make "
+        f"the untaken branch of the where{f' on line {line.number}' if line else ''}. Both "
+        "branches are computed, and the unused one's gradient of 0 times an infinity is NaN. Make "
         f"its input safe too, as in where(ok, f(where(ok, x, 1)), 0). In that branch: {cause}"
     )
 

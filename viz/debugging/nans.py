@@ -124,5 +124,6 @@ def _describe(name: str, array: Array, fault: Fault) -> str:
         facts.append(f"{array.size - finite.size:,} of {array.size:,} entries not finite")
     if finite.size:
         others = "" if finite.size == array.size else "the others "
-        facts.append(f"{others}from {format_number(finite.min())} to {format_number(finite.max())}")
+        low, high = format_number(finite.min()), format_number(finite.max())
+        facts.append(f"{others}all {low}" if low == high else f"{others}from {low} to {high}")
     return f"{name} {format_shape(array.shape)}: {'; '.join(facts)}"

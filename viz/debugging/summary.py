@@ -8,10 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ...autograd.creation import tensor, zeros
 from ...autograd.errors import InputError
-from ...autograd.modes import no_grad
 from ...autograd.tensor import Tensor
+from ..evaluating import as_input, evaluating
 from ..numbers import format_shape
 
 _HEADER = ("Layer", "Type", "Output shape", "Parameters")
@@ -118,31 +117,24 @@ def _run(model: Any, inputs: list[Any], rows: dict[Any, Layer]) -> list[Layer]:
     def leave(module: Any, _: Any, output: Any) -> None:
         rows[module].shapes = list(_shapes(output))
 
-    with ExitStack() as afterwards, no_grad():
-        for module in model.modules():
-            afterwards.callback(setattr, module, "training", module.training)
+    with ExitStack() as afterwards, evaluating(model):
         for module in rows:
             afterwards.enter_context(module.register_forward_pre_hook(enter))
             afterwards.enter_context(module.register_forward_hook(leave))
         try:
-            model.eval()(*inputs)
+            model(*inputs)
         except Exception as error:  # a misfit of shapes is why people ask for a summary
-            done = [f"{row.name}: {row.cells[2]}" for row in ran if row.shapes is not None]
-            stuck = [row.name for row in ran if row.shapes is None][-1:]
-            error.add_note(
-                f"It failed in {''.join(stuck)}, after: {'; '.join(done[-8:]) or 'nothing'}"
-            )
+            stuck = [f"It failed in {row.name}." for row in ran if row.shapes is None][-1:]
+            done = [f"{row.name} gave {row.cells[2]}." for row in ran if row.shapes is not None]
+            error.add_note(" ".join(done[-2:] + stuck))
             raise
     return ran
 
 
 def _as_input(x: Any, model: Any) -> Any:
-    dtype = next((p.dtype for p in model.parameters()), None)
     if isinstance(x, tuple | list) and x and all(type(size) is int for size in x):
-        return zeros(x, dtype=dtype)
-    if isinstance(x, np.ndarray):
-        return tensor(x, dtype if x.dtype.kind == "f" else None)
-    return x
+        x = np.zeros(x)
+    return as_input(x, model) if isinstance(x, np.ndarray) else x
 
 
 def _shapes(output: Any) -> Iterator[tuple[int, ...]]:

@@ -57,7 +57,7 @@ def plot_convolution(
     sliding = _Sliding(x, kernel, upstream, stride, padding)
     if not -sliding.y.size <= step < sliding.y.size:
         raise InputError(f"the steps run from 0 to {sliding.y.size - 1}. There is no step {step}.")
-    ax = axes(ax, sliding.inches(backward))
+    ax = ax or _whole_figure(sliding.inches(backward))
     sliding.paint(ax, step % sliding.y.size, backward)
     return ax
 
@@ -71,7 +71,7 @@ def animate_convolution(
     GIF, and `.to_jshtml()` gives the text of a page.
     """
     sliding = _Sliding(x, kernel, upstream, stride, padding)
-    ax = axes(None, sliding.inches(backward=True))
+    ax = _whole_figure(sliding.inches(backward=True))
     from matplotlib import animation, pyplot
 
     def show(frame: int) -> list[Any]:
@@ -84,10 +84,16 @@ def animate_convolution(
             return self.to_jshtml()
 
     figure: Any = ax.figure
-    figure.set_layout_engine("none")  # so that nothing shifts from frame to frame
-    ax.set_position((0.02, 0.02, 0.96, 0.96))
     pyplot.close(figure)  # or a notebook would show a still picture as well
     return Steps(figure, show, 2 * sliding.y.size, interval=1200)
+
+
+def _whole_figure(inches: tuple[float, float]) -> Axes:
+    """Axes that stay put, so that the type can be sized to the cells and no frame shifts."""
+    ax: Any = axes(None, inches)
+    ax.figure.set_layout_engine("none")
+    ax.set_position((0.02, 0.02, 0.96, 0.96))
+    return ax
 
 
 class _Sliding:
@@ -139,7 +145,8 @@ class _Sliding:
             caption = f"window of ∂L/∂x += {share} · w        ∂L/∂w += {share} · window of x"
         else:
             terms = [f"{_factor(a)}·{_factor(b)}" for a, b in zip(self.x[window].flat, self.w.flat)]
-            total = " + ".join(terms) if len(terms) <= 9 else "sum(window of x ⊙ w)"
+            lines = [" + ".join(terms[at : at + 5]) for at in range(0, len(terms), 5)]
+            total = "\n+ ".join(lines) if len(lines) <= 2 else "sum(window of x ⊙ w)"
             caption = f"y[{i}, {j}] = {total} = {format_number(self.y[i, j])}"
         heading = f"{'Backward' if backward else 'Forward'}, step {step + 1} of {self.y.size}"
         self._arrange(ax, grids, heading, caption, max(rows, len(grids) // 3))
@@ -160,7 +167,7 @@ class _Sliding:
         for left, sign in zip(lefts[1:], "∗="):
             ax.text(left - _GAP / 2, 1.9 + len(self.x) / 2, sign, size=1.5 * points, **centred)
         ax.text(width / 2, 0.4, heading, size=1.2 * points, weight="bold", **centred)
-        size = points * min(1, 5 * width / len(caption))
+        size = points * min(1, 5 * width / len(caption.splitlines()[0]))
         ax.text(width / 2, 1.6 + len(grids) // 3 * band, caption, size=size, **centred)
 
 

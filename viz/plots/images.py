@@ -66,12 +66,17 @@ def _mosaic(tiles: np.ndarray, what: str, limit: int, ax: Axes | None) -> Axes:
     ax = axes(ax, (7.0, min(0.8 + 6.0 * rows * height / (columns * width), 7.0)))
     peak = np.abs(tiles[np.isfinite(tiles)]).max(initial=0) or 1
     scale = ("RdBu_r", -peak) if (tiles < 0).any() else ("viridis", 0)
-    gap = 0.1 * max(height, width)
+    gap = 0.15 * max(height, width)
     for number, tile in enumerate(tiles):
         row, column = divmod(number, columns)
         left, top = column * (width + gap), row * (height + gap)
         extent = (left, left + width, top + height, top)
         ax.imshow(tile, scale[0], vmin=scale[1], vmax=peak, extent=extent, interpolation="nearest")
+        across, down = (
+            [left, left + width, left + width, left],
+            [top, top, top + height, top + height],
+        )
+        ax.fill(across, down, fill=False, edgecolor="#555555", linewidth=0.6, clip_on=False)
     ax.set(xlim=(0, columns * (width + gap) - gap), ylim=(rows * (height + gap) - gap, 0))
     ax.set_title(f"{count} {what}" if count == total else f"the first {count} of {total} {what}")
     ax.set_axis_off()

@@ -145,6 +145,9 @@ def plot_paths(
     )
     for number, (label, run) in enumerate(runs.items()):
         style: dict[str, Any] = {"color": colour(number), "marker": MARKERS[number % 10]}
+        inside = ((run >= corners[0]) & (run <= corners[-1])).all(1)
+        if inside.any() and not inside[-1]:  # follow it as far as its first step out of sight
+            run, label = run[: np.flatnonzero(inside)[-1] + 2], f"{label} (leaves the picture)"
         ax.plot(*run.T, markersize=3 if len(run) <= 200 else 0, linewidth=1.3, label=label, **style)
         ax.plot(*run[-1], markersize=8, markeredgecolor="white", zorder=3, **style)
         ax.plot(*run[0], "o", color="white", markeredgecolor="black", zorder=3)
@@ -155,11 +158,11 @@ def plot_paths(
 
 
 def _in_view(runs: list[np.ndarray]) -> np.ndarray:
-    """The points, but for those of a run that has blown up, which would shrink the rest to a dot."""
+    """The points, but not the far ones of a run that blew up: the rest would shrink to a dot."""
     scale = max(np.abs(np.nan_to_num(run[:2])).max() for run in runs)
     points = np.concatenate(runs)
     calm = [run for run in runs if np.abs(run).max() <= 100 * max(scale, 1)]
-    reach = 2 * max([scale, *[np.abs(run).max() for run in calm]])
+    reach = max([1.5 * scale, *[np.abs(run).max() for run in calm]])
     return points[(np.abs(points) <= reach).all(1)]
 
 

@@ -33,17 +33,16 @@ def plot_losses(losses: Any, *, smooth: int = 1, log: bool = False, ax: Axes | N
         raise InputError(f"smooth is a number of steps, 1 or more, not {smooth}.")
     curves = losses if isinstance(losses, Mapping) else {"loss": losses}
     points = {verbatim(label): _curve(label, curve) for label, curve in curves.items()}
-    ax, lines = axes(ax), []
-    for number, (label, (steps, values)) in enumerate(
-        points.items(), len(ax.get_legend_handles_labels()[0])
-    ):
+    ax = axes(ax)
+    earlier = len(ax.get_legend_handles_labels()[0])
+    for number, (label, (steps, values)) in enumerate(points.items(), earlier):
         style: dict[str, Any] = {"color": colour(number), "marker": "." if len(steps) < 30 else ""}
         shown = values
         if 1 < smooth < len(values):
             ax.plot(steps, values, color=colour(number), alpha=0.25, linewidth=0.8)
             counts = np.minimum(np.arange(len(values)) + 1, smooth)
             shown = np.convolve(values, np.ones(smooth))[: len(values)] / counts
-        lines += ax.plot(steps, shown, linestyle=_DASHES[number % 4], label=label, **style)
+        ax.plot(steps, shown, linestyle=_DASHES[number % 4], label=label, **style)
         for at in np.flatnonzero(~np.isfinite(values))[:1]:
             ax.axvline(steps[at], color=_ALARM, linestyle=":")
             note = f"{label}: {format_number(values[at])} at step {steps[at]:g} "

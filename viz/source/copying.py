@@ -25,6 +25,7 @@ class Definition(NamedTuple):
 
     tree: ast.FunctionDef
     outside: dict[str, Any]
+    local: set[str]
 
 
 def parse(source: str) -> Any:
@@ -36,16 +37,16 @@ def definition(function: Callable[..., Any]) -> Definition:
     """Read a function's source. Decorators and annotations are left out."""
     if not inspect.isfunction(function) or hasattr(function, "__wrapped__"):
         raise Unwritable("it is not a plain function")
-    tree, free = _read(function)
+    tree, free, local = _read(function)
     cells = zip(function.__code__.co_freevars, function.__closure__ or ())
     scope = {"np": np, **function.__globals__, **{name: x.cell_contents for name, x in cells}}
     if any(name not in scope and not hasattr(builtins, name) for name in free):
         raise Unwritable("it uses a name that is not defined")
-    return Definition(tree, {name: scope[name] for name in free if name in scope})
+    return Definition(tree, {name: scope[name] for name in free if name in scope}, local)
 
 
 @lru_cache(maxsize=512)
-def _read(function: Any) -> tuple[ast.FunctionDef, list[str]]:
+def _read(function: Any) -> tuple[ast.FunctionDef, list[str], set[str]]:
     try:
         tree = ast.parse(textwrap.dedent(inspect.getsource(function))).body[0]
     except (OSError, SyntaxError) as error:
@@ -71,7 +72,7 @@ def _read(function: Any) -> tuple[ast.FunctionDef, list[str]]:
             bound.add(node.arg)
         elif isinstance(node, ast.FunctionDef) and node is not tree:
             bound.add(node.name)
-    return tree, [name for name in used if name not in bound]
+    return tree, [name for name in used if name not in bound], bound
 
 
 class _Unannotated(ast.NodeTransformer):
@@ -105,7 +106,15 @@ class Library:
         self.identifiers = identifiers
         self.imports: list[str] = []  # from the standard library
         self.functions: list[str] = []
+        self.settings: dict[str, str] = {}  # the variable for each long option, by its literal
         self._names: dict[int, str] = {}
+
+    def option(self, name: str, value: Any) -> str:
+        """An expression for an op's option. A dict of settings is written once, at the top."""
+        text = literal(value)
+        if isinstance(value, dict) and text not in self.settings:
+            self.settings[text] = self.identifiers.numbered(name.upper())
+        return self.settings.get(text, text)
 
     def refer_to(self, thing: Any) -> str:
         """An expression for a function, an op, a module or a constant. It is added if need be."""
@@ -128,11 +137,22 @@ class Library:
         elif home.partition(".")[0] in sys.stdlib_module_names:
             self._import(thing, home, name)
         else:
-            tree, outside = definition(thing)
-            tree = copy.deepcopy(tree)
-            tree.name = self._names[id(thing)] = self.identifiers.claim(name.strip("_") or "f")
-            references = {key: parse(self.refer_to(value)) for key, value in outside.items()}
-            self.functions.append(ast.unparse(Substitute(references).visit(tree)))
+            self._copy(thing, name.strip("_") or "f")
+
+    def _copy(self, function: Any, name: str) -> None:
+        tree, outside, local = definition(function)
+        tree = copy.deepcopy(tree)
+        name = self.identifiers.claim(f"{name}_" if hasattr(builtins, name) else name)
+        tree.name = self._names[id(function)] = name
+        references = {}
+        for key, value in outside.items():
+            reference = self.refer_to(value)
+            while reference in local:  # a variable of this function would hide it
+                alias = self.identifiers.claim(reference)
+                self.functions.append(f"{alias} = {reference}")
+                reference = alias
+            references[key] = parse(reference)
+        self.functions.append(ast.unparse(Substitute(references).visit(tree)))
 
     def _import(self, thing: Any, home: str, name: str) -> None:
         is_module = isinstance(thing, ModuleType)

@@ -49,7 +49,7 @@ class Layout:
 
     def _fits_backward(self, value: Value, user: Value | Share) -> bool:
         if value in self._forward or not self._is_passing(value):
-            return False
+            return self._is_passing(value) and value not in self._host
         # Each line goes back through one line of the forward pass.
         same_line = self.line_of(value.cause) is self.line_of(user.cause)
         return same_line or value.role == "constant" or _is_free(value)

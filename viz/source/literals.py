@@ -69,7 +69,7 @@ def pattern(array: np.ndarray) -> str | None:
 
 
 def _entries(array: Any) -> Any:
-    """Nested lists, with each float in the fewest digits that give it back: 0.1, not 0.10000000149."""
+    """Nested lists. Each float has the fewest digits that give it back: 0.1, not 0.10000000149."""
     array = np.asarray(array)
     return (array.astype(str).astype(float) if array.dtype.kind == "f" else array).tolist()
 

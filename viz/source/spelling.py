@@ -30,7 +30,7 @@ def spell(step: Value, operands: list[ast.expr], library: Library) -> ast.expr:
     if op is products.einsum:
         return _call("np.einsum", [ast.Constant(options["spec"]), *operands])
 
-    settings = {name: parse(literal(value)) for name, value in options.items()}
+    settings = {name: parse(library.option(name, value)) for name, value in options.items()}
     formula = one_liner(op)
     if formula is None:
         changed = {k: v for k, v in settings.items() if not _is_default(op, k, options[k])}
@@ -44,7 +44,7 @@ def spell(step: Value, operands: list[ast.expr], library: Library) -> ast.expr:
 @lru_cache(maxsize=512)
 def one_liner(op: Op) -> ast.expr | None:
     """The op's forward, if it is one short expression that names each input once."""
-    tree, outside = definition(op.forward)
+    tree, outside, _ = definition(op.forward)
     body = tree.body[1:] if ast.get_docstring(tree) else tree.body
     if op.fused or len(body) > 1 or not isinstance(body[0], ast.Return) or not body[0].value:
         return None

@@ -36,6 +36,7 @@ class Transcript:
         self.outside: list[Node] = []  # the nodes that became further arguments
         self.opaque: list[tuple[Node, Exception]] = []  # ops that can be neither copied nor opened
         self._done = 0  # how many of the trace's nodes have been seen
+        self._unnamed = 0  # further arguments, so far
         self._fresh: list[Value] = []
         self._by_recipe: dict[Any, Value] = {}
         self._by_array: dict[int, Value] = {}
@@ -111,7 +112,10 @@ class Transcript:
             return self._by_array[id(array)]  # as in x.detach().requires_grad_()
         if existed or node.requires_grad or self._is_data(array):
             self.outside.append(node)
-            return Value("argument", np.array(array), name=name or self.names.get(node, "c"))
+            if not name:
+                self._unnamed += 1
+                name = f"{'noise' if self.drew and not existed else 'data'}{self._unnamed}"
+            return Value("argument", np.array(array), name=name)
         self._fresh.append(Value("constant", array, name=name))
         return self._fresh[-1]
 

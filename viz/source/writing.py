@@ -30,12 +30,11 @@ def write(program: Program) -> tuple[str, dict[str, np.ndarray]]:
         *_listing("return {", writer.results(), "}"),
     ]
     function = [*_listing("def gradients(", list(arguments), "):"), *_indented(body)]
-    imports = "\n\n".join(
-        filter(None, ["\n".join(sorted(writer.library.imports)), "import numpy as np"])
-    )
-    return "\n\n\n".join(
-        [imports, *writer.library.functions, "\n".join(function)]
-    ) + "\n", arguments
+    library = writer.library
+    settings = [f"{name} = {text}" for text, name in library.settings.items()]
+    top = [sorted(library.imports), ["import numpy as np"], settings]
+    head = "\n\n".join("\n".join(lines) for lines in top if lines)
+    return "\n\n\n".join([head, *library.functions, "\n".join(function)]) + "\n", arguments
 
 
 class _Writer:
@@ -45,7 +44,7 @@ class _Writer:
         self.arguments = [*program.inputs.values(), *program.further]
         self.arguments += [program.dout] if program.dout else []
         # The user's names are claimed first, so that it is ours that give way.
-        named = [value for value in [*self.arguments, *program.forward] if value.name]
+        named = [*self.arguments, *[value for value in program.forward if value.name]]
         self.variables = {value: self.identifiers.claim(value.name or "") for value in named}
         self.labels: dict[Value | None, str] = {}  # each line of the forward pass
 

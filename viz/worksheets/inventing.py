@@ -43,8 +43,8 @@ def invent(count: int, level: int | None, seed: int) -> list[Exercise]:
     exercises: list[Exercise] = []
     trees: list[Tree] = []
     while len(exercises) < count:
-        now = level or 1 + (len(exercises) * 3 + 1) // max(count, 2) % 4
-        if now >= 3:
+        now = level or 1 + (len(exercises) * 3 + 1) // max(count, 2)
+        if now == 3:
             layers.append(layers.pop(0))
             exercises.append(_exercise(*layers[-1]))
             continue

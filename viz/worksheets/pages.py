@@ -6,6 +6,7 @@ from html import escape
 from importlib.resources import files
 
 from ...autograd.graph import Array, Node
+from ...autograd.ops.products import matvec
 from ..drawing import Drawing, draw_nodes
 from ..explaining import as_html, explain
 from ..formulas import Expression, Symbol, fill_formula, mathml
@@ -17,18 +18,17 @@ from .problems import Problem, Sheet
 
 _TASK = (
     "Go forward through each graph and fill in the values. Then go backward: write each local "
-    "gradient on its arrow, and each gradient in its box."
+    "gradient on its arrow (for arrays, its rule), and each gradient in its box."
 )
 
 
-def worksheet(sheets: Sequence[Sheet], title: str) -> str:
+def worksheet(sheets: Sequence[Sheet], title: str, *, ask_name: bool = True) -> str:
     """What the students get. Each sheet starts on a new page, and holds no answer."""
     problems = [problem for sheet in sheets for problem in sheet.problems]
     pictures = iter(_pictures(problems, blanks=("values", "gradients", "locals")))
     articles = []
     for sheet in sheets:
-        named = sheet.student and not sheet.student.startswith("Variant ")
-        line = "" if named else '<span class="name">Name</span>'
+        line = '<span class="name">Name</span>' if ask_name else ""
         blocks = [_header(title, escape(sheet.student or "") + line), f"<p>{_TASK}</p>"]
         for number, problem in enumerate(sheet.problems, 1):
             # A loose page must still say whose it is.
@@ -84,7 +84,7 @@ def _pictures(problems: Sequence[Problem], blanks: Sequence[str] = ()) -> list[s
 
 def _question(number: int, problem: Problem) -> str:
     definitions = ", &ensp;".join(map(_math, _definitions(problem, problem.names())))
-    given = [_equals(Symbol(name), value) for name, value in problem.given.items()]
+    given = [_equals(Symbol(name), value, problem) for name, value in problem.given.items()]
     notes = [] if problem.is_round else ["Round to three significant digits."]
     if problem.has_kink:
         notes.append("At 0, ReLU and abs have the gradient 0. A tie in a max shares it equally.")
@@ -122,10 +122,10 @@ def _results(problem: Problem, every: bool = False) -> str:
     names = problem.names()
     top = names[problem.result.node]
     steps = problem.steps if every else problem.steps[-1:]
-    values = [_equals(Symbol(names[node]), node.values[-1]) for node in steps]
+    values = [_equals(Symbol(names[node]), node.values[-1], problem) for node in steps]
     inner = [node for node in reversed(steps[:-1]) if node in problem.gradients]
     gradients = [
-        _equals(Partial(top, names[node]), problem.gradients[node])
+        _equals(Partial(top, names[node]), problem.gradients[node], problem)
         for node in [*inner, *problem.inputs]
     ]
     return f'<p class="step answers">{"".join(values + gradients)}</p>'
@@ -146,8 +146,9 @@ def _answers_of(sheet: Sheet) -> str:
     )
 
 
-def _equals(left: Expression, value: Array) -> str:
-    return _math(call("==", left, written_out(value)))
+def _equals(left: Expression, value: Array, problem: Problem) -> str:
+    upright = any(node.op is matvec for node in problem.steps)  # as x stands in W · x
+    return _math(call("==", left, written_out(value, column=upright)))
 
 
 def _math(formula: Expression) -> str:

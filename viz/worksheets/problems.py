@@ -3,7 +3,6 @@
 import random
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -42,16 +41,12 @@ class Problem:
             self.gradients: dict[Node, Array] = dict(walk(seed, release=False))
         self.steps = [node for node in self.nodes if node.op]
         self.inputs = [node for node in self.nodes if not node.op and node in self.gradients]
-        arrays = [x for node in self.steps for x in node.values if x is not None]
+        sizes = [getattr(x, "size", 1) for node in self.steps for x in node.values]
         if not self.steps:
             raise InputError(
                 'there is nothing to compute. Try an expression such as "(w*x + b)^2".'
             )
-        if (
-            len(self.steps) > MOST_OPS
-            or max(np.size(x) if hasattr(x, "__array__") else getattr(x, "size", 1) for x in arrays)
-            > MOST_ENTRIES
-        ):
+        if len(self.steps) > MOST_OPS or max(sizes) > MOST_ENTRIES:
             raise InputError(
                 f"a page holds up to {MOST_OPS} operations, on arrays of up to {MOST_ENTRIES} "
                 "entries. Split the problem in two."
@@ -65,10 +60,15 @@ class Problem:
 
     @property
     def is_round(self) -> bool:
-        """Whether every answer has at most three decimals, and none is over 200."""
-        exact = np.abs(self._answers - self._answers.round(3)) < 1e-12
-        visible = (self._answers == 0) | (np.abs(self._answers) > 1e-4)
-        return bool((exact & visible & (np.abs(self._answers) <= 200)).all())
+        """Whether every answer has at most three digits, and lies between 0.01 and 200 or is 0."""
+        sizes = np.abs(self._answers[self._answers != 0])
+        return all(0.01 <= x <= 200 and abs(float(f"{x:.3g}") - x) < 1e-12 for x in sizes)
+
+    @property
+    def solution(self) -> bytes:
+        """What a student hands in. Two variants must differ in this, and not only in the givens."""
+        arrays = [self.result.array, *[self.gradients[node] for node in self.inputs]]
+        return b"".join((np.round(x, 9) + 0.0).tobytes() for x in arrays)
 
     @property
     def has_kink(self) -> bool:
@@ -113,40 +113,51 @@ def deal(exercises: Sequence[Exercise], students: Sequence[str | None], seed: in
     A student's numbers follow from the seed and the name, so one who is added at the end of the
     list changes nobody else's.
     """
-    dealt: dict[int, set[bytes]] = {id(exercise): set() for exercise in exercises}
-    scores: dict[int, dict[bytes, float]] = {id(exercise): {} for exercise in exercises}
+    dealers = {id(exercise): _Dealer(exercise) for exercise in exercises}
     sheets = []
     for student in students:
-        dice = [random.Random(f"{seed} {n} {student}") for n in range(len(exercises))]
-        problems = [_choose(x, die, dealt[id(x)], scores[id(x)]) for x, die in zip(exercises, dice)]
+        dice = [random.Random(f"{seed} {number} {student}") for number in range(len(exercises))]
+        problems = [dealers[id(exercise)].deal(die) for exercise, die in zip(exercises, dice)]
         sheets.append(Sheet(student, problems))
     return sheets
 
 
-def _choose(
-    exercise: Exercise, die: random.Random, dealt: set[bytes], scores: dict[bytes, float]
-) -> Problem:
-    best: tuple[float, bytes, Any] = (np.inf, b"", None)
-    # Once a long search has found no perfect numbers, the next ones are kept short.
-    hopeless = len(scores) > TRIES and min(scores.values()) >= NOT_ROUND
-    for attempt in range(TRIES // 10 if hopeless else TRIES):
-        pool = SMALL_POSITIVE if best[0] >= DULL and attempt % 3 == 2 else NUMBERS
-        given = {name: _filled(value, pool, die) for name, value in exercise.values.items()}
+class _Dealer:
+    """Draws numbers for one exercise until they are fit to set, or else takes the best."""
+
+    def __init__(self, exercise: Exercise) -> None:
+        self.exercise = exercise
+        self.dealt: set[bytes] = set()  # the solutions that someone has already
+        self.tried: dict[bytes, tuple[float, bytes]] = {}  # the penalty and solution of each draw
+        self.tries = TRIES
+
+    def deal(self, die: random.Random) -> Problem:
+        least, best = np.inf, {}
+        for attempt in range(self.tries):
+            pool = SMALL_POSITIVE if least >= DULL and attempt % 3 == 2 else NUMBERS
+            given = {name: _filled(x, pool, die) for name, x in self.exercise.values.items()}
+            if (penalty := self._penalty(given)) < least:
+                least, best = penalty, given
+            if least == 0:
+                break
+        if least >= UNDEFINED:
+            raise InputError(
+                "the expression or its gradient is not finite at any of the numbers tried. Give "
+                "the variables inside a log, a root or a divisor values of your own, as in p=0.5"
+            )
+        if NOT_ROUND <= least < REPEATED:  # the round numbers have run out, so search less
+            self.tries = TRIES // 10
+        problem = Problem(self.exercise, best)
+        self.dealt.add(problem.solution)
+        return problem
+
+    def _penalty(self, given: dict[str, np.ndarray]) -> float:
         key = b"".join(value.tobytes() for value in given.values())
-        if key not in scores:
-            scores[key] = Problem(exercise, given).penalty
-        penalty = scores[key] + REPEATED * (key in dealt)
-        if penalty < best[0]:
-            best = penalty, key, given
-        if penalty == 0:
-            break
-    if best[0] >= UNDEFINED:
-        raise InputError(
-            "the expression or its gradient is not finite at any of the numbers tried. Give the "
-            "variables inside a log, a root or a divisor values of your own, as in p=0.5"
-        )
-    dealt.add(best[1])
-    return Problem(exercise, best[2])
+        if key not in self.tried:
+            problem = Problem(self.exercise, given)
+            self.tried[key] = problem.penalty, problem.solution
+        penalty, solution = self.tried[key]
+        return penalty + REPEATED * (solution in self.dealt)
 
 
 def _filled(value: np.ndarray, pool: Sequence[float], die: random.Random) -> np.ndarray:
