@@ -1,5 +1,6 @@
 """The kernels of the three convolution ops. Each picks the quickest of three methods."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -12,14 +13,13 @@ from .taps import Pair, Slide, count_windows
 
 
 def conv2d(x: Array, w: Array, b: Array, *, slide: Slide, groups: int) -> tuple[Array, Any]:
-    """The output, and a backward pass that shares work between the gradients."""
+    """The output, and a backward pass in which the gradients share work."""
     image, size = x.shape[2:], w.shape[2:]
-    height, width = count_windows(image, size, slide)
+    shape = (len(x), len(w), *count_windows(image, size, slide))
     if not len(x):
-        return np.zeros((0, len(w), height, width), x.dtype), None
-    method = choose((len(x), len(w), height, width), w.shape, x.dtype, slide, groups)
-    x = to_rows(x)
-    y = winograd.forward(x, w, slide) if method is winograd else method.forward(x, w, slide, groups)
+        return np.zeros(shape, x.dtype), None
+    method, x = choose(shape, w.shape, x.dtype, slide, groups), to_rows(x)
+    y, _ = method.sweep(x, w, None, size, slide, groups)
     if b is not None:
         block = as_matrices(y)
         block += stretched(b, block)
@@ -27,7 +27,7 @@ def conv2d(x: Array, w: Array, b: Array, *, slide: Slide, groups: int) -> tuple[
     def backward(upstream: Array, needs: tuple[bool, ...]) -> tuple[Array, ...]:
         upstream = to_rows(upstream)
         factors = x if needs[1] else None, w if needs[0] else None
-        dx, dw = _gradients(method, upstream, *factors, image, size, slide, groups)
+        dx, dw = gradients(method, upstream, *factors, image, size, slide, groups)
         return dx, dw, channel_sums(as_matrices(upstream)) if needs[2] else None
 
     return from_rows(y), backward
@@ -35,12 +35,18 @@ def conv2d(x: Array, w: Array, b: Array, *, slide: Slide, groups: int) -> tuple[
 
 def conv2d_transpose(
     y: Array, w: Array, *, image: Pair, slide: Slide, groups: int
-) -> tuple[Array, None]:
-    """The output. The op's rules do the backward pass."""
+) -> tuple[Array, Any]:
+    """The output, and a backward pass in which the gradients share work."""
     if not len(y):
         return np.zeros((0, groups * w.shape[1], *image), y.dtype), None
-    method = choose(y.shape, w.shape, y.dtype, slide, groups)
-    return _gradients(method, to_rows(y), None, w, image, w.shape[2:], slide, groups)[0], None
+    method, y, size = choose(y.shape, w.shape, y.dtype, slide, groups), to_rows(y), w.shape[2:]
+
+    def backward(upstream: Array, needs: tuple[bool, ...]) -> tuple[Array, ...]:
+        factors = w if needs[0] else None, y if needs[1] else None
+        dy, dw = method.sweep(to_rows(upstream), *factors, size, slide, groups)
+        return from_rows(dy) if needs[0] else None, np.ascontiguousarray(dw) if needs[1] else None
+
+    return gradients(method, y, None, w, image, size, slide, groups)[0], backward
 
 
 def conv2d_filters(
@@ -51,50 +57,67 @@ def conv2d_filters(
     if not len(x):
         return np.zeros(shape, x.dtype), None
     method = choose(y.shape, shape, x.dtype, slide, groups)
-    return _gradients(method, to_rows(y), to_rows(x), None, x.shape[2:], size, slide, groups)[
-        1
-    ], None
+    return method.sweep(to_rows(x), None, to_rows(y), size, slide, groups)[1], None
 
 
 def filters_per_sample(x: Array, y: Array, size: Pair, slide: Slide, groups: int) -> Array:
     """Each sample's own gradient of the filters, (N, O, C / groups, *size), given the output's."""
     # Side by side as the groups of a single image, the samples are never summed.
     batch = len(x)
-    x, y = (a.reshape(1, -1, *a.shape[2:]) for a in (x, y))
-    w = patches.filter_gradient(to_rows(x), to_rows(y), size, slide, batch * groups)
-    return w.reshape(batch, -1, *w.shape[1:])
+    x, y = (to_rows(a.reshape(1, -1, *a.shape[2:])) for a in (x, y))
+    _, dw = patches.sweep(x, None, y, size, slide, batch * groups)
+    return dw.reshape(batch, -1, *dw.shape[1:])
 
 
 def choose(y_shape: Pair, w_shape: Pair, dtype: Any, slide: Slide, groups: int) -> Any:
     """The module whose method suits these sizes. The limits were found by timing."""
     batch, _, height, width = y_shape
-    outputs, inputs, *size = w_shape
-    if slide["dilation"][0] != 1 or batch * width < min(outputs, 128) and height > 1:
-        return patches
+    outputs, inputs, rows = w_shape[0] // groups, w_shape[1], w_shape[2]
+    places = batch * width  # in one row of the output
+    narrowest = min(inputs, outputs)
+    # Winograd's rounding blurs exact zeros, so it is kept from small layers and from float64: those
+    # are the ones that people inspect and check.
     if (
         dtype == np.float32
-        and groups == 1
-        and slide["stride"] == slide["dilation"] == (1, 1)
-        and size in ([3, 3], [5, 5])
-        and max(map(max, slide["padding"])) < size[0]
-        and min(inputs, outputs) >= 16
-        and batch > 1
-        and batch * width >= 128
-        and height >= winograd.TILE
+        and slide["stride"] == (1, 1)
+        and rows in winograd.SIZES
+        and height >= 4 * slide["dilation"][0]
+        and narrowest >= 16
+        and places >= max(24, narrowest // 8)
+        and math.prod(w_shape) * height * places >= 10**7  # the multiplications
     ):
         return winograd
-    return columns
+    return patches if slide["dilation"][0] != 1 or 2 * places <= outputs else columns
 
 
-def _gradients(
+def gradients(
     method: Any, y: Array, x: Array, w: Array, image: Pair, size: Pair, slide: Slide, groups: int
 ) -> tuple[Array, Array]:
-    """The gradient of the images, if given w, and that of the filters, if given x."""
-    if x is None and w is None:
-        return None, None
-    if method is winograd:
-        dx, dw = winograd.gradients(y, x, w, size, slide)
+    """From the output's gradient: that of the images, if given w; and of the filters, given x."""
+    if w is None:
+        dx, dw = None, None if x is None else method.sweep(x, None, y, size, slide, groups)[1]
+    elif method is winograd or method is columns and _mirrors_cheaply(y, w, image, slide, groups):
+        # At stride 1 the images' gradient is itself a convolution: of y, with flipped filters.
+        # The filters' gradient can use the same windows of y.
+        axes = zip(size, slide["dilation"], slide["padding"])
+        padding = tuple((gap * (k - 1) - a, gap * (k - 1) - b) for k, gap, (a, b) in axes)
+        mirrored: Slide = {**slide, "padding": padding}
+        dx, dw = method.sweep(y, _flip(w, groups), x, size, mirrored, groups)
+        dw = None if x is None else _flip(dw, groups)
     else:
-        dw = None if x is None else method.filter_gradient(x, y, size, slide, groups)
-        dx = None if w is None else method.image_gradient(y, w, image, slide, groups)
-    return None if dx is None else from_rows(dx), dw
+        dw = None if x is None else method.sweep(x, None, y, size, slide, groups)[1]
+        dx = method.image_gradient(y, w, image, slide, groups)
+    # An optimizer is quicker on a gradient that lies in memory as its parameter does.
+    return None if dx is None else from_rows(dx), None if dw is None else np.ascontiguousarray(dw)
+
+
+def _mirrors_cheaply(y: Array, w: Array, image: Pair, slide: Slide, groups: int) -> bool:
+    """Whether convolving y would cost no more than convolving the images did."""
+    same_size = slide["stride"] == (1, 1) and y.shape[::2] == image
+    return same_size and (w.shape[2:] == (1, 1) or len(w) <= 2 * groups * w.shape[1])
+
+
+def _flip(w: Array, groups: int) -> Array:
+    """Filters turned by half a circle, with each group's inputs and outputs swapped."""
+    by_group = w[:, :, ::-1, ::-1].reshape(groups, -1, *w.shape[1:])
+    return by_group.swapaxes(1, 2).reshape(-1, len(w) // groups, *w.shape[2:])

@@ -12,6 +12,7 @@ import numpy as np
 
 from ..graph import Array
 from .channels import channel_dots, channel_sums, stretched
+from .layout import as_matrices, from_rows, to_rows
 
 
 class Blocks:
@@ -42,7 +43,7 @@ def batch_moments(x: Array) -> tuple[Array, Any]:
     x = blocks.read(x)
     mean = channel_sums(x) / n
     variance = channel_dots(x, x) / n - mean * mean
-    if not (mean * mean <= 4 * variance).all():  # that difference would have lost digits
+    if not (mean * mean <= 16 * variance).all():  # that difference would have lost digits
         deviation = x - stretched(mean, x)
         variance = channel_dots(deviation, deviation) / n
 
@@ -85,29 +86,68 @@ def normalize_samples(
     x: Array, weight: Array, bias: Array, *, dims: int, eps: float
 ) -> tuple[Array, Any]:
     """The output, and its backward pass."""
-    shape, n = x.shape, math.prod(x.shape[x.ndim - dims :])
-    rows, averaging = (
-        x.reshape(math.prod(shape[: x.ndim - dims]), n),
-        np.full(n, 1 / max(n, 1), x.dtype),
-    )
-    standard = rows - (rows @ averaging)[:, None]
+    shape, outer, inner = x.shape, x.shape[: x.ndim - dims], x.shape[x.ndim - dims :]
+    n = math.prod(inner)
+    rows, ones = x.reshape(math.prod(outer), n), np.ones(n, x.dtype)
+    standard = rows - (rows @ ones / n)[:, None]
     inverse_std = 1 / np.sqrt(np.vecdot(standard, standard) / n + eps)[:, None]
     standard *= inverse_std
-    y = standard.reshape(shape) if weight is None else standard.reshape(shape) * weight
+    scale = ones if weight is None else weight.reshape(n)
+    y = standard * scale
     if bias is not None:
-        y = y + bias if weight is None else np.add(y, bias, out=y)
+        y += bias.reshape(n)
 
     def backward(upstream: Array, needs: tuple[bool, ...]) -> tuple[Array, ...]:
-        dx = None
-        if needs[0]:
-            # Standardizing removes the mean and the spread, so it removes them from the gradient.
-            g = (upstream if weight is None else upstream * weight).reshape(standard.shape)
-            dx = standard * (np.vecdot(g, standard) / -n)[:, None]
-            dx += g
-            dx -= (g @ averaging)[:, None]
-            dx *= inverse_std
-            dx = dx.reshape(shape)
-        # The engine sums the other two to their inputs' shapes.
-        return dx, upstream * standard.reshape(shape) if needs[1] else None, upstream
+        upstream = upstream.reshape(standard.shape)
+        scratch = upstream * standard
+        summing = np.ones(len(standard), standard.dtype)
+        dweight, dbias = (summing @ scratch).reshape(inner), (summing @ upstream).reshape(inner)
+        # Standardizing takes out the mean and the spread, so it takes them out of the gradient.
+        dx = upstream * scale
+        dx -= (upstream @ scale / n)[:, None]
+        dx -= np.multiply(standard, (scratch @ scale / n)[:, None], out=scratch)
+        dx *= inverse_std
+        return dx.reshape(shape), dweight, dbias
 
-    return y, backward
+    return y.reshape(shape), backward
+
+
+def normalize_groups(
+    x: Array, weight: Array, bias: Array, *, groups: int, eps: float
+) -> tuple[Array, Any]:
+    """The output, and its backward pass. The short arrays here are (C, N)."""
+    if not x.size:
+        return x, None
+    x = to_rows(x)
+    height, channels, width, batch = x.shape
+
+    def plane_sums(rows: Array) -> Array:
+        summed_down = np.ones(height, x.dtype) @ rows.reshape(height, -1)
+        return np.ones(width, x.dtype) @ summed_down.reshape(channels, width, batch)
+
+    def group_means(sums: Array) -> Array:
+        totals = sums.reshape(groups, -1, batch).sum(1)
+        return (totals / (x.size // totals.size)).repeat(channels // groups, 0)
+
+    def widened(short: Array) -> Array:
+        return short[:, None].repeat(width, 1)
+
+    deviation = x - widened(group_means(plane_sums(x)))
+    y = deviation * deviation
+    inverse_std = 1 / np.sqrt(group_means(plane_sums(y)) + eps)
+    scale = inverse_std if weight is None else inverse_std * weight[:, None]
+    np.multiply(deviation, widened(scale), out=y)
+    if bias is not None:
+        block = as_matrices(y)
+        block += stretched(bias, block)
+
+    def backward(upstream: Array, needs: tuple[bool, ...]) -> tuple[Array, ...]:
+        upstream = to_rows(upstream)
+        scratch = upstream * deviation
+        sums, dots = plane_sums(upstream), plane_sums(scratch) * inverse_std
+        dx = upstream * widened(scale)
+        dx -= widened(group_means(sums * scale))
+        dx -= np.multiply(deviation, widened(group_means(dots * scale) * inverse_std), out=scratch)
+        return from_rows(dx), dots.sum(1), sums.sum(1)
+
+    return from_rows(y), backward

@@ -11,47 +11,35 @@ import numpy as np
 from ..graph import Array
 from .taps import Pair, Slide, bands, count_windows, taps_along
 
-BAND_PLACES = 2048  # about this many windows go into one product
+BAND_PLACES = 1024  # about this many windows go into one product
 
 
-def forward(x: Array, w: Array, slide: Slide, groups: int) -> Array:
-    """The images convolved with the filters."""
-    height, width = count_windows(x.shape[::2], w.shape[2:], slide)
-    y = np.empty((height, len(w), width, x.shape[3]), x.dtype)
-    filters = w.reshape(groups, len(w) // groups, -1)
-    for band in _bands(y):
-        product = filters @ _windows(x, band, width, w.shape[2:], slide, groups)
-        y[band.start : band.stop] = product.reshape(len(w), len(band), width, -1).swapaxes(0, 1)
-    return y
-
-
-def filter_gradient(x: Array, y: Array, size: Pair, slide: Slide, groups: int) -> Array:
-    """The gradient of the filters, given that of the output."""
-    shares = (
-        _matrix(y, band, groups) @ _windows(x, band, y.shape[2], size, slide, groups).mT
-        for band in _bands(y)
-    )
-    total = next(shares)
-    for share in shares:
-        total += share
-    return total.reshape(y.shape[1], -1, *size)
+def sweep(x: Array, w: Array, upstream: Array, size: Pair, slide: Slide, groups: int) -> tuple:
+    """As `columns.sweep`."""
+    height, width = count_windows(x.shape[::2], size, slide)
+    y: Array = None if w is None else np.empty((height, len(w), width, x.shape[3]), x.dtype)
+    dw: Array = None
+    for band in bands(height, BAND_PLACES // (width * x.shape[3])):
+        windows = _windows(x, band, width, size, slide, groups)
+        if w is not None:
+            product = w.reshape(groups, len(w) // groups, -1) @ windows
+            y[band.start : band.stop] = product.reshape(len(w), len(band), width, -1).swapaxes(0, 1)
+        if upstream is not None:
+            share = _matrix(upstream, band, groups) @ windows.mT
+            dw = share if dw is None else np.add(dw, share, out=dw)
+    return y, None if upstream is None else dw.reshape(upstream.shape[1], -1, *size)
 
 
 def image_gradient(y: Array, w: Array, image: Pair, slide: Slide, groups: int) -> Array:
     """The gradient of the images, given that of the output: "col2im"."""
-    _, outputs, width, batch = y.shape
+    height, outputs, width, batch = y.shape
     x = np.zeros((groups * w.shape[1], *image, batch), y.dtype)
     filters = w.reshape(groups, outputs // groups, -1).mT
-    for band in _bands(y):
+    for band in bands(height, BAND_PLACES // (width * batch)):
         shares = (filters @ _matrix(y, band, groups)).reshape(len(x), -1, len(band), width, batch)
         for tap, (windows, entries) in enumerate(_taps(image, band, width, w.shape[2:], slide)):
             x[:, *entries] += shares[:, tap, *windows]
     return np.ascontiguousarray(x.swapaxes(0, 1))
-
-
-def _bands(y: Array) -> list[range]:
-    height, _, width, batch = y.shape
-    return bands(height, BAND_PLACES // (width * batch))
 
 
 def _matrix(y: Array, band: range, groups: int) -> Array:

@@ -85,7 +85,7 @@ class Line:
     def route(self, upstream: Array, x: Array, y: Array, has_nan: bool) -> Array:
         """Each window's gradient, added to the first of its entries that equals its maximum."""
         dx = (np.empty if self.tiling else np.zeros)(x.shape, x.dtype)
-        if self.tiling and self.count == 1 and len(self.taps) > 2:
+        if self.tiling and self.count == 1 and len(self.taps) > 16:
             dx.fill(0)
             np.put_along_axis(dx, x.argmax(self.axis, keepdims=True), upstream, self.axis)
             return dx

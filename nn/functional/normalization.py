@@ -15,11 +15,12 @@ from ...autograd.functions.arguments import as_shape
 from ...autograd.functions.geometry import wrong_channels
 from ...autograd.graph import Array
 from ...autograd.kernels import normalization as kernels
-from ...autograd.modes import Recording
 from ...autograd.opening import differentiate_by_steps
 from ...autograd.ops.reductions import count
+from ...autograd.ops.shapes import stack
 from ...autograd.provenance import named
 from ...autograd.tensor import Tensor
+from ...autograd.writes import update
 
 
 def per_channel(vector: Array, x: Array) -> Array:
@@ -62,11 +63,28 @@ def normalize_samples(x: Array, weight: Array, bias: Array, *, dims: int, eps: f
     return y if bias is None else y + bias
 
 
+@op("group_norm({x}, {weight}, {bias})", promote="float", fused=True)
+def normalize_groups(x: Array, weight: Array, bias: Array, *, groups: int, eps: float) -> Array:
+    """Each image standardized over each group of its channels, then scaled and shifted."""
+    by_group = x.reshape(x.shape[0], groups, x.shape[1] // groups, *x.shape[2:])
+    y = normalize_samples(by_group, None, None, dims=3, eps=eps).reshape(x.shape)
+    y = y if weight is None else y * per_channel(weight, x)
+    return y if bias is None else y + per_channel(bias, x)
+
+
+@op("moving_average({running}, {moments})", promote="float", differentiable=False)
+def moving_average(running: Array, moments: Array, *, row: int, keep: float, add: float) -> Array:
+    """A running mean or variance, moved a little towards the batch's own."""
+    return keep * running + add * moments[row]
+
+
+differentiate_by_steps(normalize_groups)
 differentiate_by_steps(normalize_channels)
 differentiate_by_steps(normalize_samples)
 batch_moments.kernel(kernels.batch_moments)
 normalize_channels.kernel(kernels.normalize_channels)
 normalize_samples.kernel(kernels.normalize_samples)
+normalize_groups.kernel(kernels.normalize_groups)
 
 
 def batch_norm(
@@ -88,7 +106,7 @@ def batch_norm(
     if (running_mean is None) != (running_var is None) or running_mean is None and not training:
         raise InputError("batch_norm needs running_mean and running_var, or in training neither.")
     if not training:
-        moments = np.stack([running_mean, running_var])  # pyright: ignore
+        moments = stack(running_mean, running_var, axis=0)
         return normalize_channels(input, moments, weight, bias, eps=eps)
 
     n = input.numel() // input.shape[1]
@@ -100,9 +118,9 @@ def batch_norm(
         )
     moments = batch_moments(input)
     if running_mean is not None and running_var is not None:
-        with Recording(False):
-            running_mean += momentum * (moments[0] - running_mean)
-            running_var += momentum * (moments[1] * (n / (n - 1)) - running_var)  # unbiased
+        keep, unbiased = 1 - momentum, momentum * n / (n - 1)
+        update(running_mean, moving_average(running_mean, moments, row=0, keep=keep, add=momentum))
+        update(running_var, moving_average(running_var, moments, row=1, keep=keep, add=unbiased))
     return normalize_channels(input, moments, weight, bias, eps=eps)
 
 
@@ -140,10 +158,10 @@ def group_norm(
         raise ShapeError(
             f"cannot cut the channels of {named(input, 'input')} into {num_groups} equal groups."
         )
-    shape = (num_groups, channels // num_groups)
-    x = input.reshape(batch, *shape, math.prod(rest))
-    weight, bias = (v if v is None else v.reshape(*shape, 1) for v in (weight, bias))
-    return normalize_samples(x, weight, bias, dims=2, eps=eps).reshape(input.shape)
+    if input.ndim == 4:
+        return normalize_groups(input, weight, bias, groups=num_groups, eps=eps)
+    images = input.reshape(batch, channels, 1, math.prod(rest))
+    return normalize_groups(images, weight, bias, groups=num_groups, eps=eps).reshape(input.shape)
 
 
 def _check_channels(input: Tensor, taker: str, *vectors: Tensor | None) -> None:

@@ -8,6 +8,7 @@ from ...autograd.errors import InputError
 from ...autograd.functions.geometry import as_images, as_pair, shaped_like
 from ...autograd.functions.pooling import avg_pool1d, avg_pool2d, max_pool1d, max_pool2d
 from ...autograd.kernels.taps import Pair
+from ...autograd.ops.choices import gate
 from ...autograd.tensor import Tensor
 
 __all__ = [
@@ -63,8 +64,9 @@ def _adaptive(dims: int, input: Tensor, output_size: Any, pool: Any) -> Tensor:
 def _uneven_means(x: Tensor, target: Pair) -> Tensor:
     for axis, count in zip((2, 3), target):
         places, real = _bins(x.shape[axis], count)
-        x = x.movedim(axis, -1)[..., places].masked_fill(~real, 0).sum(-1)
-        x = (x / real.sum(1).astype(np.result_type(x.dtype, np.float16))).movedim(-1, axis)
+        real = real[:, :, None, None, None]
+        sums = gate(x.movedim(axis, 0)[places], real).sum(1)
+        x = (sums / real.sum(1)).movedim(0, axis)
     return x
 
 

@@ -85,4 +85,5 @@ def _blend(x: Tensor, axis: int, count: int, step: float, align_corners: bool) -
 
 def _take(x: Tensor, axis: int, places: np.ndarray) -> Tensor:
     """The entries at or just before `places` along an axis."""
-    return x[(slice(None),) * axis + (np.minimum(places.astype(np.int64), x.shape[axis] - 1),)]
+    indices = np.minimum(places.astype(np.int64), x.shape[axis] - 1)
+    return x.movedim(axis, 0)[indices].movedim(0, axis)  # whole rows are the quickest to index

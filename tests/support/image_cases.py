@@ -38,3 +38,23 @@ def assert_as_in_torch(torch, function, *arrays, tolerance=1e-9):
         return
     for ours, theirs in zip(value_and_gradients(cg, function, arrays), expected, strict=True):
         np.testing.assert_allclose(ours, theirs, rtol=tolerance, atol=tolerance, strict=True)
+
+
+def assert_same_layer(torch, build, shape):
+    """`build(nn)` acts alike in both engines, over two calls in training and one in evaluation."""
+    ours, theirs = build(cg.nn).double(), build(torch.nn).double()
+    assert repr(ours) == repr(theirs)
+    assert list(ours.state_dict()) == list(theirs.state_dict())
+    results = []
+    for T, layer in ((cg, ours), (torch, theirs)):
+        with T.no_grad():
+            for p in layer.parameters():
+                p.copy_(T.tensor(noise(*p.shape, seed=2)))
+        found = []
+        for seed, training in enumerate([True, True, False]):
+            layer.train(training)
+            found += value_and_gradients(T, lambda F, x, f=layer: f(x), [noise(*shape, seed=seed)])
+        found += [p.grad.numpy() for p in layer.parameters()]
+        results.append(found + [buffer.numpy() for buffer in layer.buffers()])
+    for mine, expected in zip(*results, strict=True):
+        np.testing.assert_allclose(mine, expected, rtol=1e-9, atol=1e-9, strict=True)

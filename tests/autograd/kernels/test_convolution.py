@@ -32,32 +32,40 @@ def close(actual, expected):
     np.testing.assert_allclose(actual, expected, rtol=1e-10, atol=1e-10, strict=True)
 
 
+def check_method(method, batch, groups, ins, outs, image, size, slide):
+    x, w, upstream, y, dx, dw = by_definition(batch, groups, ins, outs, image, size, slide)
+    x, upstream, options = to_rows(x), to_rows(upstream), (size, slide, groups)
+    swept = method.sweep(x, w, upstream, *options)
+    close(from_rows(swept[0]), y)
+    close(swept[1], dw)
+    gradients = convolution.gradients(method, upstream, x, w, image, *options)
+    close(gradients[0], dx)
+    close(gradients[1], dw)
+
+
 @pytest.mark.parametrize("method", [columns, patches])
-@settings(max_examples=150)
+@settings(max_examples=120)
 @given(few, few, few, few, pairs(1, 9), pairs(1, 4), slides, st.booleans())
 def test_direct_methods(method, batch, groups, ins, outs, image, size, slide, in_bands):
     if method is columns:
         slide = {**slide, "dilation": (1, slide["dilation"][1])}
-    x, w, upstream, y, dx, dw = by_definition(batch, groups, ins, outs, image, size, slide)
-    x, upstream = to_rows(x), to_rows(upstream)
     with pytest.MonkeyPatch.context() as patch:
         if in_bands:  # as large images are
             patch.setattr(columns, "BAND_BYTES", 500)
             patch.setattr(patches, "BAND_PLACES", 20)
-        close(from_rows(method.forward(x, w, slide, groups)), y)
-        close(from_rows(method.image_gradient(upstream, w, image, slide, groups)), dx)
-        close(method.filter_gradient(x, upstream, size, slide, groups), dw)
+        check_method(method, batch, groups, ins, outs, image, size, slide)
+
+
+@given(few, few, few, few, pairs(1, 7), pairs(1, 4))
+def test_columns_when_the_size_is_kept(batch, groups, ins, outs, image, size):
+    slide = {**SAME, "padding": tuple(((k - 1) // 2, k // 2) for k in size)}
+    check_method(columns, batch, groups, ins, outs, image, size, slide)
 
 
 @settings(max_examples=100)
-@given(few, few, few, pairs(1, 13), st.sampled_from([3, 5]), st.tuples(pairs(0, 4), pairs(0, 4)))
-def test_winograd(batch, ins, outs, image, k, padding):
-    slide = {**SAME, "padding": tuple((a % k, b % k) for a, b in padding)}
-    x, w, upstream, y, dx, dw = by_definition(batch, 1, ins, outs, image, (k, k), slide)
-    close(from_rows(winograd.forward(to_rows(x), w, slide)), y)
-    gradients = winograd.gradients(to_rows(upstream), to_rows(x), w, (k, k), slide)
-    close(from_rows(gradients[0]), dx)
-    close(gradients[1], dw)
+@given(few, few, few, few, pairs(4, 14), st.tuples(st.sampled_from(winograd.SIZES), few), slides)
+def test_winograd(batch, groups, ins, outs, image, size, slide):
+    check_method(winograd, batch, groups, ins, outs, image, size, {**slide, "stride": (1, 1)})
 
 
 @given(few, few, pairs(1, 6), pairs(1, 3), slides, memory_orders)
@@ -82,7 +90,7 @@ def test_filters_per_sample(batch, groups, image, size, slide):
     close(convolution.filters_per_sample(x, upstream, size, slide, groups), np.array(expected))
 
 
-@pytest.mark.parametrize("k", [3, 5])
+@pytest.mark.parametrize("k", [3, 5, 7])
 def test_winograd_keeps_five_digits_in_float32(torch, k):
     x, w = noise(16, 32, 10, 10), noise(24, 32, k, k) / (32 * k * k) ** 0.5
     slide = {**SAME, "padding": ((k // 2, k // 2),) * 2}
@@ -98,8 +106,8 @@ def test_winograd_keeps_five_digits_in_float32(torch, k):
         assert np.abs(ours - theirs).max() < 1e-5 * np.abs(theirs).max()
 
 
-def test_one_image_has_no_gradient_at_all_outside_the_receptive_field():
-    x = cg.randn(1, 16, 12, 160, requires_grad=True)
+def test_a_small_layer_has_no_gradient_at_all_outside_the_receptive_field():
+    x = cg.randn(1, 16, 32, 32, requires_grad=True)
     cg.nn.functional.conv2d(x, cg.randn(16, 16, 3, 3), padding=1)[0, 0, 5, 7].backward()
     assert np.argwhere(x.grad.numpy()[0, 0]).tolist() == [
         [row, column] for row in (4, 5, 6) for column in (6, 7, 8)

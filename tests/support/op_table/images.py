@@ -28,6 +28,12 @@ def batch_norm_in_training(T, x, *affine):
     return T.nn.functional.batch_norm(x, None, None, *affine, training=True)
 
 
+def batch_norm_then_eval(T, x):
+    mean, variance = T.zeros(2, dtype=x.dtype), T.ones(2, dtype=x.dtype)
+    T.nn.functional.batch_norm(T.arange(6).reshape(3, 2).to(x.dtype), mean, variance, training=True)
+    return T.nn.functional.batch_norm(x, mean, variance)
+
+
 def batch_norm_in_eval(T, x, weight, bias):
     mean, variance = (T.tensor(np.array(v)).to(x.dtype) for v in ([0.5, -1.0], [2.0, 0.25]))
     return T.nn.functional.batch_norm(x, mean, variance, weight, bias)
@@ -72,6 +78,7 @@ ROWS = [
     Row("batch_norm", batch_norm_in_training, (3, 2, 2, 2), positive(2), (2,)),
     Row("batch_norm of vectors", batch_norm_in_training, (5, 3)),
     Row("batch_norm in eval", batch_norm_in_eval, (3, 2, 2), (2,), (2,)),
+    Row("batch_norm after training", batch_norm_then_eval, (3, 2)),
     Row("layer_norm", layer_norm((4,)), (2, 3, 4), (4,), (4,)),
     Row("layer_norm of two dims", layer_norm((2, 3)), (2, 2, 3)),
     Row("group_norm", group_norm, (2, 4, 2, 2), (4,), (4,)),
