@@ -20,7 +20,7 @@ from ..formulas.substitution import with_numbers, written_out
 from . import remarks
 from .replay import Visit, runnable
 from .step import Step
-from .story import Story
+from .story import Story, shown_parents
 from .wording import Equation, Sentence, if_it_fits, say, shape_check, shown
 
 
@@ -45,7 +45,8 @@ class ChainRule:
         stretched = rule.shape if rule else shape_of(self._unsummed.get(position, found))
         axes = tuple(i for i in broadcast_axes(found.shape, stretched) or () if stretched[i] != 1)
 
-        symbols = self._symbols(rule, found, alone=node.parents.count(target) == 1)
+        alone = shown_parents(node).count(target) == 1
+        symbols = self._symbols(rule, found, alone=alone)
         column = story.upright(target) and len(stretched) < 2
         numbers = self._numbers(rule, symbols[-1], local, column) if rule else []
         if axes:
@@ -56,7 +57,7 @@ class ChainRule:
         result = shown(found.value, column=story.upright(target))
 
         heading = say("Back through {}, to {}", story.definition(node), story.symbol(target))
-        if node.parents.count(target) > 1:
+        if not alone:
             heading += (f" as input {position + 1}",)
         notes = [
             *remarks.on_rule(node, rule, first=self.first, summed=bool(axes)),

@@ -25,7 +25,7 @@ MOST_TERMS = 6  # of a sum that is written out
 
 def narrate(story: Story, visits: Mapping[Node, Visit]) -> Iterator[Step]:
     """Every step, in order."""
-    leaves = [node for node in story.nodes if not node.op]
+    leaves = story.leaves
     given = tuple(value_equation(story, node) for node in leaves)
     yield Step("given", say("The inputs"), given, _key(story, leaves), nodes=tuple(leaves))
     first_use = {node.op: node for node in reversed(story.nodes)}

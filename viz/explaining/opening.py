@@ -62,11 +62,11 @@ def _copy_into(
             inner: dict[Node, Node] = {}
             _copy_into(opened, inner, steps, wanted)  # a step may be fused in its turn
             twin = twins[node] = inner[steps[-1]]
-            twin.hooks, twin.grad = node.hooks, node.grad
+            twin.hooks, twin.grad, twin.name = node.hooks, node.grad, node.name
             opened.origins[twin] = node
             continue
         twin = twins[node] = Node(node.op, parents, node.values, node.options, node.plan, None)
-        twin.backward, twin.scope = node.backward, node.scope
+        twin.backward, twin.scope, twin.name = node.backward, node.scope, node.name
         twin.hooks, twin.grad = node.hooks, node.grad
         if to_open:
             opened.left_closed.add(twin)

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import groupby
+from itertools import accumulate, groupby
 
 from ...autograd.graph import Node
 from ...autograd.modes import Scope
@@ -15,6 +16,8 @@ from ..names import Names
 from .wording import Sentence, counted, say
 
 MOST_PARTS = 24
+_FEW = 8  # parts
+_LONG = 40  # ops
 _STRETCHES = 8
 
 
@@ -29,10 +32,23 @@ class Part:
     @property
     def title(self) -> Sentence:
         """The name, and how many times the module ran."""
-        return self.name if self.calls == 1 else (*self.name, f", {self.calls:,} times")
+        return self.name if self.calls == 1 else (*self.name, f", called {self.calls:,} times")
 
 
 def divide(ops: list[Node], names: Names) -> list[Part]:
+    """The ops by module. Where a few parts hold them all, as in a loop, the longest is cut up."""
+    parts = _by_module(ops, names)
+    longest = max(parts, key=lambda part: len(part.nodes))
+    if len(parts) > _FEW or len(longest.nodes) < _LONG:
+        return parts
+    prefix = (*longest.title, ": ") if longest.nodes[0].scope else ()
+    parts = [part for part in parts if part is not longest] + _stretches(
+        longest.nodes, prefix, names
+    )
+    return sorted(parts, key=lambda part: -part.nodes[-1].order)
+
+
+def _by_module(ops: list[Node], names: Names) -> list[Part]:
     """The finest division into modules that is short enough to read."""
     path_of = cache(_path)
     callers = {scope.parent for scope in names.scopes}
@@ -46,7 +62,7 @@ def divide(ops: list[Node], names: Names) -> list[Part]:
         if len(parts) > MOST_PARTS:
             return best if len(best) > 3 else _shortened(_merged(parts))
         best = parts
-    return best if len(best) > 1 else _stretches(ops, names)
+    return best
 
 
 def _path(scope: Scope | None) -> tuple[Scope, ...]:
@@ -87,13 +103,17 @@ def _shortened(parts: list[Part]) -> list[Part]:
     return [*parts[:ends], Part(nodes, say(counted(len(middle), "more module"))), *parts[-ends:]]
 
 
-def _stretches(ops: list[Node], names: Names) -> list[Part]:
-    """Runs of about equal length. Each ends, if it can, at a variable of the user's."""
+def _stretches(ops: list[Node], prefix: Sentence, names: Names) -> list[Part]:
+    """Runs of about equal length. Each ends where few values are carried on, such as between two
+    time steps, and if it can at a variable of the user's."""
+    last_use = {parent: at for at, node in enumerate(ops) for parent in node.parents}
+    dropped = Counter(last_use[node] for node in ops if node in last_use)
+    carried = list(accumulate((node in last_use) - dropped[at] for at, node in enumerate(ops)))
     length, parts, start = math.ceil(len(ops) / _STRETCHES), [], 0
     while start < len(ops):
-        ends = range(min(start + length, len(ops)), min(start + 2 * length, len(ops)) + 1)
-        end = next((end for end in ends if ops[end - 1] in names.chosen), ends[0])
+        ends = range(min(start + length, len(ops)), min(start + length * 3 // 2, len(ops)) + 1)
+        end = min(ends, key=lambda end: (carried[end - 1], ops[end - 1] not in names.chosen))
         span = f"op {end:,}" if end == start + 1 else f"ops {start + 1:,} to {end:,}"
-        parts.append(Part(ops[start:end], say(span)))
+        parts.append(Part(ops[start:end], (*prefix, span)))
         start = end
     return parts

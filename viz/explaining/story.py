@@ -41,6 +41,8 @@ class Story:
             self.nodes = history(self.opened.twins[output.node])
             self.names = name_nodes(self.nodes, chosen)
         self.root = self.nodes[-1]
+        in_sight = {self.root, *(parent for node in self.nodes for parent in shown_parents(node))}
+        self.leaves = [node for node in self.nodes if not node.op and node in in_sight]
 
         self.top = self._name_the_top()
 
@@ -91,6 +93,11 @@ class Story:
     def upright(self, node: Node) -> bool:
         """Whether the node's value, if a vector, is written as a column."""
         return is_column(self.formula(node), self.columns) if node.op else self.columns
+
+
+def shown_parents(node: Node) -> tuple[Node | None, ...]:
+    """The inputs that the user gave an op. A Function's node has more, for what it saved."""
+    return node.parents[: node.op.shown_inputs] if node.op else ()
 
 
 def _seed(output: Tensor, gradient: Array) -> Array:

@@ -28,8 +28,8 @@ def summarise(story: Story) -> tuple[list[Step], dict[Node, Array]]:
     first_user: dict[Node, int] = {}
     for node, index in part_of.items():
         for parent in filter(None, node.parents):
-            if part_of.get(parent) != index:
-                first_user.setdefault(parent, index)
+            first_user.setdefault(parent, index)
+    first_user = {node: index for node, index in first_user.items() if part_of.get(node) != index}
 
     completed: dict[int, list[Node]] = defaultdict(list)
     gradients: dict[Node, Array] = {}
@@ -59,10 +59,10 @@ def _from_here_on(note: Sentence) -> Sentence:
 
 
 def _given(story: Story) -> Step:
-    leaves = [node for node in story.nodes if not node.op]
+    leaves = story.leaves
     listed = sorted(leaves, key=lambda node: node not in story.names.chosen)
     listed = [node for node in listed if node not in story.names.owned][:MOST_LISTED]
-    ops = counted(len(story.nodes) - len(leaves), "op")
+    ops = counted(sum(1 for node in story.nodes if node.op), "op")
     note = say(
         f"With {ops}, this graph is told in parts. {{}} tells each op.",
         Word(f"limit={story.length}"),

@@ -49,6 +49,8 @@ class MathML(Typesetter):
         return _tag("mfrac", top, bottom)
 
     def script(self, base: str, script: str, *, raised: bool) -> str:
+        if raised and base.startswith("<msub>"):  # one above the other, as in W₁ᵀ
+            return _tag("msubsup", base.removeprefix("<msub>").removesuffix("</msub>"), script)
         return _tag("msup" if raised else "msub", base, script)
 
     def root(self, inside: str) -> str:

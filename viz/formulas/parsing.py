@@ -86,7 +86,8 @@ def fill_formula(node: Node, inputs: Sequence[Expression]) -> Expression:
         LookupError,
         AttributeError,
     ):  # none, or not in Python's syntax
-        formula, declared = call(op.name, *inputs[: op.shown_inputs]), ""
+        given = [x for x in inputs[: op.shown_inputs] if x != NOTHING]
+        formula, declared = call(op.name, *given), ""
     if declared.endswith(")") or not declared:
         unsaid = {name: x for name, x in node.options.items() if f"{{{name}}}" not in declared}
         formula = _with_settings(formula, list(_settings(node, unsaid, rest)))

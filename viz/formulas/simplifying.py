@@ -185,6 +185,8 @@ def _added(a: Expression, sign: str, b: Expression) -> Expression:
         return a
     if a == ZERO:
         return b if sign == "+" else Product.of(call("neg", b)).written()
+    if sign == "+" and isinstance(b, Call) and b.head in ("+", "-"):
+        return _added(_added(a, "+", b.arguments[0]), b.head, b.arguments[1])
     if sign == "+" and Product.of(a).times < 0:
         return _added(b, sign, a)
     if isinstance(a, Call) and a.head == {"+": "-", "-": "+"}[sign] and a.arguments[1] == b:

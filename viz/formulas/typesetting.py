@@ -146,9 +146,8 @@ class Typesetter(Notation):
         """`a sign b`, or just `ab`."""
         a, b = operation.arguments
         if binding != Binding.PRODUCT:
-            # A sum on the right of a plus needs no brackets, but a minus sign there does.
             left = self._operand(a, binding)
-            right = self._fitted(b, binding if sign == "+" else Binding(binding + 1))
+            right = self._fitted(b, Binding(binding + 1))
             if binding == Binding.SUM and right.binding == Binding.NEGATIVE:
                 right = Piece(self.fenced("()", right.source))
             return Piece(self.row(left, self.infix(sign or ""), right.source), binding)

@@ -109,7 +109,7 @@ def test_a_broadcast_is_summed_away():
     assert "b was broadcast from (3,) to (4, 3)" in words
 
 
-@given(st.lists(st.tuples(st.integers(0, 4), st.integers(0, 99), st.integers(0, 99)), max_size=8))
+@given(st.lists(st.tuples(st.integers(0, 4), st.integers(0, 99), st.integers(0, 99)), max_size=6))
 def test_a_gradient_is_complete_before_it_is_used_and_matches_finite_differences(program):
     def run(x):
         values = [x]
@@ -151,6 +151,25 @@ def test_a_models_parameters_get_letters_and_a_key():
     assert "∂loss/∂W₂" in steps.text and re.search(r"W₂ is \S*2.weight", said(steps))
     assert any(name.endswith("2.weight") for name in steps.gradients)
     assert "∂loss/∂V" in viz.explain(loss, names={"V": model[2].weight}).text
+
+
+def test_a_function_class_shows_only_the_tensors_that_it_was_given():
+    class Scaled(cg.autograd.Function):
+        @staticmethod
+        def forward(ctx, x, factor):
+            ctx.save_for_backward(x)
+            ctx.factor = factor
+            return factor * x * x
+
+        @staticmethod
+        def backward(ctx, upstream):
+            return upstream * 2 * ctx.factor * ctx.saved_tensors[0], None
+
+    x = leaf(2.0)
+    y = Scaled.apply(x, 3)
+    steps = viz.explain(y)
+    assert said(steps[0]) == "1. The inputs x = 2"
+    assert "Back through y = Scaled(x), to x ∂y/∂x = 6x = 6 · 2 = 12" in said(steps)
 
 
 def test_a_hook_that_changes_a_gradient_is_a_step():

@@ -37,7 +37,15 @@ def test_the_calls_of_one_module_are_told_once():
     for x in cg.randn(100, 1, 2):
         h = cell(x, h)
     steps = viz.explain(h.sum())
-    assert is_short(steps) and "cell (RNNCell), 100 times" in steps.text
+    assert is_short(steps) and "cell (RNNCell), called 100 times" in steps.text
+
+
+def test_an_opened_lstm_names_its_gates_and_is_told_through_time():
+    lstm = nn.LSTM(2, 3)
+    short = viz.explain(lstm(cg.randn(1, 1, 2))[0].sum(), open=True)
+    assert {"i", "f", "g", "o"} <= {step.name for step in short.forward}
+    long = viz.explain(lstm(cg.randn(40, 1, 2))[0][-1].sum(), open=True)
+    assert is_short(long) and long.backward.text.count("lstm (LSTM): ops") >= 6
 
 
 def test_the_middle_of_a_very_deep_model_is_one_part():

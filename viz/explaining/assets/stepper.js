@@ -99,9 +99,10 @@ function lightUp(step) {
 // The whole graph if its text can then be read; else as much as fits, around the active step.
 function fitGraph() {
   const { width, height } = svg.viewBox.baseVal;
+  document.body.style.setProperty("--graph-width", `${width + 20}px`);
   const across = (pane.offsetWidth - 20) / width;
   const whole = Math.min(across, (pane.offsetHeight - 4) / height, 2.2);
-  const scale = whole >= 0.8 ? whole : Math.max(0.75, Math.min(across, 1.2));
+  const scale = whole >= 0.8 ? whole : Math.max(0.7, Math.min(across, 1.2));
   svg.style.cssText = `width: ${width * scale}px; height: ${height * scale}px`;
 }
 
