@@ -45,7 +45,7 @@ def test_an_opened_lstm_names_its_gates_and_is_told_through_time():
     short = viz.explain(lstm(cg.randn(1, 1, 2))[0].sum(), open=True)
     assert {"i", "f", "g", "o"} <= {step.name for step in short.forward}
     long = viz.explain(lstm(cg.randn(40, 1, 2))[0][-1].sum(), open=True)
-    assert is_short(long) and long.backward.text.count("lstm (LSTM): ops") >= 6
+    assert is_short(long) and long.backward.text.count("lstm: ops") >= 6
 
 
 def test_the_middle_of_a_very_deep_model_is_one_part():
