@@ -9,11 +9,12 @@ import math
 import numpy as np
 
 from ..autograd import rng
-from ..autograd.errors import InputError, ShapeError
+from ..autograd.errors import DTypeError, InputError, ShapeError
 from ..autograd.graph import Array
 from ..autograd.modes import no_grad
 from ..autograd.rng import Generator
 from ..autograd.tensor import Tensor, wrap
+from ..autograd.writes import update
 
 _LINEAR = ["linear", "sigmoid", *(f"conv{t}{n}d" for t in ("", "_transpose") for n in (1, 2, 3))]
 _GAINS = {**dict.fromkeys(_LINEAR, 1), "tanh": 5 / 3, "relu": math.sqrt(2), "selu": 3 / 4}
@@ -55,16 +56,18 @@ def uniform_(
     tensor: Tensor, a: float = 0.0, b: float = 1.0, generator: Generator | None = None
 ) -> Tensor:
     """Draws from [a, b)."""
-    with no_grad():
-        return tensor.uniform_(a, b, generator=generator)
+    if a > b:
+        raise InputError(f"uniform_ draws from [a, b), so a={a} cannot be above b={b}.")
+    return _fill(tensor, rng.uniform(tensor.shape, _float(tensor), generator) * float(b - a) + a)
 
 
 def normal_(
     tensor: Tensor, mean: float = 0.0, std: float = 1.0, generator: Generator | None = None
 ) -> Tensor:
     """Draws from a normal distribution."""
-    with no_grad():
-        return tensor.normal_(mean, std, generator=generator)
+    if std < 0:
+        raise InputError(f"a standard deviation cannot be negative, and std is {std}.")
+    return _fill(tensor, rng.normal(tensor.shape, _float(tensor), generator) * float(std) + mean)
 
 
 def trunc_normal_(
@@ -159,6 +162,13 @@ def _kaiming_std(tensor: Tensor, slope: float, mode: str, nonlinearity: str) -> 
     return calculate_gain(nonlinearity, slope) / math.sqrt(max(fans[mode.lower()], 1))
 
 
+def _float(tensor: Tensor) -> np.dtype:
+    """The dtype to draw in."""
+    if tensor.dtype.kind != "f":
+        raise DTypeError(f"random weights are floats, but this tensor holds {tensor.dtype}.")
+    return np.promote_types(tensor.dtype, np.float32)
+
+
 def _fill(tensor: Tensor, values: Array) -> Tensor:
     with no_grad():
-        return tensor.copy_(wrap(np.asarray(values, tensor.dtype)))
+        return update(tensor, wrap(np.asarray(values, tensor.dtype)))

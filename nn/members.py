@@ -7,7 +7,7 @@ also entered in a table for its kind, which keeps the order that `parameters()` 
 from __future__ import annotations
 
 from collections.abc import Iterator, MutableMapping
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias
 
 from ..autograd.errors import DTypeError, InputError
 from ..autograd.tensor import Tensor
@@ -57,6 +57,12 @@ class Members:
         for table in self._tables.values():
             table.pop(name, None)
 
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        tables = {kind: dict(table) for kind, table in self._tables.items()}
+        vars(twin).update(vars(self), _tables=tables)
+        return twin
+
     if TYPE_CHECKING:
 
         def __getattr__(self, name: str) -> Any: ...
@@ -99,7 +105,10 @@ _REQUIREMENTS: dict[Kind, tuple[type, str]] = {
         "Wrap the tensor in nn.Parameter(...), or change the values with .copy_() under no_grad().",
     ),
     "buffer": (Tensor, "Wrap the data in tensor(...) first."),
-    "module": (Members, "Pass a layer, with its parentheses: nn.ReLU(), not nn.ReLU or F.relu."),
+    "module": (
+        Members,
+        "Pass a layer with its parentheses, nn.ReLU() and not nn.ReLU, and a list as *layers.",
+    ),
 }
 
 

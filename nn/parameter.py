@@ -36,7 +36,9 @@ class Buffer(Tensor):
 
 def blank(*shape: int, device: Any = None, dtype: Any = None) -> Parameter:
     """A parameter of zeros, for a layer's `reset_parameters` to fill."""
-    return Parameter(empty(shape, device=device, dtype=dtype))
+    parameter = Parameter(empty(shape, device=device, dtype=dtype))
+    parameter._alias = None  # it shares its data with nothing, which spares each op a check
+    return parameter
 
 
 def _adopt(tensor: Tensor, data: Tensor) -> None:

@@ -7,6 +7,7 @@ So the error waits until a trainable layer runs, though `parameters()` has passe
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -27,33 +28,42 @@ def note_listing(model: Module, found: list[tuple[str, Parameter]]) -> None:
         vars(module)["_listed"] = True
         if not found:
             for attribute, member in _hidden(module):
-                if _left_untrained(member):
+                if _trainable(member):
                     raise _mistake(module, attribute, member)
 
 
 def check_call(layer: Module, caller: Scope) -> None:
     """`layer`, which `parameters()` has never reached, is about to run inside another module."""
-    if not mode.recording:
+    if not (mode.recording and _trainable(layer)):
         return
     scope: Scope | None = caller
     while scope:
         owner: Any = scope.module()
-        if getattr(owner, "_listed", False) and _left_untrained(layer, owner):
+        if getattr(owner, "_listed", False):
             for attribute, member in _hidden(owner):
-                if member is layer:
+                if member is layer and _left_untrained(layer, owner):
                     raise _mistake(owner, attribute, layer)
+            vars(layer)["_listed"] = True  # all is well, so spare later calls the search
         scope = scope.parent
 
 
-def _left_untrained(member: Any, owner: Module | None = None) -> bool:
+def _trainable(member: Any) -> set[Parameter]:
+    """The parameters of a layer, unless it is frozen, only evaluated, or has been listed."""
     if isinstance(member, Parameter):
-        return member.requires_grad
+        return {member} if member.requires_grad else set()
     if member._listed or not member.training:
-        return False
-    trainable = {p for _, p in member._gather("parameter") if p.requires_grad}
-    if trainable and owner is not None:
-        trainable -= {p for _, p in owner._gather("parameter")}
-    return bool(trainable)
+        return set()
+    return {p for _, p in member._gather("parameter") if p.requires_grad}
+
+
+def _left_untrained(layer: Module, owner: Module) -> bool:
+    """Whether the layer has a parameter that is not the owner's, nor in anybody's list."""
+    unseen = {p for _, p in layer._gather("parameter")} - {p for _, p in owner._gather("parameter")}
+    # `layer.weight` may have been handed to an optimizer by name. Then a list refers to it.
+    return any(
+        p.requires_grad and not any(type(holder) is list for holder in gc.get_referrers(p))
+        for p in unseen
+    )
 
 
 def _hidden(module: Module) -> Iterator[tuple[str, Any]]:
@@ -80,5 +90,5 @@ def _mistake(owner: Module, attribute: str, member: Any) -> GradientError:
         f"{type(owner).__name__}.{attribute} is a plain {type(container).__name__}, so "
         f"parameters() cannot see the {type(member).__name__} in it, and it would never be "
         f"trained or saved. Write self.{attribute} = nn.{mend}(...). If it "
-        " is meant to stay fixed, call .requires_grad_(False) on it."
+        "is meant to stay fixed, call .requires_grad_(False) on it."
     )

@@ -23,7 +23,7 @@ from .activations import (
     tanh,
 )
 from .attention import scaled_dot_product_attention
-from .classification import cross_entropy, multi_margin_loss, nll_loss, one_hot
+from .classification import cross_entropy, nll_loss, one_hot
 from .convolution import conv1d, conv2d, conv_transpose1d, conv_transpose2d, fold, unfold
 from .distances import (
     cosine_embedding_loss,
@@ -36,6 +36,7 @@ from .distances import (
 from .dropout import dropout, dropout1d, dropout2d
 from .embedding import embedding
 from .gelu import gelu
+from .hinge import multi_margin_loss
 from .linear import linear
 from .normalization import batch_norm, group_norm, layer_norm
 from .pooling import (

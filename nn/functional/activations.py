@@ -19,7 +19,7 @@ sigmoid, tanh = pointwise.sigmoid, pointwise.tanh
 @op("leaky_relu({a}, {slope})", promote="float")
 def leak(a: Array, slope: Array) -> Array:
     """Each entry, times `slope` if it is negative."""
-    return np.maximum(a, 0) + slope * np.minimum(a, 0)
+    return a.clip(0, np.inf) + slope * a.clip(-np.inf, 0)
 
 
 @leak.gradient("a")
@@ -33,27 +33,38 @@ def _(upstream: Array, a: Array) -> Array:
     return upstream * np.minimum(a, 0)
 
 
+@leak.kernel
+def _(a: Array, slope: Array) -> tuple[Array, Any]:
+    if not (isinstance(slope, float) and 0 < slope < 1):
+        return leak.forward(a, slope), None
+    local = (a > 0).astype(a.dtype).clip(slope, 1)
+    return a * local, lambda upstream, needs: (upstream * local, None)
+
+
 @op("elu({a})", promote="float")
-def exponential_linear(a: Array, *, alpha: float) -> Array:
-    """Each entry or, if it is negative, alpha * (exp(a) - 1)."""
-    return np.maximum(a, 0) + alpha * np.expm1(np.minimum(a, 0))
+def exponential_linear(a: Array, *, alpha: float, scale: float) -> Array:
+    """Each entry or, if it is negative, alpha * (exp(a) - 1); all times `scale`."""
+    out = np.expm1(a.clip(-np.inf, 0)) * alpha + a.clip(0, np.inf)
+    return out if scale == 1 else out * scale
 
 
 @exponential_linear.gradient("a")
-def _(upstream: Array, a: Array, alpha: float) -> Array:
-    below = a <= 0
-    return gate(upstream, ~below) + gate(upstream * alpha * np.exp(gate(a, below)), below)
+def _(upstream: Array, a: Array, out: Array, alpha: float, scale: float) -> Array:
+    passed = gate(upstream, a > 0)
+    return (passed if scale == 1 else passed * scale) + (upstream - passed) * (out + alpha * scale)
 
 
 @op("log(1 + exp({a}))", promote="float")
-def log1p_exp(a: Array) -> Array:
-    """log(1 + exp(a)), a smooth ReLU, written so that exp cannot overflow."""
-    return np.maximum(a, 0) + np.log1p(np.exp(-np.abs(a)))
+def log1p_exp(a: Array, *, threshold: float | None = None) -> Array:
+    """log(1 + exp(a)), written so that exp cannot overflow. Above any threshold, a itself."""
+    bump = np.log1p(np.exp(-np.abs(a)))
+    return a.clip(0, np.inf) + (bump if threshold is None else gate(bump, a <= threshold))
 
 
 @log1p_exp.gradient("a")
-def _(upstream: Array, a: Array) -> Array:
-    return upstream * elementary.sigmoid(a)
+def _(upstream: Array, a: Array, threshold: float | None) -> Array:
+    slope = elementary.sigmoid(a)
+    return upstream * (slope if threshold is None else np.maximum(slope, a > threshold))
 
 
 @op("{a} * sigmoid({a})", promote="float", fused=True)
@@ -67,6 +78,13 @@ def _(upstream: Array, a: Array, out: Array) -> Array:
     return upstream * (out + elementary.sigmoid(a) * (1 - out))
 
 
+@swish.kernel
+def _(a: Array) -> tuple[Array, Any]:
+    s = elementary.sigmoid(a)  # kept, so that the way back needs no second exp
+    out = a * s
+    return out, lambda upstream, needs: [((1 - out) * s + out) * upstream]
+
+
 @op("clamp({a}, {low}, {high})")
 def saturate(a: Array, *, low: float, high: float) -> Array:
     """Each entry, pulled into [low, high]. Unlike `clamp`, one on a bound gets no gradient."""
@@ -76,6 +94,17 @@ def saturate(a: Array, *, low: float, high: float) -> Array:
 @saturate.gradient("a")
 def _(upstream: Array, a: Array, low: float, high: float) -> Array:
     return gate(upstream, (a > low) & (a < high))
+
+
+@op("hardswish({a})", promote="float")
+def hard_swish(a: Array) -> Array:
+    """0 up to -3, then a parabola, and from 3 on the entry itself."""
+    return (a + 3).clip(0, 6) * a / 6
+
+
+@hard_swish.gradient("a")
+def _(upstream: Array, a: Array) -> Array:
+    return upstream * (gate(a / 3 + 0.5, (a > -3) & (a < 3)) + (a >= 3))
 
 
 def finish(input: Tensor, result: Tensor, inplace: bool) -> Tensor:
@@ -109,7 +138,7 @@ def hardsigmoid(input: Tensor, inplace: bool = False) -> Tensor:
 
 def hardswish(input: Tensor, inplace: bool = False) -> Tensor:
     """x * hardsigmoid(x)."""
-    return finish(input, input * hardsigmoid(input), inplace)
+    return finish(input, hard_swish(input), inplace)
 
 
 def leaky_relu(input: Tensor, negative_slope: float = 0.01, inplace: bool = False) -> Tensor:
@@ -128,19 +157,22 @@ def prelu(input: Tensor, weight: Tensor) -> Tensor:
 
 def elu(input: Tensor, alpha: float = 1.0, inplace: bool = False) -> Tensor:
     """x where it is positive, else alpha * (exp(x) - 1)."""
-    return finish(input, exponential_linear(input, alpha=float(alpha)), inplace)
+    return finish(input, exponential_linear(input, alpha=float(alpha), scale=1.0), inplace)
 
 
 def selu(input: Tensor, inplace: bool = False) -> Tensor:
     """An ELU, scaled so that it keeps a mean of 0 and a variance of 1."""
-    return finish(input, 1.0507009873554805 * elu(input, 1.6732632423543772), inplace)
+    result = exponential_linear(input, alpha=1.6732632423543772, scale=1.0507009873554805)
+    return finish(input, result, inplace)
 
 
 def softplus(input: Tensor, beta: float = 1.0, threshold: float = 20.0) -> Tensor:
     """log(1 + exp(beta * x)) / beta, or x itself where beta * x is above `threshold`."""
-    scaled = input if beta == 1 else input * beta
-    smooth = log1p_exp(scaled) if beta == 1 else log1p_exp(scaled) / beta
-    return choices.where(scaled > threshold, input, smooth)
+    if threshold < 0:
+        raise InputError(f"softplus needs a threshold of 0 or more, not {threshold}.")
+    if beta == 1:
+        return log1p_exp(input, threshold=threshold)
+    return log1p_exp(input * beta, threshold=threshold) / beta
 
 
 def logsigmoid(input: Tensor) -> Tensor:

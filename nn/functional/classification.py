@@ -4,14 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from ...autograd.declaration import op
+from ...autograd.declaration import Op, op
 from ...autograd.errors import DTypeError, InputError, ShapeError
 from ...autograd.graph import Array
 from ...autograd.ops.choices import gate
+from ...autograd.ops.indexing import ungather
+from ...autograd.ops.shapes import Shape
 from ...autograd.ops.softmax import log_softmax, softmax
 from ...autograd.tensor import Tensor
 from .mistakes import RangeError, check_labels, require_tensors, warn_if_made_by
-from .reduction import reduce, share_of
+from .reduction import reduce, share_of, weighted
+
+_FEW_CLASSES = 32  # NumPy is slow along short rows, so such scores are kept column by column
 
 
 @op("one_hot({labels})", promote=None, differentiable=False)
@@ -23,7 +27,7 @@ def indicator(labels: Array, *, classes: int) -> Array:
 @op("cross_entropy({scores}, {labels})", promote="float", keep_dtype=("labels",), fused=True)
 def softmax_loss(scores: Array, labels: Array, *, reduction: str) -> Array:
     """Minus the log of the probability that the softmax of each row gives to its label."""
-    return reduce(-_at_labels(log_softmax(scores, axis=1), labels), reduction)
+    return reduce(-at_labels(log_softmax(scores, axis=1), labels), reduction)
 
 
 @softmax_loss.gradient("scores")
@@ -36,18 +40,45 @@ def _(upstream: Array, scores: Array, labels: Array, reduction: str) -> Array:
 @softmax_loss.kernel
 def _(scores: Array, labels: Array, *, reduction: str) -> tuple[Array, Any]:
     # The same, but the exponentials are kept for the way back, and y is never built.
-    at_labels = np.arange(len(labels)), labels
-    exps = scores - scores.max(1, keepdims=True)
-    chosen = exps[at_labels]
+    places = np.arange(len(labels)), labels
+    exps = np.array(scores, order="F" if scores.shape[1] < _FEW_CLASSES else "K")
+    exps -= exps.max(1, keepdims=True)
+    chosen = exps[places]
     totals = np.einsum("ij->i", np.exp(exps, out=exps))
 
     def backward(upstream: Array, needs: tuple[bool, ...]) -> tuple[Array, None]:
         each = share_of(upstream, labels.shape, reduction)
         gradient = exps * (each / totals)[:, None]
-        gradient[at_labels] -= each
+        gradient[places] -= each
         return gradient, None
 
     return reduce(np.log(totals) - chosen, reduction), backward
+
+
+@op("nll({log_p}, {labels})", promote="float", keep_dtype=("labels",), fused=True)
+def surprise(log_p: Array, labels: Array, *, reduction: str) -> Array:
+    """Minus the entry of each row that its label names."""
+    return reduce(-at_labels(log_p, labels), reduction)
+
+
+@surprise.gradient("log_p")
+def _(upstream: Array, labels: Array, log_p_shape: Shape, reduction: str) -> Array:
+    each = -share_of(upstream, labels.shape, reduction)
+    return ungather(
+        np.broadcast_to(each, labels.shape)[:, None], labels[:, None], axis=1, shape=log_p_shape
+    )
+
+
+@surprise.kernel
+def _(log_p: Array, labels: Array, *, reduction: str) -> tuple[Array, Any]:
+    places, shape = (np.arange(len(labels)), labels), log_p.shape
+
+    def backward(upstream: Array, needs: tuple[bool, ...]) -> tuple[Array, None]:
+        gradient = np.zeros(shape, upstream.dtype)
+        gradient[places] = -share_of(upstream, labels.shape, reduction)
+        return gradient, None
+
+    return reduce(-log_p[places], reduction), backward
 
 
 def cross_entropy(
@@ -82,11 +113,9 @@ def cross_entropy(
         if ignore_index >= 0:
             raise InputError("ignore_index is for class labels, and this target is probabilities.")
         return _against_probabilities(input, target, weight, reduction, label_smoothing)
-    ignores = check_labels(input, target, ignore_index)
-    if input.ndim == 2 and weight is None and not ignores and not label_smoothing:
-        return softmax_loss(input, target, reduction=reduction)
-    log_p = _classes_last(input).log_softmax(-1)
-    return _against_labels(log_p, target, weight, ignore_index, reduction, label_smoothing)
+    return _against_labels(
+        softmax_loss, input, target, weight, ignore_index, reduction, label_smoothing
+    )
 
 
 def nll_loss(
@@ -100,35 +129,7 @@ def nll_loss(
     """Minus each label's entry of `input`, which holds log-probabilities. See `cross_entropy`."""
     require_tensors(input, target)
     warn_if_made_by(softmax, input, _LOG_MISSING)
-    if check_labels(input, target, ignore_index) or weight is not None:
-        return _against_labels(_classes_last(input), target, weight, ignore_index, reduction)
-    return -reduce(_at_labels(_classes_last(input), target), reduction)
-
-
-def multi_margin_loss(
-    input: Tensor,
-    target: Tensor,
-    p: int = 1,
-    margin: float = 1.0,
-    weight: Tensor | None = None,
-    *,
-    reduction: str = "mean",
-) -> Tensor:
-    """The multi-class hinge (SVM) loss: how far each wrong class comes within `margin` of the
-    right one, to the power `p`, averaged over the classes."""
-    require_tensors(input, target)
-    if p not in (1, 2) or input.ndim > 2:
-        raise InputError("multi_margin_loss takes p=1 or p=2, and scores of shape (N, C) or (C,).")
-    if input.ndim == 1 and target.shape == (1,):
-        target = target[0]
-    check_labels(input, target, None)
-    classes = input.shape[-1]
-    shortfall = (input - (_at_labels(input, target).unsqueeze(-1) - margin)).relu()
-    shortfall = gate(shortfall, ~indicator(target, classes=classes))
-    losses = (shortfall if p == 1 else shortfall**2).sum(-1) / classes
-    if weight is not None:
-        losses = losses * _class_weights(weight, input)[target.long()]
-    return reduce(losses, reduction)
+    return _against_labels(surprise, input, target, weight, ignore_index, reduction)
 
 
 def one_hot(tensor: Tensor, num_classes: int = -1) -> Tensor:
@@ -148,27 +149,39 @@ def one_hot(tensor: Tensor, num_classes: int = -1) -> Tensor:
 
 
 def _against_labels(
-    log_p: Tensor,
+    loss: Op,
+    scores: Tensor,
     labels: Tensor,
     weight: Tensor | None,
     ignore_index: int,
     reduction: str,
     smoothing: float = 0.0,
 ) -> Tensor:
-    labels = labels.long()
-    counted = labels != ignore_index
-    labels = labels * counted  # any class will do for an ignored sample
-    losses, counts = -_at_labels(log_p, labels), counted
-    if weight is not None:
-        weight = _class_weights(weight, log_p)
-        losses, counts = losses * weight[labels], counted * weight[labels]
-    if smoothing:
-        everywhere = -(log_p if weight is None else log_p * weight).mean(-1)
-        losses = (1 - smoothing) * losses + smoothing * everywhere
-    losses = gate(losses, counted)
-    if reduction != "mean":
-        return reduce(losses, reduction)
-    return losses.sum() / counts.sum()
+    ignores, shape = check_labels(scores, labels, ignore_index), labels.shape
+    if scores.ndim != 2:  # one sample, or a label for each pixel: make a row of each
+        scores = scores.unsqueeze(0) if scores.ndim == 1 else scores.movedim(1, 0).flatten(1).T
+        labels = labels.reshape(-1)
+    if ignores or weight is not None or smoothing:
+        counted = labels != ignore_index
+        labels = labels * counted  # any class will do for an ignored sample
+        losses, counts = loss(scores, labels, reduction="none"), counted
+        if weight is not None:
+            weight = class_weights(weight, scores)
+            counts = weight[labels.long()] * counted
+            losses = weighted(losses, counts)
+        if smoothing:
+            losses = losses * (1 - smoothing) + _against_all(scores, weight) * smoothing
+        losses = gate(losses, counted)
+        result = losses.sum() / counts.sum() if reduction == "mean" else reduce(losses, reduction)
+    else:
+        result = loss(scores, labels, reduction=reduction)
+    return result.reshape(shape) if reduction == "none" and len(shape) != 1 else result
+
+
+def _against_all(scores: Tensor, weight: Tensor | None) -> Tensor:
+    """Each row's cross-entropy against a target that is spread evenly over the classes."""
+    log_p = scores.log_softmax(1)
+    return (log_p if weight is None else log_p * weight).sum(1) / -scores.shape[1]
 
 
 def _against_probabilities(
@@ -178,13 +191,11 @@ def _against_probabilities(
     if smoothing:
         target = (1 - smoothing) * target + smoothing / target.shape[-1]
     if weight is not None:
-        target = target * _class_weights(weight, log_p)
-    # A class that is masked with -inf, and that the target rules out too, costs nothing.
-    log_p = gate(log_p, (target != 0) | (log_p != -np.inf))
-    return reduce(-(target * log_p).sum(-1), reduction)
+        target = target * class_weights(weight, log_p)
+    return reduce(-weighted(log_p, target).sum(-1), reduction)
 
 
-def _at_labels(rows: Array, labels: Array) -> Array:
+def at_labels(rows: Array, labels: Array) -> Array:
     """From each row, the entry that its label names."""
     return np.take_along_axis(rows, labels[..., None], -1)[..., 0]
 
@@ -193,7 +204,8 @@ def _classes_last(scores: Tensor) -> Tensor:
     return scores.movedim(1, -1) if scores.ndim > 2 else scores
 
 
-def _class_weights(weight: Tensor, scores: Tensor) -> Tensor:
+def class_weights(weight: Tensor, scores: Tensor) -> Tensor:
+    """The weights, checked against scores that have their classes last."""
     if not isinstance(weight, Tensor) or weight.shape != scores.shape[-1:]:
         raise ShapeError(f"weight must be a tensor with one entry a class: {scores.shape[-1:]}.")
     return weight.to(scores.dtype)

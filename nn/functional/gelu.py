@@ -23,20 +23,36 @@ _SEVEN_TERMS = (
 )
 
 
+@op("normal_cdf({a})", promote="float", fused=True)
+def normal_cdf(a: Array) -> Array:
+    """The chance that a standard normal draw lies below each entry."""
+    return (1 + erf(a / math.sqrt(2))) / 2
+
+
+@normal_cdf.gradient("a")
+def _(upstream: Array, a: Array) -> Array:
+    return upstream * _density(a)
+
+
+@normal_cdf.kernel
+def _(a: Array) -> tuple[Array, None]:
+    return _squashed(a, _SEVEN_TERMS) if a.dtype == np.float32 else normal_cdf.forward(a), None
+
+
 @op("gelu({a})", promote="float", fused=True)
 def gaussian_linear(a: Array) -> Array:
     """Each entry times the normal distribution function at that entry."""
-    return a * _distribution(a)
+    return a * normal_cdf(a)
 
 
 @gaussian_linear.gradient("a")
 def _(upstream: Array, a: Array) -> Array:
-    return upstream * (_distribution(a) + a * _density(a))
+    return upstream * (normal_cdf(a) + a * _density(a))
 
 
 @gaussian_linear.kernel
 def _(a: Array) -> tuple[Array, Any]:
-    chance = _squashed(a, _SEVEN_TERMS) if a.dtype == np.float32 else _distribution(a)
+    chance = normal_cdf(a)  # kept for the way back
     return a * chance, lambda upstream, needs: [(_density(a) * a + chance) * upstream]
 
 
@@ -64,10 +80,6 @@ def gelu(input: Tensor, approximate: str = "none") -> Tensor:
     return gaussian_linear(input) if approximate == "none" else gaussian_linear_tanh(input)
 
 
-def _distribution(a: Array) -> Array:
-    return (1 + erf(a / math.sqrt(2))) / 2
-
-
 def _density(a: Array) -> Array:
     return np.exp(a * a * -0.5) * (1 / math.sqrt(2 * math.pi))
 
@@ -88,4 +100,4 @@ def _squashed(a: Array, terms: tuple[float, ...]) -> Array:
         z *= a
         np.exp(z, out=z)
         z += 1
-        return np.divide(1, z, out=z)
+        return np.divide(1, z, out=z)[()]

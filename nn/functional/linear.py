@@ -1,12 +1,12 @@
 """The fully connected layer, as one op."""
 
 import math
+from typing import Any
 
 from ...autograd.declaration import op
 from ...autograd.errors import DTypeError, ShapeError
 from ...autograd.graph import Array
 from ...autograd.ops.products import as_rows
-from ...autograd.ops.shapes import Shape
 from ...autograd.provenance import Named, named
 from ...autograd.tensor import Tensor
 
@@ -18,9 +18,7 @@ def affine(x: Array, weight: Array, bias: Array) -> Array:
 
 
 @affine.gradient("x")
-def _(upstream: Array, weight: Array, x_shape: Shape) -> Array:
-    if len(x_shape) > 2:  # one tall product is quicker than a stack of small ones
-        return (as_rows(upstream) @ weight).reshape(x_shape)
+def _(upstream: Array, weight: Array) -> Array:
     return upstream @ weight
 
 
@@ -35,10 +33,21 @@ def _(upstream: Array) -> Array:
 
 
 @affine.kernel
-def _(x: Array, weight: Array, bias: Array) -> tuple[Array, None]:
-    out = as_rows(x) @ weight.T
+def _(x: Array, weight: Array, bias: Array) -> tuple[Array, Any]:
+    # The same on one tall matrix, with `dot`: `@` is ten times slower on a batch of one.
+    rows, stacked = as_rows(x), x.ndim != 2
+    out = rows.dot(weight.T)
     out += bias
-    return out if x.ndim == 2 else out.reshape(*x.shape[:-1], len(weight)), None
+
+    def backward(upstream: Array, needs: tuple[bool, ...]) -> tuple[Array, ...]:
+        upstream = as_rows(upstream) if stacked else upstream
+        return (
+            upstream.dot(weight).reshape(x.shape) if needs[0] else None,
+            upstream.T.dot(rows) if needs[1] else None,
+            upstream.sum(0) if needs[2] else None,
+        )
+
+    return out.reshape(*x.shape[:-1], len(weight)) if stacked else out, backward
 
 
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:

@@ -1,7 +1,6 @@
 """The mistakes that a loss can see in its arguments. Most would train quietly, and badly."""
 
 import math
-import sys
 import warnings
 from typing import Any
 from weakref import WeakSet
@@ -11,6 +10,7 @@ import numpy as np
 from ...autograd.declaration import Op
 from ...autograd.errors import DTypeError, InputError, ShapeError
 from ...autograd.graph import Array, Node
+from ...autograd.modes import mode
 from ...autograd.provenance import named, user_frame
 from ...autograd.tensor import Tensor
 
@@ -67,8 +67,9 @@ def check_labels(scores: Tensor, labels: Tensor, ignore_index: int | None) -> bo
         raise _unfit_labels(scores, labels)
     classes = shape[len(shape) > 1]
     if all_below(values, classes):
-        # A trace may be replayed on other labels, so a chosen ignore_index always counts.
-        return ignore_index not in (None, -100)
+        if mode.trace:  # a trace may be replayed on other labels
+            return ignore_index not in (None, -100)
+        return ignore_index is not None and 0 <= ignore_index < classes
     wrong = values[((values < 0) | (values >= classes)) & (values != ignore_index)]
     if wrong.size:
         label = wrong.min() if wrong.min() < 0 else wrong.max()
@@ -135,5 +136,7 @@ def warn_once(node: Node, message: str) -> None:
         culprit = frame.f_code
     if culprit not in _warned:
         _warned.add(culprit)
-        level = next(depth for depth in range(sys.maxsize) if sys._getframe(depth) is frame)
-        warnings.warn(message, stacklevel=level + 1)
+        module = frame.f_globals.get("__name__", "")
+        warnings.warn_explicit(
+            message, UserWarning, frame.f_code.co_filename, frame.f_lineno, module
+        )

@@ -11,7 +11,7 @@ from ...autograd.provenance import named
 from ...autograd.tensor import Tensor
 from .activations import log1p_exp
 from .mistakes import RangeError, paired, warn_if_made_by
-from .reduction import reduce, share_of
+from .reduction import reduce, share_of, weighted
 
 
 @op("bce({p}, {target})", promote="float")
@@ -41,7 +41,7 @@ def _logs(p: Array) -> tuple[Array, Array]:
 def logistic_loss(logits: Array, target: Array, *, reduction: str) -> Array:
     """The binary cross-entropy of sigmoid(logits), as a hinge plus a small smooth bump."""
     slope = (logits > 0) - target
-    hinge = np.where(slope == 0, 0, logits) * slope  # infinitely sure, and right, costs nothing
+    hinge = weighted(logits, slope)  # infinitely sure, and right, costs nothing
     return reduce(hinge + np.log1p(np.exp(-np.abs(logits))), reduction)
 
 
@@ -55,6 +55,23 @@ def _(upstream: Array, logits: Array, reduction: str) -> Array:
     return share_of(upstream, logits.shape, reduction) * -logits
 
 
+@op("kl({p}, exp({log_q}))", promote="float")
+def divergence(log_q: Array, p: Array, *, reduction: str) -> Array:
+    """p * log(p / q), which is 0 where p is."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return reduce(weighted(np.log(p) - log_q, p), reduction)
+
+
+@divergence.gradient("log_q")
+def _(upstream: Array, p: Array, reduction: str) -> Array:
+    return -share_of(upstream, p.shape, reduction) * p
+
+
+@divergence.gradient("p")
+def _(upstream: Array, log_q: Array, p: Array, reduction: str) -> Array:
+    return share_of(upstream, p.shape, reduction) * gate(np.log(p + (p == 0)) + 1 - log_q, p != 0)
+
+
 def binary_cross_entropy(
     input: Tensor, target: Tensor, weight: Tensor | None = None, *, reduction: str = "mean"
 ) -> Tensor:
@@ -62,7 +79,7 @@ def binary_cross_entropy(
     input, target = paired(input, target, broadcast=False)
     _require_probabilities(input, "input", "For raw scores, use BCEWithLogitsLoss.")
     _require_probabilities(target, "target", "Make the labels 0 and 1, or scale the data to fit.")
-    return _weighted(binary_loss, input, target, weight, reduction)
+    return _with_weight(binary_loss, input, target, weight, reduction)
 
 
 def binary_cross_entropy_with_logits(
@@ -80,9 +97,9 @@ def binary_cross_entropy_with_logits(
     input, target = paired(input, target, broadcast=False)
     warn_if_made_by(sigmoid, input, _SIGMOID_TWICE)
     if pos_weight is None:
-        return _weighted(logistic_loss, input, target, weight, reduction)
-    yes = _times(log1p_exp(-input), target)
-    losses = _fitted(pos_weight, input) * yes + _times(log1p_exp(input), 1 - target)
+        return _with_weight(logistic_loss, input, target, weight, reduction)
+    yes = weighted(log1p_exp(-input), target)
+    losses = _fitted(pos_weight, input) * yes + weighted(log1p_exp(input), 1 - target)
     return reduce(losses if weight is None else losses * _fitted(weight, input), reduction)
 
 
@@ -96,15 +113,11 @@ def kl_div(
     input, target = paired(input, target)
     warn_if_made_by(softmax, input, "kl_div takes log-probabilities. Use log_softmax, not softmax.")
     p = target.exp() if log_target else target
-    possible = p != 0  # 0 * log(0) counts as 0
-    log_p = target if log_target else target.where(possible, 1).log()
-    losses = p * (gate(log_p, possible) - gate(input, possible))
-    if reduction == "batchmean":
-        return losses.sum() / (len(input) if input.ndim else 1)
-    return reduce(losses, reduction)
+    losses = divergence(input, p, reduction="sum" if reduction == "batchmean" else reduction)
+    return losses / len(input) if reduction == "batchmean" and input.ndim else losses
 
 
-def _weighted(
+def _with_weight(
     loss: Op, input: Tensor, target: Tensor, weight: Tensor | None, reduction: str
 ) -> Tensor:
     if weight is None:
@@ -115,11 +128,6 @@ def _weighted(
 def _fitted(weight: Tensor, input: Tensor) -> Tensor:
     """Weights in the input's shape and dtype. They may be repeated to fit it, but not it them."""
     return weight.to(input.dtype).expand(input.shape)
-
-
-def _times(cost: Tensor, chance: Tensor) -> Tensor:
-    """cost * chance, where an infinite cost with no chance is 0."""
-    return gate(cost, (chance != 0) | cost.isfinite()) * chance
 
 
 def _require_probabilities(tensor: Tensor, role: str, mend: str) -> None:

@@ -2,8 +2,10 @@
 
 import math
 
+from ...autograd.declaration import op
 from ...autograd.errors import InputError
 from ...autograd.graph import Array
+from ...autograd.ops.choices import gate
 from ...autograd.ops.shapes import Shape
 
 
@@ -21,3 +23,19 @@ def reduce(losses: Array, reduction: str) -> Array:
 def share_of(upstream: Array, shape: Shape, reduction: str) -> Array:
     """The upstream gradient of each loss, given that of their reduction."""
     return upstream / max(math.prod(shape), 1) if reduction == "mean" else upstream
+
+
+@op("{cost} * {chance}", promote="float")
+def weighted(cost: Array, chance: Array) -> Array:
+    """cost * chance, where a cost with no chance counts as 0 even if it is infinite."""
+    return gate(cost, chance != 0) * chance
+
+
+@weighted.gradient("cost")
+def _(upstream: Array, chance: Array) -> Array:
+    return upstream * chance
+
+
+@weighted.gradient("chance")
+def _(upstream: Array, cost: Array) -> Array:
+    return upstream * cost

@@ -27,15 +27,15 @@ def _(upstream: Array, prediction: Array, target: Array, reduction: str) -> Arra
 
 
 @op("huber({error})", promote="float", fused=True)
-def huber(error: Array, *, delta: float) -> Array:
+def huber(error: Array, *, delta: float, reduction: str) -> Array:
     """A parabola within `delta` of 0, which goes on as a straight line on each side."""
     slope = np.clip(error, -delta, delta)
-    return slope * (error - slope / 2)
+    return reduce(slope * (error - slope * 0.5), reduction)
 
 
 @huber.gradient("error")
-def _(upstream: Array, error: Array, delta: float) -> Array:
-    return upstream * np.clip(error, -delta, delta)
+def _(upstream: Array, error: Array, delta: float, reduction: str) -> Array:
+    return share_of(upstream, error.shape, reduction) * np.clip(error, -delta, delta)
 
 
 def mse_loss(input: Tensor, target: Tensor, *, reduction: str = "mean") -> Tensor:
@@ -56,7 +56,7 @@ def huber_loss(
     if not delta > 0:
         raise InputError(f"the width of the loss's curved part must be above 0, not {delta}.")
     input, target = paired(input, target)
-    return reduce(huber(input - target, delta=float(delta)), reduction)
+    return huber(input - target, delta=float(delta), reduction=reduction)
 
 
 def smooth_l1_loss(
@@ -65,4 +65,5 @@ def smooth_l1_loss(
     """The absolute error, with its corner rounded off within `beta` of 0."""
     if beta == 0:
         return l1_loss(input, target, reduction=reduction)
-    return huber_loss(input, target, reduction, beta) / beta
+    loss = huber_loss(input, target, reduction, beta)
+    return loss if beta == 1 else loss / beta

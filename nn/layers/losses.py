@@ -2,7 +2,7 @@
 
 from ...autograd.errors import DTypeError
 from ...autograd.tensor import Tensor
-from ..functional import classification, distances, probabilities, regression
+from ..functional import classification, distances, hinge, probabilities, regression
 from .settings import Configured
 
 
@@ -68,7 +68,7 @@ class MultiMarginLoss(_Loss):
         super().__init__(p=p, margin=margin, weight=weight, reduction=reduction)
 
     def forward(self, input: Tensor, target: Tensor) -> Tensor:
-        return classification.multi_margin_loss(input, target, **self._settings())
+        return hinge.multi_margin_loss(input, target, **self._settings())
 
 
 class BCELoss(_Loss):

@@ -82,7 +82,10 @@ def _independent_outputs(model: Module, x: Tensor) -> Tensor:
     a, b = out.array, among_copies.array
     with np.errstate(invalid="ignore"):  # inf - inf
         moved = abs(a - b) > 1e-4 * (abs(a) + abs(a[np.isfinite(a)]).mean())
-    if moved.sum() > moved.size - moved.size // n:  # too few stayed, wherever its entries lie
+    # Along whichever axis the samples lie, the output in C order takes them in turn, in equal runs.
+    each = moved.size // n
+    runs = (run for run in range(each, 0, -1) if each % run == 0)
+    if each and all(moved.reshape(-1, n, run)[:, witness].any() for run in runs):
         raise GradientError(
             "the samples interact: one sample's output changes with the rest of the batch, so it "
             "has no gradient of its own. Look for a mean, a softmax or attention along dimension "

@@ -14,7 +14,7 @@ from ...autograd.walk import run_rules
 from ..functional.activations import leak
 from ..functional.embedding import lookup
 from ..functional.linear import affine
-from ..functional.normalization import normalize_channels, normalize_samples
+from ..functional.normalization import normalize_channels, normalize_groups, normalize_samples
 
 
 class NoBatchedRule(Exception):
@@ -102,7 +102,7 @@ def _normalization(batch: Batch, position: int) -> Array:
     if position == len(inputs):
         share = share * node.op(*inputs, None, None, **node.options)
     shape = node.values[position].shape
-    if node.op is normalize_channels:
+    if node.op is not normalize_samples:  # a number for each channel
         shape += (1,) * (share.ndim - 2)
     return batch.summed(share, shape)
 
@@ -124,7 +124,7 @@ RULES: dict[Op, Callable[[Batch, int], Array]] = {
     products.matmul: _matmul,
     lookup: _lookup,
     **dict.fromkeys([convolution.conv2d, convolution.conv2d_transpose], _convolution),
-    **dict.fromkeys([normalize_channels, normalize_samples], _normalization),
+    **dict.fromkeys([normalize_channels, normalize_groups, normalize_samples], _normalization),
     **dict.fromkeys([arithmetic.add, arithmetic.sub, arithmetic.mul, leak], _entry_by_entry),
     arithmetic.div: _entry_by_entry,
 }

@@ -181,7 +181,7 @@ def test_batch_norm_in_training_is_refused_before_it_changes():
         lambda m, x: m.f(x).softmax(0),
         lambda m, x: m.f(x).cumsum(0),
         lambda m, x: m.f(x - x.mean(0)).relu(),
-        lambda m, x: m.f(x / x.max()),
+        lambda m, x: m.f(x / x.norm()),
     ],
 )
 @pytest.mark.parametrize("seed", range(4))

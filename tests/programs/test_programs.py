@@ -49,14 +49,15 @@ def show_random_tensors(patch, T, program, see):
 def test_losses_agree_with_pytorch(program, torch, monkeypatch):
     noted = []
 
+    def note(tensor):
+        noted.append(tensor.detach().numpy().copy())
+
     def replay(tensor):
         values = noted.pop(0)
         assert (tensor.shape, tensor.dtype) == (values.shape, values.dtype)
         tensor.data.copy_(cg.tensor(values))
 
-    show_random_tensors(
-        monkeypatch, torch, program, lambda t: noted.append(np.array(t.data.numpy()))
-    )
+    show_random_tensors(monkeypatch, torch, program, note)
     show_random_tensors(monkeypatch, cg, program, replay)
     expected = run(program, "torch")
     found = run(program, "chalkgrad")

@@ -1,5 +1,7 @@
 """Rows for linear layers, activations, embeddings, attention and losses."""
 
+from chalkgrad.nn.functional.gelu import normal_cdf
+
 from .row import Row, labels, mask, positive, unit
 
 
@@ -38,6 +40,12 @@ ROWS = [
     row("linear", (2, 4, 3), (2, 3), (2,), label="stack"),
     row("linear", (4, 3), (2, 3), label="without bias"),
     *(row(name, wide(3, 4)) for name in ACTIVATIONS),
+    Row(
+        "normal_cdf",
+        lambda T, x: normal_cdf(x),
+        wide(3, 2),
+        oracle=lambda T, x: T.special.ndtr(x),
+    ),
     row("gelu", (), label="scalar"),
     row("gelu", wide(3, 4), approximate="tanh"),
     row("elu", (3, 4), alpha=0.5),
