@@ -79,7 +79,7 @@ class Module(Members):
     ) -> Iterator[tuple[str, Parameter]]:
         """The parameters, with dotted names such as `features.0.weight`."""
         found = self._gather("parameter", prefix, recurse, remove_duplicate)
-        if recurse:
+        if recurse and not (found and self._listed):
             unlisted.note_listing(self, found)
         return iter(found)
 
@@ -168,7 +168,7 @@ class Module(Members):
         """Forget the gradients of earlier backward passes."""
         for parameter in self.parameters():
             if set_to_none:
-                parameter.grad = None
+                parameter.node.grad = None
             elif parameter.grad is not None:
                 parameter.grad.detach_().zero_()
 

@@ -51,7 +51,8 @@ def exponential_linear(a: Array, *, alpha: float, scale: float) -> Array:
 @exponential_linear.gradient("a")
 def _(upstream: Array, a: Array, out: Array, alpha: float, scale: float) -> Array:
     passed = gate(upstream, a > 0)
-    return (passed if scale == 1 else passed * scale) + (upstream - passed) * (out + alpha * scale)
+    bent = (upstream - passed) * (np.clip(out, -np.inf, 0) + alpha * scale)
+    return bent + (passed if scale == 1 else passed * scale)
 
 
 @op("log(1 + exp({a}))", promote="float")

@@ -63,10 +63,8 @@ def surprise(log_p: Array, labels: Array, *, reduction: str) -> Array:
 
 @surprise.gradient("log_p")
 def _(upstream: Array, labels: Array, log_p_shape: Shape, reduction: str) -> Array:
-    each = -share_of(upstream, labels.shape, reduction)
-    return ungather(
-        np.broadcast_to(each, labels.shape)[:, None], labels[:, None], axis=1, shape=log_p_shape
-    )
+    each = np.broadcast_to(-share_of(upstream, labels.shape, reduction), labels.shape)
+    return ungather(each[:, None], labels[:, None], axis=1, shape=log_p_shape)
 
 
 @surprise.kernel
@@ -157,6 +155,8 @@ def _against_labels(
     reduction: str,
     smoothing: float = 0.0,
 ) -> Tensor:
+    if scores.ndim == 1 and labels.shape == (1,):
+        labels = labels[0]
     ignores, shape = check_labels(scores, labels, ignore_index), labels.shape
     if scores.ndim != 2:  # one sample, or a label for each pixel: make a row of each
         scores = scores.unsqueeze(0) if scores.ndim == 1 else scores.movedim(1, 0).flatten(1).T

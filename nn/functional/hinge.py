@@ -49,7 +49,7 @@ def multi_margin_loss(
     if p not in (1, 2) or input.ndim > 2:
         raise InputError("multi_margin_loss takes p=1 or p=2, and scores of shape (N, C) or (C,).")
     if input.ndim == 1 and target.shape == (1,):
-        target = target[0]
+        input = input[None]
     check_labels(input, target, None)
     if weight is None:
         return hinge(input, target, p=p, margin=float(margin), reduction=reduction)

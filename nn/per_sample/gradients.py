@@ -38,7 +38,7 @@ def per_sample_grads(model: Module, loss_fn: Loss, x: Tensor, y: Tensor) -> dict
     """
     _check(model, x, y)
     trained = {name: p for name, p in model.named_parameters() if p.requires_grad}
-    parameters = list(trained.values())
+    parameters: list[Tensor] = list(trained.values())
     if not parameters:
         return {}
     with enable_grad():

@@ -36,11 +36,10 @@ class OnePass:
                     self.uses[parent].append((node, position))
                     if node.op.view or node.op is lookup:
                         self.shared.add(node)
-        if out.node in self.shared and out.node.op is not lookup:
+        users = {node for uses in self.uses.values() for node, _ in uses if node.op in RULES}
+        if not users:
             raise NoBatchedRule
-        users = {node for uses in self.uses.values() for node, _ in uses if not node.op.view}
-        if not users or any(node.op not in RULES for node in users):
-            raise NoBatchedRule
+        self.out = out.node
 
         def gradients_from(seed: Array) -> dict[Node, Array]:
             steps = walk({out.node: seed}, release=False, targets=users)
@@ -59,13 +58,13 @@ class OnePass:
         """The samples' gradients of a shared node: the sum of the shares of all its uses."""
         shape = (self.n, *like.shape)
         shares = [self._share(user, position).reshape(shape) for user, position in self.uses[node]]
-        total = sum(shares[1:], shares[0]) if shares else np.zeros(shape, like.dtype)
+        total: Array = sum(shares[1:], shares[0]) if shares else np.zeros(shape, like.dtype)
         return total.astype(like.dtype, copy=False)
 
     def _share(self, user: Node, position: int) -> Array:
         if batch := self.batches.get(user):
             return RULES[user.op](batch, position)
-        if user not in self.shared or not user.plan:
+        if user not in self.shared or user is self.out or not user.plan:
             raise NoBatchedRule
         upstreams = self._of(user, user.values[-1])
         if user.op in (reshape, transpose):

@@ -26,7 +26,8 @@ def clip_grad_norm_(
     if not grads:
         return wrap(get_default_dtype().type(0))
     with np.errstate(over="ignore", invalid="ignore"):
-        total = np.linalg.norm([np.linalg.norm(g.array.ravel("K"), order) for g in grads], order)
+        norms = np.array([np.linalg.norm(grad.array.ravel("K"), order) for grad in grads])
+        total = np.linalg.norm(norms, order)
         if error_if_nonfinite and not math.isfinite(total):
             raise GradientError(f"the gradients' norm is {total}. viz.find_nan shows the cause.")
         factor = float(max_norm) / (float(total) + 1e-6)

@@ -71,6 +71,7 @@ BATCHED = {
     "unused": (lambda: Net(lambda m, x: m.f(x), f=nn.Linear(2, 3), g=nn.Linear(1, 1)), (2,)),
     "tokens": (lambda: language_model(True), (N,)),
     "tokens, length first": (lambda: language_model(False), (N,)),
+    "tokens, pooled": (lambda: classifier(2 * N, nn.Embedding(3, 2)), (N,)),
     "cross attention": (cross_attention, (N, 3)),
 }
 LOOPED = {

@@ -45,6 +45,7 @@ def show_random_tensors(patch, T, program, see):
     patch.setattr(T.optim.Optimizer, "add_param_group", add_param_group)
 
 
+@pytest.mark.filterwarnings("ignore:enable_nested_tensor")
 @pytest.mark.parametrize("program", PROGRAMS, ids=lambda path: path.stem)
 def test_losses_agree_with_pytorch(program, torch, monkeypatch):
     noted = []
