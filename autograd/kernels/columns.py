@@ -43,6 +43,20 @@ def sweep(x: Array, w: Array, upstream: Array, size: Pair, slide: Slide, groups:
     return y, None if upstream is None else as_filters(dw, size)
 
 
+def thin_filter_gradient(x: Array, y: Array, size: Pair, slide: Slide, fold: int) -> Array:
+    """The filters' gradient where the channels are too few to keep BLAS busy, as in a first layer.
+
+    `fold` rows of the output are read as one row with that many times the channels: the output of
+    taller filters, at a longer stride. Each true filter is a part of `fold` of those.
+    """
+    down, across = slide["stride"]
+    taller = (size[0] + (fold - 1) * down, size[1])
+    folded = y.reshape(len(y) // fold, -1, *y.shape[2:])
+    _, dw = sweep(x, None, folded, taller, {**slide, "stride": (fold * down, across)}, 1)
+    parts = dw.reshape(fold, y.shape[1], -1, *taller)
+    return sum(part[:, :, i * down : i * down + size[0]] for i, part in enumerate(parts))
+
+
 def as_filters(dw: Array, size: Pair) -> Array:
     """(groups, rows * columns * C, O), as the products give it, in the filters' own shape."""
     groups, _, outputs = dw.shape
@@ -77,8 +91,7 @@ def image_gradient(y: Array, w: Array, image: Pair, slide: Slide, groups: int) -
             else:
                 share.fill(0)
         shares = shares.reshape(len(band), groups, size[1], inputs, width, batch)
-        for j, (windows, entries) in enumerate(taps):
-            x[band.start : band.stop, :, :, entries] += shares[:, :, j, :, windows]
+        add_columns(x[band.start : band.stop], shares, taps)
     return x.reshape(image[0], groups * inputs, image[1], batch)
 
 
@@ -97,6 +110,12 @@ def copy_columns(x: Array, copies: Array, taps: Taps) -> None:
     """Fill `copies` (..., taps, C, windows, N) with what each tap meets in x (..., C, W, N)."""
     for j, (windows, entries) in enumerate(taps):
         copies[..., j, :, windows, :] = x[..., entries, :]
+
+
+def add_columns(x: Array, copies: Array, taps: Taps) -> None:
+    """`copy_columns` in reverse: add each copy to the entries of x that it stands for."""
+    for j, (windows, entries) in enumerate(taps):
+        x[..., entries, :] += copies[..., j, :, windows, :]
 
 
 def _windows(

@@ -94,9 +94,7 @@ def gradients(
     method: Any, y: Array, x: Array, w: Array, image: Pair, size: Pair, slide: Slide, groups: int
 ) -> tuple[Array, Array]:
     """From the output's gradient: that of the images, if given w; and of the filters, given x."""
-    if w is None:
-        dx, dw = None, None if x is None else method.sweep(x, None, y, size, slide, groups)[1]
-    elif method is winograd or method is columns and _mirrors_cheaply(y, w, image, slide, groups):
+    if w is not None and method is not patches and _mirrors_cheaply(y, w, image, slide, groups):
         # At stride 1 the images' gradient is itself a convolution: of y, with flipped filters.
         # The filters' gradient can use the same windows of y.
         axes = zip(size, slide["dilation"], slide["padding"])
@@ -105,16 +103,25 @@ def gradients(
         dx, dw = method.sweep(y, _flip(w, groups), x, size, mirrored, groups)
         dw = None if x is None else _flip(dw, groups)
     else:
-        dw = None if x is None else method.sweep(x, None, y, size, slide, groups)[1]
-        dx = method.image_gradient(y, w, image, slide, groups)
+        dw = None if x is None else _filter_gradient(method, x, y, size, slide, groups)
+        dx = None if w is None else method.image_gradient(y, w, image, slide, groups)
     # An optimizer is quicker on a gradient that lies in memory as its parameter does.
     return None if dx is None else from_rows(dx), None if dw is None else np.ascontiguousarray(dw)
+
+
+def _filter_gradient(
+    method: Any, x: Array, y: Array, size: Pair, slide: Slide, groups: int
+) -> Array:
+    thin = groups == 1 and x.shape[1] * y.shape[1] <= 16 and size[0] > 2 * slide["stride"][0]
+    if method is columns and thin and y.size > 2**15:
+        return columns.thin_filter_gradient(x, y, size, slide, fold=math.gcd(len(y), 4))
+    return method.sweep(x, None, y, size, slide, groups)[1]
 
 
 def _mirrors_cheaply(y: Array, w: Array, image: Pair, slide: Slide, groups: int) -> bool:
     """Whether convolving y would cost no more than convolving the images did."""
     same_size = slide["stride"] == (1, 1) and y.shape[::2] == image
-    return same_size and (w.shape[2:] == (1, 1) or len(w) <= 2 * groups * w.shape[1])
+    return same_size and (w.shape[2:] == (1, 1) or len(w) <= groups * w.shape[1])
 
 
 def _flip(w: Array, groups: int) -> Array:

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from ..graph import Array
-from .columns import as_filters, blank_columns, copy_columns
+from .columns import add_columns, as_filters, blank_columns, copy_columns
 from .taps import Pair, Slide, count_windows, taps_along
 
 POINTS = (0, 1, -1, 0.5, -2, 2, -0.5)  # and infinity. With any more, float32 would round too much.
@@ -22,49 +22,77 @@ SIZES = range(3, len(POINTS) + 1)  # the heights of filter for which there are p
 
 def sweep(x: Array, w: Array, upstream: Array, size: Pair, slide: Slide, groups: int) -> tuple:
     """As `columns.sweep`."""
-    of_output, of_filter, _ = _transforms(size[0], x.dtype)
+    _, of_filter, _ = _transforms(size[0], x.dtype)
     height, width = count_windows(x.shape[::2], size, slide)
-    points, places = len(of_output), width * x.shape[3]
-    y = dw = None
-    if w is not None:
-        y = np.empty((height, len(w), width, x.shape[3]), x.dtype)
-        w = of_filter @ w.transpose(2, 0, 3, 1).reshape(size[0], -1)
-        w = w.reshape(points, groups, y.shape[1] // groups, -1)
+    points, batch = len(of_filter), x.shape[3]
+    y: Array = None if w is None else np.empty((height, len(w), width, batch), x.dtype)
+    dw: Array = None
+    filters: Array = None if w is None else _filters_at_points(w, groups)
+    taps = taps_along(1, x.shape[2], range(width), size, slide)
+    copies = blank_columns((points, groups, size[1], x.shape[1] // groups, width, batch), taps, x)
+    windows = copies.reshape(points, groups, -1, width * batch)
 
-    for rows, windows in _tiles(x, (height, width), size, slide, groups):
-        of_tile = of_output[:, : len(range(height)[rows])]  # the last tile may be cut short
-        if y is not None:
-            products = (w @ windows).reshape(points, -1)
-            np.matmul(of_tile.T, products, out=y.reshape(height, -1)[rows])
+    for rows, of_rows, seen, of_seen in _tiles(height, len(x), size, slide, x.dtype):
+        at_points = of_seen @ _flat(x)[seen]
+        copy_columns(at_points.reshape(points, groups, -1, *x.shape[2:]), copies, taps)
+        if w is not None:
+            np.matmul(of_rows.T, _flat(filters @ windows), out=_flat(y)[rows])
         if upstream is not None:
-            tile = of_tile @ upstream.reshape(height, -1)[rows]
-            share = windows @ tile.reshape(points, groups, -1, places).mT
-            dw = share if dw is None else np.add(dw, share, out=dw)
+            tile = (of_rows @ _flat(upstream)[rows]).reshape(points, groups, -1, width * batch)
+            dw = windows @ tile.mT if dw is None else np.add(dw, windows @ tile.mT, out=dw)
 
-    if dw is not None:
+    if upstream is not None:
         by_group = dw.reshape(points, groups, -1).swapaxes(0, 1)
         dw = as_filters((of_filter.T @ by_group).reshape(groups, -1, dw.shape[3]), size)
     return y, dw
 
 
+def image_gradient(y: Array, w: Array, image: Pair, slide: Slide, groups: int) -> Array:
+    """The gradient of the images, given that of the output: each step of `sweep`, undone."""
+    (height, _, width, batch), inputs, size = y.shape, w.shape[1], w.shape[2:]
+    filters = _filters_at_points(w, groups)
+    points, taps = len(filters), taps_along(1, image[1], range(width), size, slide)
+    x = np.zeros((image[0], groups * inputs, image[1], batch), y.dtype)
+    for rows, of_rows, seen, of_seen in _tiles(height, len(x), size, slide, y.dtype):
+        tile = (of_rows @ _flat(y)[rows]).reshape(points, groups, -1, width * batch)
+        shares = (filters.mT @ tile).reshape(points, groups, size[1], inputs, width, batch)
+        at_points = np.zeros((points, groups, inputs, image[1], batch), y.dtype)
+        add_columns(at_points, shares, taps)
+        _flat(x)[seen] += of_seen.T @ _flat(at_points)
+    return x
+
+
 def _tiles(
-    x: Array, counts: Pair, size: Pair, slide: Slide, groups: int
-) -> Iterator[tuple[slice, Array]]:
-    """Each tile's rows of output, and its windows: (points, groups, columns * C, W * N)."""
-    of_output, _, of_image = _transforms(size[0], x.dtype)
-    (points, tile), (height, width), batch = of_output.shape, counts, x.shape[3]
-    taps = taps_along(1, x.shape[2], range(width), size, slide)
-    copies = blank_columns((points, groups, size[1], x.shape[1] // groups, width, batch), taps, x)
+    height: int, image_height: int, size: Pair, slide: Slide, dtype: Any
+) -> Iterator[tuple[slice, Array, slice, Array]]:
+    """For each tile, its rows of the output and the rows of the image that they see. Each comes
+    with the matrix that takes it to the points, cut short where the tile hangs over an edge."""
+    of_output, _, of_image = _transforms(size[0], dtype)
+    points, tile = of_output.shape
     gap = slide["dilation"][0]  # under a dilation, a tile's rows lie as far apart as the taps
     for phase in range(gap):
         for first in range(phase, height, tile * gap):
+            rows = range(first, height, gap)[:tile]
             top = first - slide["padding"][0][0]
-            above = max(-(top // gap), 0)  # rows of padding would add nothing
-            seen = x.reshape(len(x), -1)[top + above * gap :: gap][: max(points - above, 0)]
-            at_points = of_image[:, above : above + len(seen)] @ seen
-            copy_columns(at_points.reshape(points, groups, -1, *x.shape[2:]), copies, taps)
-            rows = slice(first, first + tile * gap, gap)
-            yield rows, copies.reshape(points, groups, -1, width * batch)
+            above = max(-(top // gap), 0)  # rows of padding, which would add nothing
+            seen = range(top, image_height, gap)[above:points]
+            of_rows, of_seen = of_output[:, : len(rows)], of_image[:, above : above + len(seen)]
+            yield _as_slice(rows), of_rows, _as_slice(seen), of_seen
+
+
+def _as_slice(rows: range) -> slice:
+    return slice(rows.start, rows.stop, rows.step) if rows else slice(0)
+
+
+def _flat(rows: Array) -> Array:
+    return rows.reshape(len(rows), -1)
+
+
+def _filters_at_points(w: Array, groups: int) -> Array:
+    """(points, groups, O, columns * C)."""
+    _, of_filter, _ = _transforms(w.shape[2], w.dtype)
+    at_points = of_filter @ _flat(w.transpose(2, 0, 3, 1))
+    return at_points.reshape(len(at_points), groups, len(w) // groups, -1)
 
 
 @cache

@@ -56,10 +56,21 @@ def test_direct_methods(method, batch, groups, ins, outs, image, size, slide, in
         check_method(method, batch, groups, ins, outs, image, size, slide)
 
 
-@given(few, few, few, few, pairs(1, 7), pairs(1, 4))
-def test_columns_when_the_size_is_kept(batch, groups, ins, outs, image, size):
-    slide = {**SAME, "padding": tuple(((k - 1) // 2, k // 2) for k in size)}
-    check_method(columns, batch, groups, ins, outs, image, size, slide)
+@pytest.mark.parametrize("method", [columns, winograd])
+@given(few, few, few, pairs(1, 9), pairs(3, 6), pairs(1, 2))
+def test_when_the_size_is_kept(method, batch, groups, outs, image, size, dilation):
+    dilation = dilation if method is winograd else (1, dilation[1])
+    reaches = [gap * (k - 1) for k, gap in zip(size, dilation)]
+    slide = {**SAME, "dilation": dilation, "padding": tuple((n // 2, n - n // 2) for n in reaches)}
+    check_method(method, batch, groups, 3, outs, image, size, slide)
+
+
+@given(few, few, pairs(1, 14), pairs(1, 5), slides)
+def test_thin_filter_gradient(ins, outs, image, size, slide):
+    slide = {**slide, "dilation": (1, 1)}
+    x, _, upstream, _, _, dw = by_definition(2, 1, ins, outs, image, size, slide)
+    fold = np.gcd(upstream.shape[2], 12).item()
+    close(columns.thin_filter_gradient(to_rows(x), to_rows(upstream), size, slide, fold), dw)
 
 
 @settings(max_examples=100)
