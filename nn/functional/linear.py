@@ -35,7 +35,8 @@ def _(upstream: Array) -> Array:
 @affine.kernel
 def _(x: Array, weight: Array, bias: Array) -> tuple[Array, Any]:
     # The same on one tall matrix, with `dot`: `@` is ten times slower on a batch of one.
-    rows, stacked = as_rows(x), x.ndim != 2
+    stacked = x.ndim != 2
+    rows = as_rows(x) if stacked else x
     out = rows.dot(weight.T)
     out += bias
 

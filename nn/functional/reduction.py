@@ -22,7 +22,7 @@ def reduce(losses: Array, reduction: str) -> Array:
 
 def share_of(upstream: Array, shape: Shape, reduction: str) -> Array:
     """The upstream gradient of each loss, given that of their reduction."""
-    return upstream / max(math.prod(shape), 1) if reduction == "mean" else upstream
+    return upstream / (math.prod(shape) or 1) if reduction == "mean" else upstream
 
 
 @op("{cost} * {chance}", promote="float")

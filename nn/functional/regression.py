@@ -1,5 +1,7 @@
 """Losses for predicting numbers. Each compares a prediction with a target of the same shape."""
 
+from typing import Any
+
 import numpy as np
 
 from ...autograd.declaration import op
@@ -24,6 +26,17 @@ def _(upstream: Array, prediction: Array, target: Array, reduction: str) -> Arra
 @squared_error.gradient("target")
 def _(upstream: Array, prediction: Array, target: Array, reduction: str) -> Array:
     return share_of(upstream, target.shape, reduction) * 2 * (target - prediction)
+
+
+@squared_error.kernel
+def _(prediction: Array, target: Array, *, reduction: str) -> tuple[Array, Any]:
+    error = prediction - target  # kept for the way back
+
+    def backward(upstream: Array, needs: tuple[bool, ...]) -> tuple[Array, Array]:
+        gradient = error * (2 * share_of(upstream, error.shape, reduction))
+        return gradient, -gradient if needs[1] else None
+
+    return reduce(error * error, reduction), backward
 
 
 @op("huber({error})", promote="float", fused=True)

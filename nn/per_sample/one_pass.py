@@ -78,10 +78,12 @@ def _locate(node: Node, plain: Array, scaled: Array, factors: Array) -> Batch | 
     n = len(factors)
     for axis, size in enumerate(plain.shape[:2]):
         if plain.size and (size == n or axis == 0 and size % n == 0):
-            batch = Batch(node, plain, n, axis)
-            expected = batch.by_sample(plain).reshape(n, -1) * factors[:, None]
-            error = abs(batch.by_sample(scaled).reshape(n, -1) - expected).max(1)
+            others = tuple(i for i in range(plain.ndim) if i != axis)
+            expected = plain * np.expand_dims(factors.repeat(size // n), others)
+            error, scale = (
+                abs(x).max(others).reshape(n, -1).max(1) for x in (scaled - expected, expected)
+            )
             # Neighbouring factors differ by 1 / n of themselves, which rounding must not reach.
-            if (error <= abs(expected).max(1) * min(1e-4, 0.25 / n) + 1e-30).all():
-                return batch
+            if (error <= scale * min(1e-4, 0.25 / n) + 1e-30).all():
+                return Batch(node, plain, n, axis)
     return None

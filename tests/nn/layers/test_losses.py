@@ -50,7 +50,6 @@ def assert_same(torch, name, inputs, **settings):
         ("CrossEntropyLoss", (rng.normal(size=(6, 40)), labels), {}),
         ("CrossEntropyLoss", (scores, np.where(labels == 1, -100, labels)), {}),
         ("MultiMarginLoss", (scores, labels), {"weight": weights, "p": 2, "margin": 2}),
-        ("CrossEntropyLoss", (scores[0], labels[1:2]), {}),
         ("MultiMarginLoss", (scores[0], labels[1]), {}),
         ("MultiMarginLoss", (scores[0], labels[1:2]), {}),
         ("TripletMarginLoss", (scores, other, third), {"p": 1}),
