@@ -140,6 +140,19 @@ class Definitions:
         }
         return sorted(texts.values())
 
+    def rivals(self, names: list[str]) -> list[tuple[str, str]]:
+        """Pairs of a file that was used and one that was not, but looks like another version."""
+        used = [path for path, file in self.files.items() if any(map(file.defines, names))]
+        used = [path for path in used if self.files[path].used]
+        by_stem = {PurePosixPath(path).with_suffix(""): path for path in used}
+        return [
+            (twin or used[0], path)
+            for path, file in self.files.items()
+            if used and not file.used
+            if (twin := by_stem.get(PurePosixPath(path).with_suffix("")))
+            or any(map(file.defines, names))
+        ]
+
     def plan(self, functions: list[tuple[str, str]]) -> dict[str, list[Step]]:
         """For functions given as (file, name), list the statements to run in each file."""
         with _PARSER, warnings.catch_warnings(action="ignore"):

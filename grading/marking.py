@@ -45,6 +45,10 @@ class Marker:
         problems = [*submission.problems]
         if held := [mark for mark in marks if mark.score is None]:
             problems.append(held[0].feedback)
+        else:
+            names = [name for each in self.assignment.exercises for name in each.functions]
+            for used, unused in definitions.rivals(names)[:5]:
+                problems.append(f"{used} was marked, and not {unused}, which adds nothing to it.")
         if cheated := [mark.exercise for mark in marks if mark.mistake == "autograd library"]:
             problems.append(f"An autograd library is used in: {', '.join(cheated)}.")
         skipped = () if len(held) == len(marks) else tuple(definitions.skipped())

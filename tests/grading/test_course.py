@@ -65,6 +65,15 @@ def test_a_class(course, capsys):
     assert "backward: scale" in overview and "twice.ipynb, twice.py" in overview
 
 
+@pytest.mark.parametrize("is_copy", [True, False])
+def test_a_second_file_is_reported_even_if_it_changes_nothing(course, is_copy):
+    course.write("class/ada.py", course.right)
+    course.write("class/ada.ipynb", course.notebook(course.right if is_copy else "notes = 1"))
+    grades = grade("assignment.py", "class")
+    assert grades.results[0].total == 3
+    assert "ada.py" in grades.notices[0] and "ada.ipynb" in grades.notices[0]
+
+
 def test_only_what_changed_is_marked_again(course):
     course.write("class/ada.py", course.right)
     course.write("class/bob.py", "")
