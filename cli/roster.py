@@ -28,7 +28,7 @@ def read_roster(path: Path) -> list[str]:
     if "\0" in text:
         raise InputError(f'{path} is not UTF-8 text. Save it as "CSV UTF-8".')
     names = [" ".join(name.split()) for name in _from_table(text) or _from_list(text, path)]
-    names = [name for name in names if name and name.lower() not in _NOT_STUDENTS]
+    names = [name for name in names if re.search(r"\w", name) and name.lower() not in _NOT_STUDENTS]
     if not names:
         raise InputError(f"{path} names no student. Write one name on each line.")
     seen: Counter[str] = Counter()

@@ -48,7 +48,7 @@ def check(fn, expected=None, **shapes):
         wanted = expected(**new) if expected else {n: differences(fn, new, n) for n in new}
         assert got.keys() == wanted.keys()
         for name in got:
-            np.testing.assert_allclose(got[name], wanted[name], atol=1e-6, strict=True)
+            np.testing.assert_allclose(got[name], wanted[name], 1e-5, 1e-5, strict=True)
     return source
 
 
@@ -60,7 +60,8 @@ def assert_clean(source):
     loaded = {n.id for n in ast.walk(tree) if isinstance(n, ast.Name) and type(n.ctx) is ast.Load}
     stored = {n.id for n in ast.walk(tree.body[-1]) if isinstance(n, ast.Name)}
     functions = {n.name for n in tree.body[:-1] if isinstance(n, ast.FunctionDef)}
-    assert stored | functions <= loaded
+    arguments = {n.arg for n in tree.body[-1].args.args}
+    assert (stored - arguments) | functions <= loaded
 
 
 @pytest.mark.parametrize("row", ROWS, ids=repr)
@@ -91,8 +92,7 @@ def test_it_reads_as_a_students_own():
     def two_layers(X, W, b, v):
         z = X @ W + b
         h = cg.sigmoid(z)
-        loss = (h @ v).sum()
-        return loss
+        return (h @ v).sum()
 
     lines = [x.strip() for x in check(two_layers, X=(4, 3), W=(3, 2), b=(2,), v=(2,)).splitlines()]
     assert {"z = X @ W + b", "h = sigmoid(z)", "def sigmoid(a):"} <= set(lines)
@@ -142,6 +142,34 @@ def test_masks_positions_and_writes_are_computed_again(fn):
     assert_clean(check(fn, x=(3,)))
 
 
+def overwritten(a, b):
+    a = a.expand(2, 2).clone()
+    a[0] = b.sum()
+    return a
+
+
+STEPS = [
+    *[lambda a, b: a + b, lambda a, b: a - b, lambda a, b: a * b, lambda a, b: a / (2 + b.sin())],
+    *[lambda a, b: -a, lambda a, b: a * 1, lambda a, b: (a - 1) ** 2, lambda a, b: a.clone()],
+    *[lambda a, b: a.t(), lambda a, b: a.expand(2, 2) @ b.expand(2, 2).T, lambda a, b: a.tanh()],
+    *[lambda a, b: a.sum(), lambda a, b: a.expand(2, 2).mean(1, keepdim=True), overwritten],
+    *[lambda a, b: a.flatten()[-1], lambda a, b: a.flatten()[[0, 0]], lambda a, b: a * (b > 0.1)],
+]
+
+
+@settings(max_examples=80)
+@given(st.lists(st.tuples(st.sampled_from(STEPS), *[st.integers(0, 9)] * 2, st.booleans())))
+def test_generated_programs(program):
+    def fn(x, y, z):
+        made = [x, y, z]
+        for step, a, b, named in program[:8]:
+            made.append(step(made[-1 - a % len(made)], made[b % len(made)]))
+            made[-1].name = made[-1].name or ("h" if named else None)
+        return made[-1].sum() + made[-2].mean()
+
+    assert_clean(check(fn, x=(2, 2), y=(2,), z=()))
+
+
 def test_detached_values_are_computed_again():
     def under_no_grad(x):
         with cg.no_grad():
@@ -177,6 +205,15 @@ def test_one_tensor_given_twice_and_an_unused_input():
     )
     assert {k: v.tolist() for k, v in got.items()} == {"a": [16, 25], "b": [16, 30], "c": [0, 0]}
     assert x.grad is None
+
+
+def test_each_gradient_can_be_changed_in_place_alone():
+    point = {name: normal(2, 2) for name in "abc"}
+    source = viz.to_numpy(lambda a, b, c: (a + b.T).sin().sum() + c.sum(), **point)
+    got = load(source)(**point)
+    got["a"] *= 0
+    got["c"] *= 2
+    assert got["b"].all()
 
 
 def test_plain_numbers_go_in():

@@ -72,10 +72,7 @@ def _mosaic(tiles: np.ndarray, what: str, limit: int, ax: Axes | None) -> Axes:
         left, top = column * (width + gap), row * (height + gap)
         extent = (left, left + width, top + height, top)
         ax.imshow(tile, scale[0], vmin=scale[1], vmax=peak, extent=extent, interpolation="nearest")
-        across, down = (
-            [left, left + width, left + width, left],
-            [top, top, top + height, top + height],
-        )
+        across, down = left + width * np.array([0, 1, 1, 0]), top + height * np.array([0, 0, 1, 1])
         ax.fill(across, down, fill=False, edgecolor="#555555", linewidth=0.6, clip_on=False)
     ax.set(xlim=(0, columns * (width + gap) - gap), ylim=(rows * (height + gap) - gap, 0))
     ax.set_title(f"{count} {what}" if count == total else f"the first {count} of {total} {what}")

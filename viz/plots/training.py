@@ -43,12 +43,13 @@ def plot_losses(losses: Any, *, smooth: int = 1, log: bool = False, ax: Axes | N
             counts = np.minimum(np.arange(len(values)) + 1, smooth)
             shown = np.convolve(values, np.ones(smooth))[: len(values)] / counts
         ax.plot(steps, shown, linestyle=_DASHES[number % 4], label=label, **style)
-        for at in np.flatnonzero(~np.isfinite(values))[:1]:
-            ax.axvline(steps[at], color=_ALARM, linestyle=":")
-            note = f"{label}: {format_number(values[at])} at step {steps[at]:g} "
+        for at in np.flatnonzero(~np.isfinite(values))[:1].tolist():
+            step = float(steps[at])
+            ax.axvline(step, color=_ALARM, linestyle=":")
+            note = f"{label}: {format_number(values[at])} at step {step:g} "
             place = ax.get_xaxis_transform()
             ax.text(
-                steps[at],
+                step,
                 0.98,
                 note,
                 transform=place,
@@ -102,7 +103,7 @@ def plot_gradients(model: Any, *, label: str | None = None, ax: Axes | None = No
     )
     if not np.isnan(heights).all():
         ax.set_yscale("log")
-    for place in np.flatnonzero(np.isnan(heights)):
+    for place in np.flatnonzero(np.isnan(heights)).tolist():
         word = "no gradient" if sizes[place] is None else format_number(sizes[place])
         ax.text(
             place,

@@ -3,13 +3,14 @@
 import ast
 from collections import Counter
 
-from ...autograd.ops import indexing, shapes
+from ...autograd.ops import arithmetic, indexing, shapes
 from .copying import Library
 from .identifiers import Identifiers
 from .program import Program, Share, Value
 from .spelling import spell
 
 WIDEST = 64  # characters in an expression, before a part of it moves to a line of its own
+_SEVERAL_LINES = (indexing.put, indexing.scatter)
 
 
 class Layout:
@@ -43,7 +44,7 @@ class Layout:
 
     def _is_passing(self, value: Value) -> bool:
         """Whether a value has no name, and is used once or costs nothing."""
-        if value.role not in ("step", "constant") or value.name or value.op is indexing.put:
+        if value.role not in ("step", "constant") or value.name or value.op in _SEVERAL_LINES:
             return False
         return self._uses[value] == 1 or _is_free(value)
 
@@ -69,6 +70,10 @@ class Layout:
 
 
 def _is_free(value: Value) -> bool:
-    """A transpose, a slice or a single number may be written again at each use."""
-    cheap = value.op in (shapes.transpose, indexing.slice_)
-    return not value.name and (cheap or value.role == "constant" and not value.shape)
+    """What a person writes again at each use: `W.T`, `x[0]`, `h ** 2`, `a - 1`, or one number."""
+    if value.name:
+        return False
+    if value.op in (arithmetic.add, arithmetic.sub, arithmetic.pow_):
+        return len(value.reads) == 1 and bool(value.reads[0].name)
+    is_number = value.role == "constant" and not value.shape
+    return is_number or value.op in (shapes.transpose, indexing.slice_)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -10,6 +11,7 @@ import numpy as np
 from ...autograd.declaration import Op, op
 from ...autograd.graph import Array
 from ...autograd.ops.indexing import Index
+from ...autograd.ops.shapes import expand, flip
 
 
 @dataclass(eq=False)
@@ -76,6 +78,28 @@ class Program:
         self.backward = list(filter(matters, self.backward))
         self.further = [value for value in self.further if value in live or value in self.results]
         return live
+
+    def borrowed(self) -> set[Value]:
+        """The results that share their memory, or are read-only: the caller must get copies."""
+        senders: dict[Value | None, list[Share]] = defaultdict(list)
+        for step in self.backward:
+            if isinstance(step, Share):
+                senders[step.total].append(step)
+        owners, borrowed = set(), set()
+        for result in self.results.values():
+            owner = result
+            while owner.op is not expand:
+                shares = senders[owner]
+                if len(shares) == 1 and not shares[0].shaped_like:
+                    owner = shares[0].part
+                elif owner.op and (owner.op.view or owner.op is flip):
+                    owner = owner.operands[0]
+                else:
+                    break
+            if result.shape and (owner in owners or owner.op is expand or owner.role == "argument"):
+                borrowed.add(result)
+            owners.add(owner)
+        return borrowed
 
 
 def hands_on(op: Op) -> int | None:

@@ -144,8 +144,9 @@ class _Backward:
     def _total(self, node: Node, named: bool = False) -> Tensor:
         """The node's whole gradient. A lone share for an unnamed value needs no variable."""
         value = self.transcript.values[node]
-        shares, gradients = zip(*self.received.pop(node))
-        gradient = reduce(add, gradients)
+        received = self.received.pop(node)
+        shares = [share for share, _ in received]
+        gradient = reduce(add, [part for _, part in received])
         patched = isinstance(gradient, Patchwork)
         first = shares[0].part
         named = named or self.transcript.is_named(node, value) and first is not self.dout

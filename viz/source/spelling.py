@@ -27,6 +27,8 @@ def spell(step: Value, operands: list[ast.expr], library: Library) -> ast.expr:
         return subscript(operands[0], options["index"], operands[1:])
     if op is indexing.put:  # the write itself is a second line
         return _call("np.copy", operands[:1])
+    if op is indexing.scatter:  # and so is each part
+        return parse(f"np.zeros({options['shape']}, dtype={literal(step.example.dtype)})")
     if op is products.einsum:
         return _call("np.einsum", [ast.Constant(options["spec"]), *operands])
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...autograd.ops.indexing import put
+from ...autograd.ops.indexing import put, scatter
 from .copying import Library, parse
 from .identifiers import Identifiers
 from .layout import Layout
@@ -73,16 +73,23 @@ class _Writer:
 
     def results(self) -> list[str]:
         keys = self.variables | {value: name for name, value in self.program.inputs.items()}
-        pairs = self.program.results.items()
-        return [f"{keys[argument]!r}: {self._text(gradient)}" for argument, gradient in pairs]
+        borrowed = self.program.borrowed()
+        return [
+            f"{keys[argument]!r}: {self._text(gradient)}{'.copy()' * (gradient in borrowed)}"
+            for argument, gradient in self.program.results.items()
+        ]
 
     def _assignment(self, value: Value, stem: str) -> list[str]:
         right = ast.unparse(self._spelled(value))
         name = self._variable(value, stem)
-        if value.op is not put:
-            return [f"{name} = {right}"]
-        place = self._place(name, value.options["index"], value.operands[2:])
-        return [f"{name} = {right}", f"{place} = {self._text(value.operands[1])}"]
+        lines = [f"{name} = {right}"]
+        if value.op is put:
+            place = self._place(name, value.options["index"], value.operands[2:])
+            lines.append(f"{place} = {self._text(value.operands[1])}")
+        if value.op is scatter:
+            for index, part in zip(value.options["indices"], value.operands):
+                lines.append(f"{self._place(name, index, ())} += {self._text(part)}")
+        return lines
 
     def _share(self, share: Share) -> list[str]:
         assert share.total

@@ -53,7 +53,7 @@ def answer_key(sheets: Sequence[Sheet], title: str, seed: int) -> str:
 
 
 def _page(title: str, articles: list[str]) -> str:
-    style = as_html.style() + (files(__package__) / "print.css").read_text(encoding="utf-8")
+    style = as_html.style() + (files(__package__ or "") / "print.css").read_text(encoding="utf-8")
     return (
         '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n'
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n'

@@ -39,6 +39,8 @@ class Problem:
             self.nodes = history(self.result.node)
             seed = {self.result.node: np.ones_like(self.result.array)[()]}
             self.gradients: dict[Node, Array] = dict(walk(seed, release=False))
+        for node in self.nodes:
+            node.code = None  # the caller's variables and loops are nothing to the student
         self.steps = [node for node in self.nodes if node.op]
         self.inputs = [node for node in self.nodes if not node.op and node in self.gradients]
         sizes = [getattr(x, "size", 1) for node in self.steps for x in node.values]
