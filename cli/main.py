@@ -6,6 +6,7 @@ Only the chosen one is imported, so that the command starts quickly.
 
 import argparse
 import importlib
+import io
 import sys
 from collections.abc import Sequence
 
@@ -37,6 +38,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         parser.parse_args(argv)  # exits on --help or an unknown command
         parser.print_help()
         return 0
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows could not take ∂ otherwise
+        sys.stdout.reconfigure(encoding="utf-8")
     name, *arguments = argv
     command = importlib.import_module(f".{name}", __package__)
     command.configure(parsers[name])

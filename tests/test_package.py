@@ -24,6 +24,7 @@ MAY_IMPORT = {
     "datasets": {"autograd", "utils"},
     "viz": {"autograd", "nn", "optim"},
     "grading": {"autograd"},
+    "tutorials": {"autograd", "nn", "optim", "utils", "datasets"},
     "cli": set(FOLDERS),
 }
 
