@@ -19,6 +19,7 @@ from ..autograd.errors import InputError
 from ..autograd.functions import stack
 from ..autograd.graph import history
 from ..autograd.tensor import Tensor, wrap
+from ..viz.lines import forget_lines
 from .notation import to_python
 from .vocabulary import CONSTANTS, FUNCTIONS, dot
 
@@ -76,8 +77,8 @@ class Expression:
                 result = result.clone() if result.name else result
                 result.name = target
             scope[target or ""] = result
-        for node in history(result.node) if isinstance(result, Tensor) else ():
-            node.code = None  # the names are the typed ones, not those in our caller's program
+        if isinstance(result, Tensor):
+            forget_lines(history(result.node))
         return result
 
 

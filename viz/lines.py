@@ -28,3 +28,12 @@ def source_line(node: Node) -> SourceLine | None:
     number = next(lines, None) or code.co_firstlineno
     text = linecache.getline(code.co_filename, number).strip()
     return SourceLine(code.co_filename, number, code.co_name, text)
+
+
+def forget_lines(nodes: list[Node]) -> None:
+    """For a graph that no program of the user's made, such as that of a typed expression.
+
+    Its nodes then take no name from the caller's variables, and do not pass for a loop's.
+    """
+    for place, node in enumerate(nodes):
+        node.code, node.offset = None, place

@@ -57,6 +57,10 @@ def test_only_the_key_has_the_answers(tmp_path):
     assert not any(answer in sheet for answer in ("169", "78", "182", "21", "26"))
 
 
+def test_a_fork_is_drawn_as_a_fork(tmp_path):
+    assert "shared" not in words_of(make(tmp_path, "x*y + x")[0])
+
+
 def test_a_roster_gives_each_student_a_sheet(tmp_path):
     (tmp_path / "class.txt").write_text("Ada\n<script>x</script>\nAda\n", encoding="utf-8")
     pages = make(tmp_path, "-log(p)*sum(v)", "v=[?,1]", "--roster", str(tmp_path / "class.txt"))

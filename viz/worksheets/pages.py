@@ -16,6 +16,7 @@ from ..formulas.substitution import written_out
 from ..names import Names
 from .problems import Problem, Sheet
 
+_ACROSS = 5  # ops in a row. With more, the boxes would be too small to write in.
 _TASK = (
     "Go forward through each graph and fill in the values. Then go backward: write each local "
     "gradient on its arrow (for arrays, its rule), and each gradient in its box."
@@ -73,6 +74,7 @@ def _pictures(problems: Sequence[Problem], blanks: Sequence[str] = ()) -> list[s
             gradients=problem.gradients,
             blanks=blanks,
             prefix=f"p{number}-",
+            direction="LR" if _longest_path(problem) <= _ACROSS else "TB",
             legend=False,
             max_nodes=300,
         )
@@ -80,6 +82,13 @@ def _pictures(problems: Sequence[Problem], blanks: Sequence[str] = ()) -> list[s
     drawings = [drawn(number, problem) for number, problem in enumerate(problems)]
     with ThreadPoolExecutor(4) as pool:  # each layout is a process of Graphviz's
         return list(pool.map(lambda drawing: drawing.svg, drawings))
+
+
+def _longest_path(problem: Problem) -> int:
+    lengths: dict[Node | None, int] = {}
+    for node in problem.steps:
+        lengths[node] = 1 + max(lengths.get(parent, 0) for parent in node.parents)
+    return lengths[problem.result.node]
 
 
 def _question(number: int, problem: Problem) -> str:

@@ -10,6 +10,7 @@ from ...autograd.errors import InputError
 from ...autograd.graph import Array, Node, history
 from ...autograd.tensor import Tensor
 from ...autograd.walk import walk
+from ..lines import forget_lines
 from ..names import Names, name_nodes
 
 NUMBERS = (-4, -3, -2, -2, -1, -1, 0, 1, 1, 2, 2, 3, 3, 4, 5)
@@ -39,8 +40,7 @@ class Problem:
             self.nodes = history(self.result.node)
             seed = {self.result.node: np.ones_like(self.result.array)[()]}
             self.gradients: dict[Node, Array] = dict(walk(seed, release=False))
-        for node in self.nodes:
-            node.code = None  # the caller's variables and loops are nothing to the student
+        forget_lines(self.nodes)
         self.steps = [node for node in self.nodes if node.op]
         self.inputs = [node for node in self.nodes if not node.op and node in self.gradients]
         sizes = [getattr(x, "size", 1) for node in self.steps for x in node.values]
@@ -86,8 +86,18 @@ class Problem:
         # Of numbers that are not round, prefer those that three decimals can still show.
         sizes = np.abs(self._answers[self._answers != 0])
         awkward = 0 if self.is_round else NOT_ROUND + ((sizes < 0.01) | (sizes > 200)).mean()
-        dull = DULL if zeros.all() else PARTLY_DULL * (zeros.mean() > 0.5)
+        dull = (
+            DULL
+            if zeros.all() or any(map(_saturated, self.steps))
+            else PARTLY_DULL * (zeros.mean() > 0.5)
+        )
         return ON_A_KINK * self.has_kink + awkward + dull
+
+
+def _saturated(node: Node) -> bool:
+    """Far out, a squashing function is flat, and its answers are round only by rounding."""
+    squashes = node.op.name in ("tanh", "sigmoid") or "softmax" in node.op.name
+    return squashes and bool(np.abs(node.values[0]).max() > 4)
 
 
 def _at_corner(node: Node) -> bool:
