@@ -54,13 +54,17 @@ def span(size: int, dilation: int) -> int:
     return dilation * (size - 1) + 1
 
 
-def as_images(input: Tensor, dims: int) -> Tensor:
-    """The input in the shape (N, C, H, W)."""
+def check_tensor(input: object) -> None:
+    """Raise if a layer's input is an array, a list or an image object."""
     if not isinstance(input, Handle):
         raise DTypeError(
-            f"expected a tensor of shape {_LAYOUTS[dims]}, but got a {type(input).__name__}. "
-            "Convert it with tensor(...)."
+            f"expected a tensor, but got a {type(input).__name__}. Convert it with tensor(...)."
         )
+
+
+def as_images(input: Tensor, dims: int) -> Tensor:
+    """The input in the shape (N, C, H, W)."""
+    check_tensor(input)
     if input.ndim == 4 and dims == 2:
         return input
     if input.ndim not in (dims + 1, dims + 2):

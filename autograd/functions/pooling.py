@@ -97,7 +97,9 @@ def max_pool(
     """`max_pool1d` or `max_pool2d`."""
     x = as_images(input, dims)
     size, slide = _window(dims, input, kernel_size, stride, padding, dilation, ceil_mode)
+    x = x if x.is_floating_point() else x.double()  # integers have no -inf to pad with
     largest = shaped_like(pooling.max_pool2d(x, size=size, slide=slide), input, dims)
+    largest = largest if largest.dtype == input.dtype else largest.to(input.dtype)
     if not return_indices:
         return largest
     numbering = np.arange(x.shape[2] * x.shape[3]).reshape(1, 1, *x.shape[2:])

@@ -15,11 +15,8 @@ def channel_sums(block: Array) -> Array:
     """The sum of each channel."""
     outer, channels, inner = block.shape
     if inner >= LONG:
-        return (
-            (block.reshape(outer * channels, inner) @ np.ones(inner, block.dtype))
-            .reshape(outer, channels)
-            .sum(0)
-        )
+        sums = block.reshape(outer * channels, inner) @ np.ones(inner, block.dtype)
+        return sums.reshape(outer, channels).sum(0)
     sums = np.ones(outer, block.dtype) @ block.reshape(outer, channels * inner)
     return sums if inner == 1 else sums.reshape(channels, inner).sum(1)
 

@@ -84,7 +84,7 @@ def choose(y_shape: Pair, w_shape: Pair, dtype: Any, slide: Slide, groups: int) 
         and height >= 4 * slide["dilation"][0]
         and narrowest >= 16
         and places >= max(24, narrowest // 8)
-        and math.prod(w_shape) * height * places >= 10**7  # the multiplications
+        and math.prod(w_shape) * height * places >= 5_000_000  # the multiplications
     ):
         return winograd
     return patches if slide["dilation"][0] != 1 or 2 * places <= outputs else columns
@@ -93,7 +93,7 @@ def choose(y_shape: Pair, w_shape: Pair, dtype: Any, slide: Slide, groups: int) 
 def gradients(
     method: Any, y: Array, x: Array, w: Array, image: Pair, size: Pair, slide: Slide, groups: int
 ) -> tuple[Array, Array]:
-    """From the output's gradient: that of the images, if given w; and of the filters, given x."""
+    """From the output's gradient y: the images' (if given w), and the filters' (if given x)."""
     if w is not None and method is not patches and _mirrors_cheaply(y, w, image, slide, groups):
         # At stride 1 the images' gradient is itself a convolution: of y, with flipped filters.
         # The filters' gradient can use the same windows of y.

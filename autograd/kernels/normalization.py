@@ -43,7 +43,7 @@ def batch_moments(x: Array) -> tuple[Array, Any]:
     x = blocks.read(x)
     mean = channel_sums(x) / n
     variance = channel_dots(x, x) / n - mean * mean
-    if not (mean * mean <= 16 * variance).all():  # that difference would have lost digits
+    if not (mean * mean <= 4 * variance).all():  # that difference would have lost digits
         deviation = x - stretched(mean, x)
         variance = channel_dots(deviation, deviation) / n
 

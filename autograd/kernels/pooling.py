@@ -16,18 +16,25 @@ from .taps import Pair, Slide, count_windows, taps_along
 
 def max_pool2d(x: Array, *, size: Pair, slide: Slide) -> tuple[Array, Any]:
     """The output, and its backward pass."""
-    down, across = _lines(x.shape[2:], size, slide)
-    x = to_rows(x)
+    # A strided tap cuts a row into runs of N numbers. If those would be too short for NumPy to get
+    # up to speed, the channels go behind the columns for the duration.
+    width_axis = 1 if 1 < len(x) < 12 and slide["stride"][1] > 1 else 2
+    down, across = _lines(x.shape[2:], size, slide, width_axis)
+
+    def reordered(rows: Array) -> Array:
+        return np.ascontiguousarray(rows.swapaxes(2, width_axis))
+
+    x = reordered(to_rows(x))
     # Across first, so that a tie goes to the first entry in reading order.
     halfway = across.reduce(np.maximum, x, -np.inf)
     y = down.reduce(np.maximum, halfway, -np.inf)
 
     def backward(upstream: Array, needs: tuple[bool, ...]) -> tuple[Array]:
         has_nan = bool(np.isnan(y.max(initial=0)))
-        gradient = down.route(to_rows(upstream), halfway, y, has_nan)
-        return (from_rows(across.route(gradient, x, halfway, has_nan)),)
+        gradient = down.route(reordered(to_rows(upstream)), halfway, y, has_nan)
+        return (from_rows(reordered(across.route(gradient, x, halfway, has_nan))),)
 
-    return from_rows(y), backward
+    return from_rows(reordered(y)), backward
 
 
 def avg_pool2d(x: Array, *, size: Pair, slide: Slide) -> tuple[Array, None]:
@@ -43,23 +50,26 @@ def spread(y: Array, *, image: Pair, size: Pair, slide: Slide) -> tuple[Array, N
     return from_rows(down.spread(across.spread(to_rows(y)))), None
 
 
-def _lines(image: Pair, size: Pair, slide: Slide) -> list["Line"]:
-    counts = count_windows(image, size, slide)
-    return [Line(axis, image[axis], counts[axis], size, slide) for axis in (0, 1)]
+def _lines(image: Pair, size: Pair, slide: Slide, width_axis: int = 2) -> tuple["Line", "Line"]:
+    rows, columns = count_windows(image, size, slide)
+    down = Line(0, 0, image[0], rows, size, slide)
+    return down, Line(1, width_axis, image[1], columns, size, slide)
 
 
 class Line:
-    """The windows of a 1-D pool, down the images (axis 0) or across them (axis 1)."""
+    """The windows of a 1-D pool, down the images (side 0) or across them (side 1)."""
 
-    def __init__(self, axis: int, length: int, count: int, size: Pair, slide: Slide) -> None:
-        self.axis, self.length, self.count = 2 * axis, length, count
-        lead = (slice(None),) * self.axis
-        taps = taps_along(axis, length, range(count), size, slide)
+    def __init__(
+        self, side: int, axis: int, length: int, count: int, size: Pair, slide: Slide
+    ) -> None:
+        self.axis, self.length, self.count = axis, length, count
+        lead = (slice(None),) * axis
+        taps = taps_along(side, length, range(count), size, slide)
         self.taps = [((*lead, windows), (*lead, entries)) for windows, entries in taps]
-        self.unpadded = not any(slide["padding"][axis])
-        # Side by side, the windows hold each entry at most once; and then exactly once.
-        self.apart = slide["stride"][axis] == size[axis] and slide["dilation"][axis] == 1
-        self.tiling = self.apart and self.unpadded and count * size[axis] == length
+        self.unpadded = not any(slide["padding"][side])
+        # Windows that are apart hold each entry at most once; tiling ones, exactly once.
+        self.apart = slide["stride"][side] == size[side] and slide["dilation"][side] == 1
+        self.tiling = self.apart and self.unpadded and count * size[side] == length
 
     def reduce(self, combine: np.ufunc, x: Array, neutral: float) -> Array:
         """Each window's entries, combined."""
@@ -85,14 +95,14 @@ class Line:
     def route(self, upstream: Array, x: Array, y: Array, has_nan: bool) -> Array:
         """Each window's gradient, added to the first of its entries that equals its maximum."""
         dx = (np.empty if self.tiling else np.zeros)(x.shape, x.dtype)
-        if self.tiling and self.count == 1 and len(self.taps) > 16:
+        if self.tiling and self.count == 1 and len(self.taps) > 16:  # one long window
             dx.fill(0)
             np.put_along_axis(dx, x.argmax(self.axis, keepdims=True), upstream, self.axis)
             return dx
         # Read as integers, the gradients can be masked by a product and no infinity becomes NaN.
         bits = f"i{x.itemsize}"
         unclaimed, dx_bits = upstream.view(bits), dx.view(bits)
-        if self.tiling and len(self.taps) == 2 and not has_nan:
+        if self.tiling and len(self.taps) == 2 and not has_nan:  # the usual pool, in few passes
             (_, first), (_, second) = self.taps
             claimed = unclaimed * (x[first] == y)
             dx_bits[first] = claimed

@@ -12,7 +12,7 @@ import numpy as np
 from ...autograd.declaration import op
 from ...autograd.errors import InputError, ShapeError
 from ...autograd.functions.arguments import as_shape
-from ...autograd.functions.geometry import wrong_channels
+from ...autograd.functions.geometry import check_tensor, wrong_channels
 from ...autograd.graph import Array
 from ...autograd.kernels import normalization as kernels
 from ...autograd.opening import differentiate_by_steps
@@ -132,6 +132,7 @@ def layer_norm(
     eps: float = 1e-5,
 ) -> Tensor:
     """Normalize over the last dimensions, whose sizes are `normalized_shape`."""
+    check_tensor(input)
     shape = as_shape((normalized_shape,))
     if not shape or input.shape[-len(shape) :] != shape:
         raise ShapeError(
@@ -165,6 +166,7 @@ def group_norm(
 
 
 def _check_channels(input: Tensor, taker: str, *vectors: Tensor | None) -> None:
+    check_tensor(input)
     if input.ndim < 2:
         x = named(input, "input")
         raise ShapeError(

@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from ...autograd.errors import InputError
+from ...autograd.errors import InputError, ShapeError
 from ...autograd.functions.geometry import as_images, as_pair, shaped_like
 from ...autograd.functions.pooling import avg_pool1d, avg_pool2d, max_pool1d, max_pool2d
 from ...autograd.kernels.taps import Pair
 from ...autograd.ops.choices import gate
+from ...autograd.provenance import named
 from ...autograd.tensor import Tensor
 
 __all__ = [
@@ -51,6 +52,8 @@ def adaptive_max_pool2d(input: Tensor, output_size: Any, return_indices: bool = 
 
 def _adaptive(dims: int, input: Tensor, output_size: Any, pool: Any) -> Tensor:
     x = as_images(input, dims)
+    if 0 in x.shape[2:]:
+        raise ShapeError(f"there is nothing to pool in {named(input, 'input')}.")
     if isinstance(output_size, tuple | list) and len(output_size) == dims:
         output_size = [n if m is None else m for m, n in zip(output_size, input.shape[-dims:])]
     target = as_pair(output_size, dims, "output_size")

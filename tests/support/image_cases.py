@@ -1,8 +1,9 @@
 """What the tests of the ops on images share: inputs in any memory order, and the comparison."""
 
-import chalkgrad as cg
 import numpy as np
 from hypothesis import strategies as st
+
+import chalkgrad as cg
 
 memory_orders = st.sampled_from([(0, 1, 2, 3), (2, 1, 3, 0), (1, 2, 3, 0), (0, 2, 3, 1)])
 

@@ -1,12 +1,13 @@
 """Convolutions: PyTorch's numbers, the lectures' facts, and the messages for common mistakes."""
 
-import chalkgrad as cg
 import numpy as np
 import pytest
-from chalkgrad.nn import functional as F
 from hypothesis import example, given
 from hypothesis import strategies as st
 from image_cases import assert_as_in_torch, noise, pairs
+
+import chalkgrad as cg
+from chalkgrad.nn import functional as F
 
 few = st.integers(1, 3)
 

@@ -1,14 +1,15 @@
 """Each method of convolution computes what the readable ops define."""
 
-import chalkgrad as cg
 import numpy as np
 import pytest
-from chalkgrad.autograd.kernels import columns, convolution, patches, taps, winograd
-from chalkgrad.autograd.kernels.layout import from_rows, to_rows
-from chalkgrad.autograd.ops.convolution import conv2d, conv2d_filters, conv2d_transpose
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from image_cases import memory_orders, noise, pairs, stored_as, value_and_gradients
+
+import chalkgrad as cg
+from chalkgrad.autograd.kernels import columns, convolution, patches, taps, winograd
+from chalkgrad.autograd.kernels.layout import from_rows, to_rows
+from chalkgrad.autograd.ops.convolution import conv2d, conv2d_filters, conv2d_transpose
 
 few = st.integers(1, 3)
 slides = st.fixed_dictionaries(

@@ -1,23 +1,27 @@
 """The pooling kernels compute what the readable ops and their rules define."""
 
 import numpy as np
-from chalkgrad.autograd.kernels.taps import count_windows
-from chalkgrad.autograd.ops.pooling import avg_pool2d, max_pool2d, spread
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from image_cases import memory_orders, noise, pairs, stored_as
 
+from chalkgrad.autograd.kernels.taps import count_windows
+from chalkgrad.autograd.ops.pooling import avg_pool2d, max_pool2d, spread
+
+batches = st.sampled_from([1, 2, 12])
 borders = st.just(((0, 0), (0, 0))) | st.tuples(pairs(0, 2), pairs(0, 2))
 
 
 @settings(max_examples=150)
-@given(pairs(1, 8), pairs(1, 4), st.none() | pairs(1, 3), borders, pairs(1, 2), memory_orders)
-def test_pools(image, size, stride, padding, dilation, order):
+@given(
+    batches, pairs(1, 8), pairs(1, 4), st.none() | pairs(1, 3), borders, pairs(1, 2), memory_orders
+)
+def test_pools(batch, image, size, stride, padding, dilation, order):
     slide = {"stride": stride or size, "padding": padding, "dilation": dilation}
     counts, options = count_windows(image, size, slide), {"size": size, "slide": slide}
     assume(min(counts) > 0)
-    x = stored_as(noise(2, 3, *image).round(), order)  # rounded, to make ties
-    upstream = stored_as(noise(2, 3, *counts), order)
+    x = stored_as(noise(batch, 3, *image).round(), order)  # rounded, to make ties
+    upstream = stored_as(noise(batch, 3, *counts), order)
     x.flags.writeable = upstream.flags.writeable = False
 
     y, backward = max_pool2d.fast(x, **options)

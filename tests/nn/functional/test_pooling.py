@@ -1,12 +1,13 @@
 """Pooling and resizing give PyTorch's values, and send gradients where PyTorch does."""
 
-import chalkgrad as cg
 import numpy as np
 import pytest
-from chalkgrad.nn import functional as F
 from hypothesis import assume, given
 from hypothesis import strategies as st
 from image_cases import assert_as_in_torch, noise, pairs
+
+import chalkgrad as cg
+from chalkgrad.nn import functional as F
 
 flags = st.booleans()
 
@@ -62,6 +63,11 @@ def test_max_pool_of_special_values(torch, special):
     assert_as_in_torch(torch, lambda F, x: F.max_pool2d(x, 2), x)
 
 
+def test_the_maximum_of_integers_is_an_integer():
+    y = F.max_pool2d(-cg.arange(16).reshape(1, 4, 4), 2, padding=1)
+    assert y.dtype == cg.int64 and y.tolist() == [[[0, -1, -3], [-4, -5, -7], [-12, -13, -15]]]
+
+
 def test_an_infinite_gradient_reaches_only_the_winner():
     x = cg.tensor([[[1.0, 4.0], [3.0, 2.0]]], requires_grad=True)
     F.max_pool2d(x, 2).backward(cg.tensor([[[np.inf]]]))
@@ -91,6 +97,8 @@ def test_interpolate_a_signal(torch, mode):
         (lambda x: F.max_pool2d(x, 5), "a window of 5x5 does not fit"),
         (lambda x: F.avg_pool2d(x, 2, divisor_override=0), "cannot be 0"),
         (lambda x: F.adaptive_max_pool2d(x, 2, return_indices=True), "no return_indices"),
+        (lambda x: F.adaptive_avg_pool2d(x[:, :, :0], 2), "nothing to pool"),
+        (lambda x: F.max_pool2d(x.numpy(), 2), "Convert it with tensor"),
         (lambda x: F.interpolate(x), "either size or scale_factor"),
         (lambda x: F.interpolate(x, 8, mode="bicubic"), "'nearest', 'bilinear'"),
         (lambda x: F.interpolate(x, scale_factor=0.1), "cannot scale"),

@@ -1,9 +1,10 @@
 """The convolution and pooling layers: PyTorch's parameters, printing and numbers."""
 
-import chalkgrad as cg
 import pytest
-from chalkgrad import nn
 from image_cases import assert_same_layer
+
+import chalkgrad as cg
+from chalkgrad import nn
 
 IMAGES, SIGNALS = (2, 4, 6, 7), (2, 4, 9)
 

@@ -1,13 +1,14 @@
 """The normalization layers give PyTorch's numbers, in training and after it."""
 
-import chalkgrad as cg
 import numpy as np
 import pytest
-from chalkgrad import nn
-from chalkgrad.nn.functional import normalization
 from hypothesis import given
 from hypothesis import strategies as st
 from image_cases import assert_as_in_torch, assert_same_layer, memory_orders, noise, stored_as
+
+import chalkgrad as cg
+from chalkgrad import nn
+from chalkgrad.nn.functional import normalization
 
 shapes = st.lists(st.integers(1, 4), max_size=2).map(lambda rest: (3, 4, *rest))
 

@@ -1,8 +1,9 @@
 """The models have the published sizes and names, and run forward and backward."""
 
-import chalkgrad as cg
 import numpy as np
 import pytest
+
+import chalkgrad as cg
 from chalkgrad import nn
 from chalkgrad.nn import models
 

@@ -1,8 +1,9 @@
 """The published weights of ResNet-18 load unchanged, and do what they do in PyTorch."""
 
-import chalkgrad as cg
 import numpy as np
 import pytest
+
+import chalkgrad as cg
 from chalkgrad import nn
 
 CATS = range(281, 286)  # ImageNet's classes of domestic cat: tabby, tiger, Persian, and so on
