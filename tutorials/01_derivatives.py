@@ -146,8 +146,9 @@ L.backward()
 viz.draw(L)
 
 # %% [markdown]
-# One backward pass gave both gradients. Measuring agrees, but it has to run the formula again for
-# each input. For a network with a million inputs to adjust, that is a million runs in place of one.
+# One backward pass gave both gradients, and `.item()` reads them as plain numbers. Measuring
+# agrees, but it has to run the formula again for each input. For a network with a million numbers
+# to adjust, that is a million runs in place of one.
 
 # %%
 assert np.isclose(w.grad.item(), slope(lambda w: (w * 2 + 0 - 5) ** 2, 1.0))

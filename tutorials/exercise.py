@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..autograd.checker import Report
+from ..autograd.checker import Report, check_backward
 from ..autograd.modes import no_grad
 
 Check = Callable[..., None]
@@ -50,6 +50,13 @@ def require_close(got: Any, expected: Any, what: str, tolerance: float = 1e-5) -
     shape, wanted = numbers(got, what).shape, np.shape(expected)
     require(shape == wanted, f"{what} should be {_sized(wanted)}, but it is {_sized(shape)}.")
     require(close(got, expected, tolerance), f"{what} is not right.")
+
+
+def require_backward(forward: Any, backward: Any, inputs: tuple[Any, ...], truth: Any) -> None:
+    """Mark a backward pass. `truth` is the output that the lesson's forward pass gives."""
+    require(close(forward(*inputs)[0], truth), "The forward pass has been changed. Put it back.")
+    floats = [i for i, x in enumerate(inputs) if np.asarray(x).dtype.kind == "f"]
+    require_pass(check_backward(forward, backward, inputs, wrt=floats))
 
 
 def close(got: Any, expected: Any, tolerance: float = 1e-5) -> bool:

@@ -39,9 +39,10 @@ def test_lesson(lesson, tmp_path, monkeypatch, capsys):
     }
     notebook.cells += [cell for n in numbers for cell in [*mistakes[n], solutions[n]]]
 
-    nbclient.execute(notebook, cwd=str(tmp_path), timeout=300, skip_cells_with_tag="network")
+    nbclient.execute(notebook, cwd=str(tmp_path), timeout=300)
 
-    outputs = [output for cell in body for output in cell.get("outputs", [])]
+    downloads = [cell for cell in body if "network" in cell.metadata.get("tags", [])]
+    outputs = [out for cell in body if cell not in downloads for out in cell.get("outputs", [])]
     assert [output.text for output in outputs if output.get("name") == "stderr"] == []
     assert any(re.search("image/|<svg", str(output.get("data"))) for output in outputs)
     for number in numbers:
@@ -54,3 +55,5 @@ def test_lesson(lesson, tmp_path, monkeypatch, capsys):
             assert shown(cell).startswith(f"Exercise {number}: wrong."), cell.source
             assert re.match("# says: (.+)", cell.source)[1] in shown(cell)
             assert shown(cell).endswith(f"Hint: {nudge}")
+    if any("Could not fetch" in str(cell.outputs) for cell in downloads):
+        pytest.skip("all passed but the part of the lesson that needs a download")
