@@ -19,6 +19,8 @@ class Arranger:
 
     def __init__(self, nodes: list[Node], roots: Mapping[Node, Array], names: Names) -> None:
         self.roots, self.names, self.calls = roots, names, calls_of(nodes)
+        trained = [node for node in nodes if node.requires_grad and not node.op]
+        self.has_weights = any(node in names.owned or names[node][0] in "wWθ" for node in trained)
 
     def arrange(self, units: list[Unit]) -> Picture:
         """Find the values that pass between the units, and give each its card."""
@@ -89,8 +91,8 @@ class Arranger:
 
     def _kind(self, leaf: Node, value: Array) -> Kind:
         names = self.names
-        if leaf.requires_grad:  # an x that goes into a model is data, even if it has a gradient
-            is_data = names.owned and leaf not in names.owned and names[leaf][0] in "xX"
+        if leaf.requires_grad:  # an x that meets weights is data, even if it has a gradient
+            is_data = self.has_weights and leaf not in names.owned and names[leaf][0] in "xX"
             return "input" if is_data else "parameter"
         if leaf in names.owned or (leaf not in names.chosen and not shape_of(value)):
             return "constant"

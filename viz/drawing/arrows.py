@@ -1,5 +1,6 @@
 """What is written on the arrow into an op: the local gradient, from the op's own rule."""
 
+import re
 import textwrap
 
 import numpy as np
@@ -14,7 +15,7 @@ from .picture import Arrow, Use
 from .style import Style
 
 UPSTREAM = "δ"
-_WIDTH, _LINES = 22, 3  # a longer formula is left to `explain`
+_WIDTH, _SLACK, _LINES = 22, 6, 3  # a longer formula is left to `explain`
 
 
 def arrow_label(arrow: Arrow, id: str, style: Style, straight: bool) -> str | None:
@@ -24,11 +25,9 @@ def arrow_label(arrow: Arrow, id: str, style: Style, straight: bool) -> str | No
     if not (style.local_gradients and flows and use.unit.kind == "op" and len(arrow.uses) == 1):
         return None
     if "locals" in style.blanks:
-        return table([[blank(id, style)]])
+        return table([[cell(table([[blank(id, style)]]))]], cellpadding=4)
     symbols = _formula(use, style)
-    lines = textwrap.wrap(symbols, _WIDTH, break_long_words=False, break_on_hyphens=False)
-    lines = lines if len(lines) <= _LINES and len(symbols) <= _WIDTH * _LINES else []
-    colour = theme.local
+    lines, colour = _wrapped(symbols), theme.local
     if style.values and "values" not in style.blanks and (slope := _slope(use)) is not None:
         number = format_number(slope)
         if not lines or symbols in (number, format_number(slope, digits=4)):
@@ -49,6 +48,18 @@ def _formula(use: Use, style: Style) -> str:
     if op.fused and op.fast and op.joint_rule:  # such as a whole LSTM: slow to read, and too long
         return ""
     return (local_gradient(use.node, use.position, style.names) or "").replace("□", UPSTREAM)
+
+
+def _wrapped(formula: str) -> list[str]:
+    """A formula in short lines, broken before an operator where possible; none, if it is long."""
+    if 0 < len(formula) <= _WIDTH + _SLACK:
+        return [formula]
+    unbreakable = re.sub(r"(?<=[,+−·⊙]) ", "\N{NO-BREAK SPACE}", formula)
+    for attempt in unbreakable, formula:
+        lines = textwrap.wrap(attempt, _WIDTH, break_long_words=False, break_on_hyphens=False)
+        if len(lines) <= _LINES and all(len(line) <= _WIDTH + _SLACK for line in lines):
+            return lines
+    return []
 
 
 def _slope(use: Use) -> float | None:

@@ -24,7 +24,7 @@ from .units import Unit
 def op_box(unit: Unit, style: Style) -> dict[str, str]:
     """The attributes of an op's node: a disc for a sign, and a pill for a word."""
     node, theme = unit.nodes[0], style.theme
-    label = shortened(op_label(node), 32)
+    label = shortened(op_label(node, style.names), 32)
     details = [shortened(line, 32) for line in op_details(node, style.names)]
     sign = len(label) == 1
     lines = [text(label, theme.paper, 20 if sign else 14, bold=not sign)]

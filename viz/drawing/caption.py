@@ -31,14 +31,24 @@ def notes(picture: Picture) -> list[str]:
         lines.append(f"Cards with a double border stand for {counted(bundled, 'value')}.")
     if any(card.shared for card in picture.cards):
         lines.append("A shared tensor is drawn again at each use, with its total gradient.")
-    sources = [card.nodes[0] for card in picture.cards if card.kind == "input" and card.nodes]
-    if any(not node.code and node.scope and node.scope.parent for node in sources[1:]):
+    if _has_loose_branch(picture):
         lines.append(
             "Ops on the input alone are not recorded. To see them, let it require a gradient."
         )
     if not picture.units and not any(n.requires_grad for c in picture.cards for n in c.nodes):
         lines.append("No ops were recorded: nothing that led here requires a gradient.")
     return lines
+
+
+def _has_loose_branch(picture: Picture) -> bool:
+    """Whether a module's branch seems to start from nowhere, because its first op left no node."""
+    for unit in picture.units[1:]:
+        sources = [arrow.card for arrow in picture.arrows[unit] if arrow.card.kind != "parameter"]
+        if unit.calls and [card.kind for card in sources] == ["input"]:
+            leaf = sources[0].nodes[0]
+            if not leaf.code and len(sources[0].uses) == 1:
+                return True
+    return False
 
 
 def caption(picture: Picture, style: Style, arrow_labels: list[str]) -> str | None:

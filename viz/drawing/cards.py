@@ -94,8 +94,10 @@ def gradient_norm(cards: list[Card], style: Style) -> str | None:
         return None
     if "gradients" in style.blanks:
         return None
-    size = format_number(norm([norm(gradient) for gradient in gradients]))
-    return text(f"‖grad‖ {size}", style.theme.gradient, 12)
+    size = norm([norm(gradient) for gradient in gradients])
+    if not math.isfinite(size):  # an alarm says so
+        return None
+    return text(f"‖grad‖ {format_number(size)}", style.theme.gradient, 12)
 
 
 def _name(card: Card, style: Style) -> str:

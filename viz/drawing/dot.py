@@ -109,8 +109,10 @@ class Writer:
         else:
             for node in item.nodes:
                 self.ids[node].op.append(id)
-            if item.kind == "op":  # its arrows come in in the order of its operands
-                attributes = op_box(item, self.style) | {"ordering": "in"}
+            if item.kind == "op":
+                attributes = op_box(item, self.style)
+                if len(self.picture.arrows[item]) > 2:  # as the parts of a cat, they keep in order
+                    attributes["ordering"] = "in"
             else:
                 attributes = folded_box(item, self.picture.inside[item], self.style)
         if item in self.picture.spine:
@@ -128,7 +130,10 @@ class Writer:
         made = [other for other in self.picture.arrows[first.unit] if other.card.maker]
         in_a_row = made == [arrow] and len(arrow.uses) == len(arrow.card.uses)
         ends = self.id[arrow.card], self.id[first.unit]
-        graph.edge(*ends, label and f"<{label}>", id=id, weight=_TAUT if in_a_row else None)
+        hints = {"weight": _TAUT} if in_a_row else {}
+        if self.style.direction == "TB" and len(first.unit.calls) > len(arrow.card.calls) > 0:
+            hints["headport"] = "n"  # straight down into a panel, and not across its title
+        graph.edge(*ends, label and f"<{label}>", id=id, **hints)
 
     def _arrow_out(self, graph: Digraph, card: Card) -> None:
         if card.maker:

@@ -31,7 +31,7 @@ def operands(node: Node) -> list[int]:
     return [position for position in shown if node.values[position] is not None]
 
 
-def op_label(node: Node) -> str:
+def op_label(node: Node, names: Names) -> str:
     """An operator's sign, or else the op's name."""
     if exponent := _exponent(node):
         return f"(·){exponent}"
@@ -42,20 +42,24 @@ def op_label(node: Node) -> str:
     called = _CALL.fullmatch(node.op.formula or "")
     name = _SPOKEN.get(node.op.name, called[1] if called else node.op.name)
     if isinstance(index := node.options.get("index"), tuple):
-        return f"{name} [{', '.join(map(_subscript, index))}]".strip()
+        arrays = (
+            names.get(parent, "·") for parent in node.parents[len(node.op.inputs) :] if parent
+        )
+        parts = [next(arrays, "·") if part == ARRAY else _subscript(part) for part in index]
+        return f"{name} [{', '.join(parts)}]".strip()
     return name
 
 
 def op_details(node: Node, names: Names) -> list[str]:
     """The small print: which operand comes first, where that matters, and the options."""
-    lines = []
-    if _OPERATOR.fullmatch(node.op.formula or "") and len(operands(node)) == 2:
-        sign = op_label(node)
+    lines, formula = [], node.op.formula or ""
+    if _OPERATOR.fullmatch(formula) and len(operands(node)) == 2:
+        sign = op_label(node, names)
         a, b = [names[p] if p else _setting(x) for p, x in zip(node.parents, node.values)]
         if sign not in _COMMUTING and len(a + b) <= 20:
             lines.append(f"{a} {sign} {b}")
-    elif len(operands(node)) == len(node.parents) > 2 and not _CALL.match(node.op.formula or "f()"):
-        lines.append(re.sub(r"[{}]", "", node.op.formula).replace(".T", "ᵀ"))
+    elif len(operands(node)) == len(node.op.inputs) > 2 and formula and not _CALL.match(formula):
+        lines.append(re.sub(r"[{}]", "", formula).replace(".T", "ᵀ"))  # which input does what
     return lines + op_options(node)
 
 
@@ -126,7 +130,7 @@ def _subscript(part: Any) -> str:
     if isinstance(part, slice):
         ends = ["" if end is None else str(end) for end in (part.start, part.stop, part.step)]
         return ":".join(ends if part.step not in (None, 1) else ends[:2])
-    return "…" if part is ... else "·" if part == ARRAY else str(part)
+    return "…" if part is ... else str(part)
 
 
 def _setting(value: Any) -> str:

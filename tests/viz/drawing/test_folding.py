@@ -152,3 +152,21 @@ def test_the_gallery_builds_and_each_picture_is_on_its_page():
         assert seen.drawing.size <= 80
         assert f"gallery/{picture.__name__}.svg" in page
         assert (docs / "gallery" / f"{picture.__name__}.svg").exists()
+
+
+@pytest.mark.parametrize("recorded", [True, False])
+def test_parallel_branches_are_not_mistaken_for_repeats(recorded):
+    block, x = nn.InceptionBlock(4, 2, 2, 2, 2, 2, 2), cg.randn(1, 4, 9, 9, requires_grad=recorded)
+    y = block(x)
+    seen = Seen(viz.draw(y))
+    (card,) = seen.drawing.ids(x.node).box
+    assert not seen.of_class("repeat")
+    assert sum(tail == card for tail, _ in arrows(seen.drawing)) == (4 if recorded else 3)
+    assert any("not recorded" in note for note in seen.drawing.notes) != recorded
+
+
+def test_repeated_blocks_fold_whether_open_or_closed():
+    model = nn.models.resnet50()
+    y = model(cg.randn(2, 3, 16, 16))
+    for depth in None, 3:
+        assert "Bottleneck × 5" in viz.draw(y, depth=depth).notes[1]

@@ -1,6 +1,7 @@
 """Running Graphviz, and saving what it makes."""
 
 import os
+import select
 import signal
 import subprocess
 import sys
@@ -69,14 +70,14 @@ def test_a_complaint_of_graphviz_is_passed_on(either_graphviz):
 
 @pytest.fixture
 def endless_dot(tmp_path, monkeypatch):
-    """A `dot` that never finishes. It writes its process id to the pipe that this returns."""
+    """A `dot` that never finishes. While it lives, it holds open the pipe that this returns."""
     if os.name != "posix":
         pytest.skip("needs signals and a shell")
-    os.mkfifo(tmp_path / "pid")
-    (tmp_path / "dot").write_text(f'#!/bin/sh\necho $$ > "{tmp_path}/pid"\nexec sleep 60\n')
+    os.mkfifo(tmp_path / "pipe")
+    (tmp_path / "dot").write_text(f'#!/bin/sh\nexec sleep 60 > "{tmp_path}/pipe"\n')
     (tmp_path / "dot").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
-    return tmp_path / "pid"
+    return tmp_path / "pipe"
 
 
 def test_ctrl_c_stops_a_layout(endless_dot):
@@ -84,12 +85,12 @@ def test_ctrl_c_stops_a_layout(endless_dot):
         "import signal, chalkgrad as cg; signal.signal(signal.SIGINT, signal.default_int_handler);"
         "cg.viz.draw(cg.ones(1)).svg"
     )
-    with subprocess.Popen([sys.executable, "-c", script], stderr=subprocess.PIPE) as user:
-        child = int(endless_dot.read_text())
+    user = subprocess.Popen([sys.executable, "-c", script], stderr=subprocess.PIPE)
+    with user, endless_dot.open() as pipe:  # opens once dot is running
+        assert not select.select([pipe], [], [], 0.1)[0]
         user.send_signal(signal.SIGINT)
         assert b"KeyboardInterrupt" in user.communicate(timeout=30)[1]
-    state = subprocess.run(["ps", "-o", "stat=", "-p", str(child)], capture_output=True).stdout
-    assert state.strip()[:1] in (b"", b"Z")
+        assert select.select([pipe], [], [], 20)[0]  # the end of the pipe: dot is gone
 
 
 def test_a_layout_that_takes_too_long_is_given_up(drawing, endless_dot, monkeypatch):
