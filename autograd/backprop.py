@@ -9,7 +9,7 @@ import numpy as np
 
 from .aliasing import lend
 from .errors import GradientError, ShapeError
-from .graph import SMALL, Array, Node, keep_if_small
+from .graph import SMALL, Array, Node
 from .handle import Handle
 from .hooks import RETAIN
 from .modes import Recording, mode
@@ -144,7 +144,8 @@ def _accumulate(node: Node, gradient: Array) -> None:
     if isinstance(gradient, Handle):
         node.grad = _own_handle(gradient, gradient) if total is None else gradient + total
     elif total is None:
-        node.grad = keep_if_small(gradient) if gradient.size <= SMALL else gradient
+        pins_more = gradient.base is not None and gradient.size <= SMALL
+        node.grad = gradient.copy() if pins_more else gradient
     elif isinstance(total, Handle):
         rebind(total, total.array + gradient)
     else:

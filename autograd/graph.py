@@ -63,8 +63,11 @@ class Node:
     def release(self) -> None:
         """Let go of the large arrays, once the backward pass has gone through."""
         self.spent = bool(self.plan and self.plan.reads)  # small or large: a mistake shows in both
-        self.values = tuple(map(keep_if_small, self.values))
         self.backward = None
+        for value in self.values:
+            if type(value) is np.ndarray and (value.size > SMALL or value.base is not None):
+                self.values = tuple(map(keep_if_small, self.values))
+                break
 
     def __repr__(self) -> str:
         return f"<{self.op.name.title().replace('_', '')}Backward>" if self.op else "<Leaf>"

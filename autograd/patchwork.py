@@ -45,7 +45,8 @@ class Patchwork:
         if self.patches and isinstance(self.patches[0].values, Handle):
             return self._recorded_total()
         if self.whole is None:
-            self.whole = np.zeros(self.shape, self.dtype)
+            # In the memory order of a patch, which is likely that of the array it was cut from.
+            self.whole = np.zeros_like(self.patches[0].values, self.dtype, shape=self.shape)
         elif not self.owned or not self.shape:
             self.whole = np.array(self.whole)
         self.owned = True
@@ -66,11 +67,9 @@ class Patchwork:
         return sum(parts[1:], parts[0])
 
 
-def is_unwatched_write(node: Node, targets: set[Node] | None) -> bool:
-    """Whether this is a write to a large array, whose gradient nobody will look at."""
-    if node.op is not put or type(node.values[-1]) is not Outline:
-        return False
-    return not node.hooks and node not in (targets or ())
+def is_unwatched(node: Node, targets: set[Node] | None) -> bool:
+    """Whether this node's gradient is large, and nobody will look at it."""
+    return type(node.values[-1]) is Outline and not node.hooks and node not in (targets or ())
 
 
 def through_write(node: Node, plan: Plan, upstream: Array, fit: Any) -> list[tuple[int, Array]]:

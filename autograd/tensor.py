@@ -269,6 +269,7 @@ class Tensor(Methods):
     def __getstate__(self) -> dict[str, Any]:
         grad = None if self.grad is None else wrap(lend(self.grad))
         facts = {"requires_grad": self.requires_grad, "grad": grad, "name": self.name}
+        self._read()  # a copy starts a new history, as a number read out would
         return {"_array": lend(self), **facts, **vars(self)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:

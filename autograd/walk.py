@@ -16,10 +16,10 @@ from .errors import GradientError
 from .graph import Array, Node, shape_of
 from .handle import Handle
 from .modes import mode
-from .ops.indexing import Patch
+from .ops.indexing import Patch, put
 from .ops.reductions import sum_
 from .ops.shapes import cast
-from .patchwork import Patchwork, is_unwatched_write, through_write
+from .patchwork import Patchwork, is_unwatched, through_write
 from .plans import Plan, plans_towards
 
 Wrap = Callable[..., Any]  # makes a Tensor of an array and a node
@@ -51,7 +51,7 @@ def walk(
         if plan and node.spent:
             raise _second_pass(node)
 
-        if plan and not wrap and is_unwatched_write(node, targets):
+        if node.op is put and plan and not wrap and is_unwatched(node, targets):
             shares = through_write(node, plan, pending.pop(node), fit)
         else:
             upstream = _complete(node, pending.pop(node))

@@ -31,6 +31,7 @@ def rebind(tensor: Handle, array: Array) -> None:
         tensor._array = array
     elif alias.path is None:
         alias.storage.replace(array)
+        tensor._array, alias.version = array, alias.storage.version
     else:
         alias.storage.write(*_last_slice(alias.path), array)
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..declaration import Op, op
-from ..graph import Array
+from ..graph import SMALL, Array
 from .shapes import Axes, Shape, along, reshape
 
 
@@ -88,8 +88,24 @@ def _accurately(reduction: Op, a: Array, **options: Any) -> tuple[Array, None]:
 
 
 LONG = 2**14
-for _reduction in (sum_, mean, var, std):
+for _reduction in (mean, var, std):
     _reduction.kernel(partial(_accurately, _reduction))
+
+
+@sum_.kernel
+def _(a: Array, *, axis: Axes = None, keepdims: bool = False) -> tuple[Array, None]:
+    # Along the first or the last axis, a product with a vector of ones is 3 to 10 times quicker.
+    if a.size > SMALL and a.ndim > 1 and a.dtype.char in "fd" and a.flags.c_contiguous:
+        axes, terms = sorted(listed(axis, a.ndim)), count(a.shape, axis)
+        first, last = [*range(len(axes))], [*range(a.ndim - len(axes), a.ndim)]
+        if terms <= LONG and terms < a.size and axes in (first, last):
+            ones = np.ones(terms, a.dtype)
+            sums = a.reshape(-1, terms) @ ones if axes == last else ones @ a.reshape(terms, -1)
+            kept = [
+                1 if i in axes else n for i, n in enumerate(a.shape) if keepdims or i not in axes
+            ]
+            return sums.reshape(kept), None
+    return _accurately(sum_, a, axis=axis, keepdims=keepdims)
 
 
 @op("norm({a})", promote="float")

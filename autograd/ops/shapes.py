@@ -67,7 +67,7 @@ def _(a: Named, shape: Shape) -> str:
 @op("{a}", promote=None)
 def clone(a: Array) -> Array:
     """A copy that shares no data with the original, and stays in the graph."""
-    return a.copy()
+    return a.copy(order="K")
 
 
 @op("{a}", promote=None)
@@ -166,7 +166,9 @@ def along(a: Array, axis: int, index: int | slice) -> Array:
 @op("pad({a})", promote=None)
 def pad(a: Array, *, widths: tuple[tuple[int, int], ...], value: float = 0) -> Array:
     """A border of `value`, as wide before and after each axis as `widths` says."""
-    return np.pad(a, widths, constant_values=value)
+    out = np.full_like(a, value, shape=[n + sum(width) for n, width in zip(a.shape, widths)])
+    out[tuple(slice(before, before + n) for (before, _), n in zip(widths, a.shape))] = a
+    return out
 
 
 @pad.gradient("a")

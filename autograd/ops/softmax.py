@@ -3,8 +3,8 @@
 import numpy as np
 
 from ..declaration import op
-from ..graph import Array
-from .reductions import restore
+from ..graph import SMALL, Array
+from .reductions import restore, sum_
 from .shapes import Axes
 
 
@@ -24,19 +24,32 @@ def softmax(a: Array, *, axis: int) -> Array:
 
 @softmax.gradient("a")
 def _(upstream: Array, out: Array, axis: int) -> Array:
-    return out * (upstream - (upstream * out).sum(axis, keepdims=True))
+    return out * (upstream - sum_(upstream * out, axis=axis, keepdims=True))
+
+
+@softmax.kernel
+def _(a: Array, *, axis: int) -> tuple[Array, None]:
+    # Finding each row's largest entry takes longer than all the rest, and scores of an everyday
+    # size need no shift.
+    if a.size > SMALL and a.itemsize > 2 and a.max() < 60:
+        exps = np.exp(a)
+        totals = sum_(exps, axis=axis, keepdims=True)
+        if totals.min() > 1e-6:
+            exps /= totals
+            return exps, None
+    return softmax.forward(a, axis=axis), None
 
 
 @op("log(softmax({a}))", promote="float", fused=True)
 def log_softmax(a: Array, *, axis: int) -> Array:
     """The logarithm of the softmax, finite even where the probability rounds to 0."""
     shifted = a - peak(a, axis=axis)
-    return shifted - np.log(np.exp(shifted).sum(axis, keepdims=True))
+    return shifted - np.log(sum_(np.exp(shifted), axis=axis, keepdims=True))
 
 
 @log_softmax.gradient("a")
 def _(upstream: Array, out: Array, axis: int) -> Array:
-    return upstream - np.exp(out) * upstream.sum(axis, keepdims=True)
+    return upstream - np.exp(out) * sum_(upstream, axis=axis, keepdims=True)
 
 
 @op("log(sum(exp({a})))", promote="float", fused=True)

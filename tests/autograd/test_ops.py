@@ -3,12 +3,13 @@
 import importlib
 import pkgutil
 
-import chalkgrad as cg
 import numpy as np
 import pytest
+from op_table import ROWS
+
+import chalkgrad as cg
 from chalkgrad.autograd.declaration import Op
 from chalkgrad.autograd.modes import tracing
-from op_table import ROWS
 
 each_row = pytest.mark.parametrize("row", ROWS, ids=repr)
 
@@ -68,7 +69,7 @@ def test_rules_read_only_what_they_declare(row, monkeypatch):
     """With nothing counted as small, the graph keeps only what the rules name."""
     inputs = row.tensors(cg)
     expected = gradients(cg, row.call(cg, *inputs), inputs)
-    for module in ("graph", "record", "writes", "backprop", "ops.choices"):
+    for module in ("graph", "record", "writes", "backprop", "ops.choices", "ops.reductions"):
         monkeypatch.setattr(importlib.import_module(f"chalkgrad.autograd.{module}"), "SMALL", 0)
     for got, wanted in zip(gradients(cg, row.call(cg, *inputs), inputs), expected):
         np.testing.assert_allclose(got.numpy(), wanted.numpy(), atol=1e-12)

@@ -5,11 +5,12 @@ import math
 import operator
 import pickle
 
-import chalkgrad as cg
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
+import chalkgrad as cg
 
 DTYPES = ["bool", "uint8", "int32", "int64", "float32", "float64"]
 operands = st.one_of(
@@ -183,3 +184,21 @@ def test_long_float32_sums_stay_accurate_along_any_axis():
     x.backward(x.detach())
     results = [x.sum(0) / 1e6, x.mean(0), x.std(0) + 0.1, x.norm(dim=0) / 1e3, bias.grad / 1e6]
     np.testing.assert_allclose(cg.stack(results).numpy(force=True), 0.1, rtol=1e-6)
+
+
+@pytest.mark.parametrize("axes", [0, 1, 2, (0, 1), (2, 1), (0, 2), (0, 1, 2)])
+@pytest.mark.parametrize("keepdim", [False, True])
+def test_large_sums_are_numpys(axes, keepdim):
+    x = np.random.default_rng(0).normal(size=(11, 12, 13))
+    expected = x.sum(axes, keepdims=keepdim)
+    np.testing.assert_allclose(cg.tensor(x).sum(axes, keepdim).numpy(), expected, strict=True)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("offset", [0, 50, 500, -10, -500])
+def test_large_softmax_is_pytorchs_at_any_offset(torch, offset):
+    x = np.random.default_rng(0).normal(size=(50, 40)).astype("float32")
+    x[0] += offset
+    x[:, 3] = -np.inf
+    expected = torch.tensor(x).softmax(1).numpy()
+    np.testing.assert_allclose(cg.tensor(x).softmax(1).numpy(), expected, rtol=2e-6, strict=True)
