@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 from ..lazy import lazy_exports
 
 if TYPE_CHECKING:
+    from .debugging import NanReport, Summary, find_nan, summary
     from .drawing import Drawing, draw
     from .explaining import Explanation, Step, Stepper, explain
-    from .debugging import NanReport, Summary, find_nan, summary
     from .plots import (
         animate_convolution,
         plot_convolution,

@@ -6,9 +6,10 @@ Each function is one picture, and is named after its file.
 import sys
 from pathlib import Path
 
+import numpy as np
+
 import chalkgrad as cg
 import chalkgrad.nn.functional as F
-import numpy as np
 from chalkgrad import nn, viz
 
 

@@ -7,13 +7,14 @@ import textwrap
 import unicodedata
 from types import SimpleNamespace
 
-import chalkgrad as cg
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import chalkgrad as cg
 from chalkgrad import nn
 from chalkgrad.autograd.graph import history
 from chalkgrad.viz.names import name_nodes
-from hypothesis import given
-from hypothesis import strategies as st
 
 
 def names_of(tensor, **settings):

@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 import pytest
-from chalkgrad.viz.numbers import format_number, format_shape, norm
 from hypothesis import given
 from hypothesis import strategies as st
+
+from chalkgrad.viz.numbers import format_number, format_shape, norm
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ from .caption import notes
 from .cards import is_small
 from .dot import Ids, Writer
 from .folding import fold
-from .layout import render, render_svg
+from .layout import fit_to_cell, render, render_svg
 from .style import Style
 from .themes import THEMES
 
@@ -70,7 +70,7 @@ class Drawing:
         return self._ids.get(node.order) or Ids()
 
     def _repr_svg_(self) -> str:
-        return self.svg
+        return fit_to_cell(self.svg)
 
     def __repr__(self) -> str:
         return f"<Drawing of {self.size} boxes: .save('graph.svg') writes it>"

@@ -56,7 +56,8 @@ def op_details(node: Node, names: Names) -> list[str]:
     if _OPERATOR.fullmatch(formula) and len(operands(node)) == 2:
         sign = op_label(node, names)
         a, b = [names[p] if p else _setting(x) for p, x in zip(node.parents, node.values)]
-        if sign not in _COMMUTING and len(a + b) <= 20:
+        obvious = sign in _COMMUTING or node.parents[1] is None  # a number is read as coming last
+        if not obvious and len(a + b) <= 20:
             lines.append(f"{a} {sign} {b}")
     elif len(operands(node)) == len(node.op.inputs) > 2 and formula and not _CALL.match(formula):
         lines.append(re.sub(r"[{}]", "", formula).replace(".T", "ᵀ"))  # which input does what

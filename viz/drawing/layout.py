@@ -13,6 +13,8 @@ from ...autograd.errors import ChalkgradError
 from .markup import FONT
 
 PATIENCE = 120  # seconds
+_CELL = 660  # points: the width of a notebook's cell
+_LEAST_SCALE = 0.5  # any smaller, and scrolling is better than squinting
 
 _BUNDLED = """
 import sys, pygraphviz
@@ -66,3 +68,14 @@ def render_svg(source: str) -> str:
     svg = re.sub(r"<a [^>]*>\s*|</a>\s*", "", svg).replace('<g id="a_', '<g id="')
     svg = svg.replace(f' font-family="{FONT}"', "").replace(' text-anchor="start"', "")
     return svg.replace("<svg", f"<svg {_ROOT}", 1)
+
+
+def fit_to_cell(svg: str) -> str:
+    """The SVG, scaled down to a notebook's cell. Notebooks would cut a wide picture off."""
+
+    def scaled(size: re.Match[str]) -> str:
+        width, height = float(size[1]), float(size[2])
+        scale = min(1, max(_CELL / width, _LEAST_SCALE))
+        return f'width="{width * scale:.0f}pt" height="{height * scale:.0f}pt"'
+
+    return re.sub(r'width="([\d.]+)pt" height="([\d.]+)pt"', scaled, svg, count=1)

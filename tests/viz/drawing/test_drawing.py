@@ -4,17 +4,18 @@ import gc
 import math
 import weakref
 
-import chalkgrad as cg
 import numpy as np
 import pytest
-from chalkgrad import viz
-from chalkgrad.viz.drawing import draw_nodes
-from chalkgrad.viz.drawing.layout import render
-from chalkgrad.viz.drawing.themes import THEMES
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from op_table import ROWS
 from pictures import Seen, arrows
+
+import chalkgrad as cg
+from chalkgrad import viz
+from chalkgrad.viz.drawing import draw_nodes
+from chalkgrad.viz.drawing.layout import render
+from chalkgrad.viz.drawing.themes import THEMES
 
 
 def neuron():

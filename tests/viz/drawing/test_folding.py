@@ -5,14 +5,15 @@ import random
 import runpy
 from pathlib import Path
 
-import chalkgrad as cg
 import numpy as np
 import pytest
-from chalkgrad import nn, viz
-from chalkgrad.autograd.graph import history
 from hypothesis import given
 from hypothesis import strategies as st
 from pictures import Seen, arrows
+
+import chalkgrad as cg
+from chalkgrad import nn, viz
+from chalkgrad.autograd.graph import history
 
 
 class Residual(nn.Module):

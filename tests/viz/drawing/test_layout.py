@@ -5,12 +5,14 @@ import select
 import signal
 import subprocess
 import sys
+from xml.etree import ElementTree
+
+import pytest
+from pictures import Seen
 
 import chalkgrad as cg
-import pytest
 from chalkgrad import viz
 from chalkgrad.viz.drawing import layout
-from pictures import Seen
 
 
 @pytest.fixture
@@ -97,3 +99,12 @@ def test_a_layout_that_takes_too_long_is_given_up(drawing, endless_dot, monkeypa
     monkeypatch.setattr(layout, "PATIENCE", 0.05)
     with pytest.raises(cg.ChalkgradError, match="smaller depth or max_nodes"):
         drawing._repr_svg_()
+
+
+def test_a_wide_picture_shrinks_to_a_notebooks_cell(either_graphviz):
+    w = cg.tensor(2.0, requires_grad=True)
+    drawing = viz.draw((w * 3 + 1).tanh().exp().sin())
+    saved, shown = map(ElementTree.fromstring, (drawing.svg, drawing._repr_svg_()))
+    assert float(saved.get("width").removesuffix("pt")) > 700
+    assert shown.get("width") == "660pt"
+    assert shown.get("viewBox") == saved.get("viewBox")
