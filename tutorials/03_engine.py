@@ -13,7 +13,7 @@
 import inspect
 import math
 
-from IPython.display import Code
+from IPython.display import Markdown
 
 import chalkgrad as cg
 from chalkgrad import viz
@@ -204,6 +204,11 @@ mark("3.5", Value, train_step)
 # `history` is our `topological_order`. Here it lists the graph at the top of this lesson.
 
 # %%
+a = cg.tensor(2.0, requires_grad=True)
+b = cg.tensor(-3.0, requires_grad=True)
+p = a * b
+L = p + a
+
 for node in graph.history(L.node):
     if node.op:
         *inputs, output = (value.item() for value in node.values)
@@ -218,10 +223,17 @@ assert L.node.parents == (p.node, a.node)
 # newest node has the smallest number.
 #
 # ### An op
+#
+# This is our `mul`. The first line says how to write it in a formula.
+
 
 # %%
+def show(source):
+    return Markdown(f"```python\n{source.strip()}\n```")
+
+
 ops = inspect.getsource(arithmetic).split("@op")
-Code("@op" + next(op for op in ops if "def mul(" in op).rstrip(), language="python")
+show("@op" + next(op for op in ops if "def mul(" in op))
 
 # %% [markdown]
 # Your op stores a local gradient, and `backward` multiplies by it. Ours stores a **rule**: a
@@ -240,7 +252,7 @@ Code("@op" + next(op for op in ops if "def mul(" in op).rstrip(), language="pyth
 # 4. `pending[parent] + share` is your `+=`.
 
 # %%
-Code(inspect.getsource(walk.walk), language="python")
+show(inspect.getsource(walk.walk))
 
 # %% [markdown]
 # There is no search for an order. Whatever used a value was made after it, so *newest first* is a

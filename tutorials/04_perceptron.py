@@ -57,7 +57,7 @@ x = cg.tensor([[0.0, 0.0], [0.0, 1.0], [1.0, 0.0], [1.0, 1.0]])
 y_and = cg.tensor([0, 0, 0, 1])
 
 
-def train(model, x, y, learning_rate, steps=300):
+def train(model, x, y, learning_rate, steps=600):
     optimizer = optim.SGD(model.parameters(), lr=learning_rate)
     losses = []
     for _ in range(steps):
@@ -106,7 +106,7 @@ perceptron = nn.Perceptron(2, activation="sigmoid")
 perceptron_losses = train(perceptron, x, y_xor, learning_rate=3)
 
 assert np.isclose(perceptron_losses[-1], 0.25, atol=0.001)
-perceptron(x)
+perceptron(x).detach()
 
 # %% [markdown]
 # It answers 0.5 to everything, and no amount of training will get all four right. To see why, add
@@ -141,16 +141,26 @@ assert cg.allclose(stack(anywhere), anywhere @ W.T + b, atol=1e-5)
 # %% [markdown]
 # ## The multi-layer perceptron
 #
-# Put an activation that bends between the layers, and they no longer collapse. That is a
+# Between the layers, put an activation with a bend in it, and they no longer collapse. That is a
 # **multi-layer perceptron**, or MLP. The layer in the middle is called **hidden**, since no label
 # says what it should output. Backprop tells it: its upstream gradient comes from the layer after.
 #
-# We use two hidden neurons, and $\tanh$, the sigmoid that runs from −1 to 1.
+# We use two hidden neurons, and $\tanh$, the sigmoid that runs from −1 to 1. Here is the graph for
+# one example, before any training. Each `affine` op is a layer's $W^\top x + b$.
 
 # %%
 cg.manual_seed(1)
 mlp = nn.Sequential(nn.Linear(2, 2), nn.Tanh(), nn.Linear(2, 1))
-mlp_losses = train(mlp, x, y_xor, learning_rate=0.3, steps=600)
+example = x[1]
+L = ((mlp(example) - 1) ** 2).sum()
+L.backward()
+viz.draw(L, direction="TB", local_gradients=False)
+
+# %% [markdown]
+# Every weight has a gradient, the hidden ones too. So the same `train` will do.
+
+# %%
+mlp_losses = train(mlp, x, y_xor, learning_rate=0.15)
 assert accuracy(mlp, x, y_xor) == 1
 
 viz.plot_losses({"perceptron": perceptron_losses, "no activation": stack_losses, "MLP": mlp_losses})
@@ -160,10 +170,12 @@ plt.show()
 # %% [markdown]
 # How does it do it? The last neuron can still only draw a line. But it draws it among the *hidden
 # layer's outputs*, and the hidden layer has learnt to move the four points until a line will do.
+# Here it has put the two points labelled 1 almost on top of each other.
 
 # %%
 hidden_layer, last_neuron = mlp[:2], mlp[2]
 h = hidden_layer(x).detach()
+assert cg.allclose(h[1], h[2], atol=0.05)
 
 fig, (left, right) = plt.subplots(1, 2, figsize=(8, 3.6), layout="constrained")
 viz.plot_decision_boundary(mlp, x, y_xor, threshold=0.5, ax=left)
@@ -174,8 +186,8 @@ right.set(xlabel="$h_1$", ylabel="$h_2$")
 plt.show()
 
 # %% [markdown]
-# Two hidden neurons are the fewest that will do, and from some random starts they get stuck: try
-# the seed 5. Spare neurons make training more reliable, and allow more bends.
+# Two hidden neurons are the fewest that will do, and from some random starts they get stuck.
+# Spare neurons make training more reliable, and allow more bends.
 #
 # `nn.MLP([2, 16, 1], activation="relu")` is short for such a `Sequential`, with 16 hidden ReLUs.
 # Each can fold the boundary along one line.

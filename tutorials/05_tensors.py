@@ -29,7 +29,7 @@ from chalkgrad.tutorials import hint, mark  # noqa: F401
 # are three. We meet the last, softmax, below.
 
 # %%
-x = cg.tensor([1.0, -1.0, 0.0, 2.0])
+x = cg.tensor([1.0, -0.5, 0.0, 1.5])
 A = cg.tensor([[1.0, 2.0, 0.0, -1.0], [0.0, -2.0, 1.0, 1.0], [2.0, 0.0, -1.0, 0.0]])
 ops = {"A @ x": lambda x: A @ x, "sigmoid(x)": cg.sigmoid, "softmax(x)": lambda x: x.softmax(0)}
 
@@ -158,7 +158,8 @@ viz.to_numpy(layer_loss, X=X, W=W.requires_grad_(), b=b, T=cg.rand(5, 2))
 # ## Softmax and cross-entropy
 #
 # To choose among *classes*, a network gives each class a score $z_i$, also called a **logit**.
-# **Softmax** turns the scores into probabilities, which are positive and add up to 1:
+# **Softmax** turns the scores into probabilities, which are positive and add up to 1. The quotient
+# rule gives its Jacobian:
 #
 # $$p_i = \frac{e^{z_i}}{\sum_k e^{z_k}}, \qquad
 # \frac{\partial p_i}{\partial z_j} =
@@ -184,8 +185,8 @@ p
 # \frac{\partial L}{\partial z_j} = p_j - \begin{cases} 1 & j = c \\ 0 & j \ne c \end{cases}$$
 #
 # That is $p - y$, where $y$ is the label as a **one-hot** vector: 1 at the right class, 0
-# elsewhere. So the two are computed as one op. `F.cross_entropy` takes *scores*, never
-# probabilities, with a row for each example, and averages over the rows.
+# elsewhere. So softmax and the logarithm are computed as one op. `F.cross_entropy` takes *scores*,
+# never probabilities, with a row for each example, and averages over the rows.
 
 # %%
 scores = cg.tensor([[2.0, 1.0, -1.0]], requires_grad=True)
@@ -197,9 +198,9 @@ viz.draw(L)
 
 # %% [markdown]
 # Why not the L2 loss on the probabilities? Take two classes, with the scores $z$ and 0, where the
-# first is right. Its probability is then $\sigma(z)$. On the far left, the network is sure and
-# wrong. There the sigmoid is flat, so the L2 loss gives almost no gradient, just where most is
-# needed. The logarithm undoes the flatness.
+# first is right. Its probability is then $\sigma(z)$. Where $z$ is far below 0, the network is sure
+# and wrong. There the sigmoid is flat, so the L2 loss gives almost no gradient, just where most
+# is needed. The logarithm undoes the flatness.
 
 # %%
 z = cg.linspace(-8, 8, 200)
@@ -223,7 +224,8 @@ plt.show()
 # ## All together, with no engine
 #
 # These rules are enough to train a real network in plain NumPy. It reads handwritten digits of 8 ×
-# 8 pixels: 64 inputs, 32 hidden sigmoids, and 10 scores.
+# 8 pixels: 64 inputs, 32 hidden sigmoids, and 10 scores. (The digits were collected by E. Alpaydin
+# and C. Kaynak, and are used under CC BY 4.0.)
 
 
 # %%
@@ -266,7 +268,7 @@ for _ in range(200):
 images, labels = datasets.digits(train=False)
 guesses = forward(images.reshape(-1, 64).numpy(), *parameters)[0].argmax(axis=1)
 accuracy = np.mean(guesses == labels.numpy())
-assert accuracy > 0.88
+assert accuracy > 0.94
 
 fig, axes = plt.subplots(1, 12, figsize=(9, 1.4), layout="constrained")
 for ax, image, guess in zip(axes, images, guesses):

@@ -1,13 +1,13 @@
 """`mark` and `hint`: what a student calls under an exercise."""
 
 import html
+import linecache
 import re
 import textwrap
 import traceback
 from dataclasses import dataclass
 from importlib import import_module
 from importlib.util import find_spec
-from pathlib import Path
 from typing import Any, Literal
 
 from ..autograd.checker import Report
@@ -16,7 +16,6 @@ from ..autograd.modes import enable_grad
 from .exercise import Exercise, WrongAnswer
 
 COLOURS = {"right": "#2e8540", "wrong": "#d1362f", "not yet": "#888888"}
-LIBRARY = Path(__file__).parent.parent
 
 
 @dataclass(frozen=True, repr=False)
@@ -92,16 +91,16 @@ def _has_blank(answer: Any) -> bool:
 
 def _describe(error: Exception) -> str:
     """An exception, with the last line of the student's own that it passed through."""
-    frames = traceback.extract_tb(error.__traceback__)
-    lines = [f.line for f in frames if f.line and not _is_installed(Path(f.filename))]
     problem = f"{type(error).__name__}: {error}"
-    if lines:
-        return f"The line `{lines[-1]}` raised {problem}"
-    return f"The answer does not have the form that the exercise asks for ({problem})."
-
-
-def _is_installed(path: Path) -> bool:
-    return path.is_relative_to(LIBRARY) or "site-packages" in path.parts
+    lines = [
+        linecache.getline(frame.f_code.co_filename, line).strip()
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if frame.f_globals.get("__name__", "").partition(".")[0] not in ("chalkgrad", "numpy")
+    ]
+    if not lines:
+        return f"The answer does not have the form that the exercise asks for ({problem})."
+    culprit = f"The line `{lines[-1]}`" if lines[-1] else "Your code"
+    return f"{culprit} raised {problem}"
 
 
 def _html(text: str) -> str:

@@ -1,11 +1,13 @@
 """Each lesson runs once in a real kernel, as a student gets it. The answers follow in that kernel:
 for each exercise, the typical mistakes and then the solution."""
 
+import inspect
 import re
 from pathlib import Path
 
 import pytest
 
+from chalkgrad.autograd.walk import walk
 from chalkgrad.tutorials import hint
 from chalkgrad.tutorials.notebooks import LESSONS, exercise_in, read_notebook, solutions_to
 
@@ -57,3 +59,9 @@ def test_lesson(lesson, tmp_path, monkeypatch, capsys):
             assert shown(cell).endswith(f"Hint: {nudge}")
     if any("Could not fetch" in str(cell.outputs) for cell in downloads):
         pytest.skip("all passed but the part of the lesson that needs a download")
+
+
+def test_the_guided_reading_quotes_the_real_walk():
+    guide = next(c.source for c in read_notebook(LESSONS[2]).cells if "### The walk" in c.source)
+    quoted = set(re.findall("`(.+?)`", guide)) - {"backward", "grad", "+="}  # the student's own
+    assert quoted and [name for name in quoted if name not in inspect.getsource(walk)] == []

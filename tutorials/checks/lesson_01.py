@@ -1,7 +1,5 @@
 """Derivatives and the chain rule."""
 
-import numpy as np
-
 from ...autograd.creation import tensor
 from ..exercise import close, exercise, require, require_close
 
@@ -21,7 +19,7 @@ def exercise_1(du_dx, dL_du, dL_dx):
 def exercise_2(bell_derivative):
     for value in (0.7, -1.3, 2.1):
         x = tensor(value, requires_grad=True)
-        np.exp(-(x**2) / 2).backward()
+        (-(x**2) / 2).exp().backward()
         got = bell_derivative(value)
         require(not close(got, -x.grad), "The size is right, but the sign is not.")
         require_close(got, x.grad, f"bell_derivative({value})")

@@ -44,7 +44,8 @@ def exercise_4(Value):
 @exercise("Clear, forward, backward, step. The parameters still hold the last step's gradients.")
 def exercise_5(Value, train_step):
     def loss(w, b):
-        return sum(((w * x + b).tanh() - y) ** 2 for x, y in [(-1, -0.6), (0.5, 0.7), (2, 0.9)])
+        terms = [((w * x + b).tanh() - y) ** 2 for x, y in [(-1, -0.6), (0.5, 0.7), (2, 0.9)]]
+        return terms[0] + terms[1] + terms[2]
 
     parameters = [Value(0.1), Value(-0.2)]
     for step in range(1, 21):
