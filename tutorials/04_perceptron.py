@@ -190,7 +190,7 @@ plt.show()
 # Spare neurons make training more reliable, and allow more bends.
 #
 # `nn.MLP([2, 16, 1], activation="relu")` is short for such a `Sequential`, with 16 hidden ReLUs.
-# Each can fold the boundary along one line.
+# Each can fold the boundary along one line. Their number is the layer's **width**.
 
 # %%
 points, labels = datasets.moons(200, noise=0.1, seed=0)
@@ -203,7 +203,8 @@ for ax, width in zip(axes, [1, 4, 16]):
     train(model, points, labels, learning_rate=0.2, steps=1000)
     scores[width] = accuracy(model, points, labels)
     viz.plot_decision_boundary(model, points, labels, threshold=0.5, ax=ax)
-    ax.set_title(f"{width} hidden: {scores[width]:.0%}", loc="left")
+    ax.set_title(f"width {width}", loc="left")
+    print(f"width {width:>2}: {scores[width]:.0%} of the points are on the right side")
 plt.show()
 
 assert scores[1] < 0.9 and scores[16] > 0.97
