@@ -12,7 +12,8 @@ from ...autograd.opening import differentiate_by_steps
 from ...autograd.ops.shapes import stack
 from ..functional.linear import affine
 from .gates import gru_step, lstm_step, rnn_step
-from .through_time import run_sequence, run_step
+from .lstm_loop import lstm_loop
+from .through_time import run_sequence, run_step, step_by_step
 
 WEIGHTS = "{w_ih}, {w_hh}, {b_ih}, {b_hh}"
 
@@ -27,14 +28,14 @@ def rnn_cell(
 ) -> Array:
     """One step of a plain recurrent layer, which gives the new h."""
     from_x, from_h = _linear(x, w_ih, b_ih), _linear(h, w_hh, b_hh)
-    (h,), _ = rnn_step(from_x, from_h, h, nonlinearity=nonlinearity)
+    h, _ = rnn_step(from_x, from_h, h, nonlinearity=nonlinearity)
     return h
 
 
 @op("gru_cell({x}, {h}, " + WEIGHTS + ")", fused=True)
 def gru_cell(x: Array, h: Array, w_ih: Array, w_hh: Array, b_ih: Array, b_hh: Array) -> Array:
     """One step of a GRU, which gives the new h."""
-    (h,), _ = gru_step(_linear(x, w_ih, b_ih), _linear(h, w_hh, b_hh), h)
+    h, _ = gru_step(_linear(x, w_ih, b_ih), _linear(h, w_hh, b_hh), h)
     return h
 
 
@@ -43,7 +44,7 @@ def lstm_cell(
     x: Array, h: Array, c: Array, w_ih: Array, w_hh: Array, b_ih: Array, b_hh: Array
 ) -> Array:
     """One step of an LSTM, which gives the new h and the new c, stacked."""
-    (h, c), _ = lstm_step(_linear(x, w_ih, b_ih), _linear(h, w_hh, b_hh), h, c)
+    h, c = lstm_step(_linear(x, w_ih, b_ih), _linear(h, w_hh, b_hh), c)
     return stack(h, c, axis=0)
 
 
@@ -79,12 +80,12 @@ def lstm(x: Array, h: Array, c: Array, w_ih: Array, w_hh: Array, b_ih: Array, b_
     return stack(*outputs, c, axis=0)
 
 
-for step, one_step, sequence in [
-    (rnn_step, rnn_cell, rnn),
-    (gru_step, gru_cell, gru),
-    (lstm_step, lstm_cell, lstm),
+for loop, additive, one_step, sequence in [
+    (partial(step_by_step, rnn_step), True, rnn_cell, rnn),
+    (partial(step_by_step, gru_step), False, gru_cell, gru),
+    (lstm_loop, True, lstm_cell, lstm),
 ]:
-    one_step.kernel(partial(run_step, step))
-    sequence.kernel(partial(run_sequence, step))
+    one_step.kernel(partial(run_step, loop, additive))
+    sequence.kernel(partial(run_sequence, loop, additive))
     differentiate_by_steps(one_step)
     differentiate_by_steps(sequence)
