@@ -227,30 +227,30 @@ viz.draw(out, depth=1, values=False, legend=False)
 
 
 # %%
-def saliency(model, image):
-    """For each pixel, how strongly it moves the score of the class that the model chooses."""
+def saliency(model, image, label):
+    """For each pixel, how strongly it moves the score of the class `label`."""
     image = image.clone().requires_grad_()
-    model(image[None]).max().backward()
+    model(image[None])[0, label].backward()
     return image.grad.abs().amax(0)  # the largest over the channels
 
 
 fig, axes = plt.subplots(2, 6, figsize=(8, 2.8))
-for (top, bottom), image in zip(axes.T, test_images):
+for (top, bottom), image, label in zip(axes.T, test_images, test_labels):
     top.imshow(image[0], cmap="gray_r")
-    bottom.imshow(saliency(residual, image), cmap="inferno")
+    bottom.imshow(saliency(residual, image, label), cmap="inferno")
 plt.setp(axes, xticks=[], yticks=[])
 plt.show()
 
 # Brighten the most salient pixel a little, and the score moves as the map says.
-image = test_images[0]
-heat = saliency(residual, image)
+image, label = test_images[0], test_labels[0]
+heat = saliency(residual, image, label)
 nudged = image + 0.001 * (heat == heat.max())
-change = residual(nudged[None]).max() - residual(image[None]).max()
+change = residual(nudged[None])[0, label] - residual(image[None])[0, label]
 assert cg.isclose(change.abs(), 0.001 * heat.max(), rtol=0.1)
 
 # %% [markdown]
-# These maps are speckled, and even the corners count. No training digit has ink there, so nothing
-# ever taught the network to ignore them. Exercise 10.4 takes advantage of that.
+# These maps are speckled, and even the corners count. Hardly any training digit has ink there, so
+# nothing taught the network to ignore them.
 #
 # ## A pretrained ResNet-18
 #
@@ -286,25 +286,30 @@ else:
     for chance, number in zip(chances.tolist(), classes.tolist()):
         print(f"{chance:4.0%}  {names.get(number, f'class {number}')}")
 
-    heat = saliency(resnet, scaled)
-    blurred = F.avg_pool2d(heat[None], 9, stride=1, padding=4)[0]
+    heat = saliency(resnet, scaled, classes[0])
+    noisy_copies = scaled + 0.4 * cg.randn(8, 3, 224, 224)
+    smooth = sum(saliency(resnet, copy, classes[0]) for copy in noisy_copies) / 8
+
     fig, axes = plt.subplots(1, 3, figsize=(10, 3.5), layout="constrained")
-    pictures = {"photograph": photo.permute(1, 2, 0), "saliency": heat, "blurred": blurred}
+    pictures = {"photograph": photo.permute(1, 2, 0), "saliency": heat, "mean of 8": smooth}
     for ax, (title, picture) in zip(axes, pictures.items()):
         ax.imshow(picture, cmap="inferno")
         ax.set(title=title, xticks=[], yticks=[])
     plt.show()
 
-    tower, sky = heat[50:170, 30:120], heat[:70, 150:]
+    tower, sky = smooth[60:170, 50:150], smooth[:70, 160:]
     assert classes[0].item() in names and tower.mean() > 2 * sky.mean()
 
 # %% [markdown]
 # The photograph shows a pagoda, for which ImageNet has no class. The network settles for a bell
-# cote, a small tower for bells, and its gradient lies on the building and not on the sky. That
-# gradient came back through 18 layers by the rules that you know: upstream times local, and add at
-# the forks.
+# cote, a small tower for bells. Its gradient came back through 18 layers by the rules that you
+# know: upstream times local, and add at the forks.
 #
-# Read such maps with care. They tell what a *tiny* change to *this* image would do, which is less
+# One map alone is mostly speckle, on the sky as well as on the building. With so many ReLUs ready
+# to switch, even a slight change to the image changes the gradient. Average the maps of a few noisy
+# copies, a trick called SmoothGrad, and the building stands out.
+#
+# Read such maps with care. They tell what a *tiny* change to the image would do, which is less
 # than telling why the network decided as it did.
 #
 # ## What to remember

@@ -116,7 +116,7 @@ def learn(layer, length):
         return readout(states[-1])
 
     losses = []
-    for _ in range(200):
+    for _ in range(300):
         inputs, answers = sequences(length, count=32)
         optimizer.zero_grad()
         loss = F.cross_entropy(scores(inputs), answers)
@@ -250,7 +250,8 @@ assert reaches["LSTM, as it comes"][0] < 1e-9 and reaches["LSTM, forget gate ope
 name = "LSTM, forget gate open, 60 steps"
 losses[name], accuracy[name] = learn(retentive_lstm(), length=60)
 print(f"{name}: {accuracy[name]:.0%} right")
-viz.plot_losses(losses, smooth=5).set(xlabel="training step")
+ax = viz.plot_losses(losses, smooth=5)
+ax.set(xlabel="training step", ylim=(-0.05, 1.9))  # with room for the legend
 plt.show()
 
 assert accuracy[name] > 0.95
