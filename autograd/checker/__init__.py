@@ -3,7 +3,6 @@
 To read it, start at `algorithm.py`, then `verdict.py` and `diagnoses.py`.
 """
 
-from .exceptions import describe_exception
 from .functions import check_backward, check_loss, check_network
 from .layers import check_layer
 from .reference import choose_upstreams, compare_gradients
@@ -21,6 +20,5 @@ __all__ = [
     "check_value",
     "choose_upstreams",
     "compare_gradients",
-    "describe_exception",
     "gradcheck",
 ]

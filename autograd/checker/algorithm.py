@@ -28,8 +28,8 @@ NOT_REPEATABLE = (
     "np.random. If it keeps state between calls, reset the state."
 )
 OTHER_INPUTS = (
-    "Your inputs are very large, very small, constant, or on a kink, which can hide a mistake. "
-    "The numbers below are for ordinary inputs like them."
+    "The numbers below are for inputs like yours, but more ordinary: constant values (zero biases, "
+    "say), tiny or huge ones, and kinks can hide a mistake."
 )
 
 

@@ -68,12 +68,12 @@ class Arguments:
         return cls(argument_names(function, len(inputs)), inputs, wrt)
 
     def build(self, values: Sequence[Array]) -> list[Any]:
-        """Return the arguments with `values` in them. The code may do with them as it likes."""
+        """Return the arguments with `values` in them, and copies of all else."""
         at = dict(zip(self.paths, values))
 
         def fresh(path: Path, leaf: Any) -> Any:
             if path in at:
-                return at[path].copy() if isinstance(leaf, Array) else at[path][()]
+                return at[path] if isinstance(leaf, Array) else at[path][()]
             return leaf if callable(leaf) else copy.deepcopy(leaf)
 
         return rebuild(self.inputs, fresh)
@@ -84,8 +84,8 @@ class Arguments:
             raise ConventionError("The backward pass returned None. Is its return missing?")
         if isinstance(returned, tuple | list) and len(returned) == 1:
             returned = returned[0] if isinstance(returned[0], Mapping) else returned
-        gradients = self._by_name(returned) if isinstance(returned, Mapping) else None
-        gradients = self._by_position(returned) if gradients is None else gradients
+        read = self._by_name if isinstance(returned, Mapping) else self._by_position
+        gradients = read(returned)
         if self.wrt is None:
             self.unchecked = [
                 variable.name
@@ -125,7 +125,7 @@ class Arguments:
             return is_float and all(isinstance(key, int) for key in path)
         return path[0] in self.wrt and (is_float or (_is_whole(leaf) and len(path) == 1))
 
-    def _by_name(self, returned: Mapping[Any, Any]) -> Gradients | None:
+    def _by_name(self, returned: Any) -> Gradients:
         inside = {path[0] for path in self.paths if len(path) > 1}
         self._answered = [
             p

@@ -1,23 +1,49 @@
 """Where a layer object keeps its parameters, and where its `backward` leaves their gradients."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import functools
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .arguments import is_float_array
-from .names import find_key, gradient_names, name_at
+from .names import find_key, gradient_names, name_at, parameters_of
 from .nesting import Path, leaves
 from .subject import Array
 
 SHORT = {"weight": "w", "weights": "w", "bias": "b", "biases": "b"}  # `weights` may have a `dW`
 USUAL_NAMES = {*SHORT, *SHORT.values(), "gamma", "beta", "kernel", "filters"}
 HOLDERS = ("grads", "gradients", "grad")
+RATES = ("lr", "learning_rate", "learn_rate", "eta", "step_size")
 
 
 def is_layer(thing: Any) -> bool:
     """Whether `thing` has the two methods."""
     return all(callable(getattr(thing, method, None)) for method in ("forward", "backward"))
+
+
+def rate_name(layer: Any) -> str | None:
+    """What `backward` calls the learning rate, if it takes one."""
+    return next((p.name for p in parameters_of(layer.backward) if p.name in RATES), None)
+
+
+def forward_of(layer: Any, *inputs: Any) -> Any:
+    """Run the forward pass, which returns its output or leaves it in `self.output`."""
+    out = layer.forward(*inputs)
+    return getattr(layer, "output", None) if out is None else out
+
+
+def backward_of(layer: Any, rate: float) -> Callable[..., Any]:
+    """The backward pass at a learning rate. It returns dx, even one left in `self.dinputs`."""
+    name = rate_name(layer)
+    method = functools.partial(layer.backward, **({name: rate} if name else {}))
+
+    @functools.wraps(method)
+    def backward(*args: Any, **kwargs: Any) -> Any:
+        returned = method(*args, **kwargs)
+        return getattr(layer, "dinputs", None) if returned is None else returned
+
+    return backward
 
 
 class Held(NamedTuple):

@@ -4,6 +4,7 @@ A mistake spoils the gradient of every layer before it, so the one that matters 
 layer nearest the loss. Layers are told apart by their parameters' names.
 """
 
+import dataclasses
 import re
 from collections.abc import Sequence
 
@@ -18,6 +19,7 @@ def layers_of(names: Sequence[str]) -> dict[str, str]:
     if len(set(numbers.values())) > 1:
         return {name: f"layer {numbers[name]}" for name in sorted(numbers, key=numbers.__getitem__)}
     owners = {name: name.rpartition(".")[0] for name in names if "." in name}
+    owners = {name: f"layer {o}" if o.isdigit() else o for name, o in owners.items()}
     return owners if len(set(owners.values())) > 1 else {}
 
 
@@ -38,5 +40,6 @@ def arrange(
     note = f"Going back from the loss, the gradient first goes wrong at {layer}"
     whole_layer = {name for name in layer_of if layer_of[name] == layer}
     if later and whole_layer <= {finding.name for finding in findings}:
-        note += f": look there, and at what {later[0]} and the activation between them hand back"
+        note += f": look there, and at each step on the way back to it from {later[0]}"
+    ordered = tuple(dataclasses.replace(f, inherited=depth(f) < depth(ordered[0])) for f in ordered)
     return Report(ordered, tuple(right), layer=layer, notes=(f"{note}.", *notes))

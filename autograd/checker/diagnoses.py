@@ -60,14 +60,12 @@ def wrong_shape(e: Evidence) -> str | None:
     hint = f"{e.label} has shape {got.shape}, but it must have the shape of {e.name}, {wanted}."
     if got.size == e.x.size and e.is_right(got.reshape(wanted)):
         return f"{hint} The numbers are right: reshape them, or check keepdims in your sum."
-    for count in range(1, got.ndim + 1):
-        for axes in itertools.combinations(range(got.ndim), count):
-            total = got.sum(axes)
-            if total.size == e.x.size and e.is_right(total.reshape(wanted)):
-                return (
-                    f"{hint} The forward pass broadcasts {e.name}, so the backward pass must "
-                    f"sum over axis {axes[0] if count == 1 else axes}."
-                )
+    for axes in _broadcast_axes(got.shape, wanted):
+        if e.is_right(got.sum(axes).reshape(wanted)):
+            return (
+                f"{hint} The forward pass broadcasts {e.name}, so the backward pass must "
+                f"sum over axis {axes[0] if len(axes) == 1 else axes}."
+            )
     fits = got.ndim <= len(wanted) and all(
         a in (1, b) for a, b in zip(got.shape[::-1], wanted[::-1])
     )
@@ -101,6 +99,19 @@ def upstream_ignored(e: Evidence) -> str | None:
                 "Multiply every term by it, once."
             )
     return None
+
+
+def upstream_ignored_in_places(e: Evidence) -> str | None:
+    """One branch of the gradient is not multiplied by the upstream gradient."""
+    other, wrong = e.other_gradients[e.index], ~e.agrees
+    if other is None or other.shape != e.x.shape or not e.got[wrong].all():
+        return None
+    if not e.same(other.flat[e.entries[wrong]], e.got[wrong]):
+        return None
+    return (
+        f"Where {e.label} is wrong, it stays the same whatever the upstream gradient is. "
+        "Every branch must multiply its local gradient by the upstream gradient."
+    )
 
 
 def sign(e: Evidence) -> str | None:
@@ -139,7 +150,7 @@ def flipped_kernel(e: Evidence) -> str | None:
             "Did you convolve where the forward pass correlates, or the other way round?"
         )
     for other in operands:
-        if other != e.index and _right_with(e, other, _flips(e.values[other])):
+        if _right_with(e, other, _flips(e.values[other])):
             return (
                 f"{e.label} would be right if {e.variables[other].name} were flipped. The gradient "
                 "of a correlation is a convolution: the kernel turns round exactly once."
@@ -151,7 +162,7 @@ def transposed_operand(e: Evidence) -> str | None:
     """A square matrix was used the wrong way round, which no shape error gives away."""
     for other, x in enumerate(e.values):
         square = (turned for turned in _axis_orders(x) if turned.shape == x.shape)
-        if other != e.index and _right_with(e, other, square):
+        if _right_with(e, other, square):
             name = e.variables[other].name
             return (
                 f"{e.label} would be right if {name} were transposed. Check {name} against "
@@ -166,10 +177,12 @@ def axes_not_restored(e: Evidence) -> str | None:
     if e.upstream.size == e.x.size and len(e.shapes) == 1:  # it may have split an axis first
         shapes[e.shapes[0]] = None
     candidates = (c for shape in shapes for c in _axis_orders(e.gradient.reshape(shape)))
-    if any(e.is_right(candidate.reshape(e.x.shape)) for candidate in candidates):
+    # Without zeros, which any mask has, the same numbers in any order cannot be chance.
+    shuffled = e.expected.all() and e.same(np.sort(e.got), np.sort(e.expected))
+    if shuffled or any(e.is_right(candidate.reshape(e.x.shape)) for candidate in candidates):
         return (
-            f"{e.label} has the right numbers in the wrong places. "
-            "A reshape does not undo a transpose: transpose back, by the inverse order of axes."
+            f"{e.label} has the right numbers in the wrong places. Undo each reordering, the last "
+            "first. A transpose is undone by the inverse order of axes, and never by a reshape."
         )
     return None
 
@@ -183,6 +196,15 @@ def _axis_orders(array: Array) -> Iterator[Array]:
                 yield array.transpose(order)
 
 
+def _broadcast_axes(large: tuple[int, ...], small: tuple[int, ...]) -> Iterator[tuple[int, ...]]:
+    """Slide `small` along `large`. Wherever it fits, yield the axes along which it is repeated."""
+    for shape in (small, tuple(size for size in small if size != 1)):
+        for start in range(len(large) - len(shape) + 1):
+            own = {start + axis: size for axis, size in enumerate(shape) if size != 1}
+            if all(large[axis] == size for axis, size in own.items()):
+                yield tuple(a for a, size in enumerate(large) if size != 1 and a not in own)
+
+
 def _flips(array: Array) -> Iterator[Array]:
     """Yield the array reversed along each run of up to three axes, whichever are the spatial."""
     for count in (1, 2, 3):
@@ -192,9 +214,15 @@ def _flips(array: Array) -> Iterator[Array]:
 
 
 def _right_with(e: Evidence, other: int, candidates: Iterator[Array]) -> bool:
-    """Whether the code's gradient is the true one for an altered value of another variable."""
+    """Whether the backward pass acts as if variable `other` were one of `candidates`."""
     worst = np.argsort(-np.abs(e.got - e.expected))[:1]
     for candidate in candidates:
+        # A backward pass that turns its operand the wrong way comes right if it is turned first.
+        if e.is_right(e.rerun(e.values, e.upstream, (other, candidate))):
+            return True
+        # The cache may hold a copy. In a linear layer, the truth for the candidate tells as much.
+        if other == e.index:
+            continue
         values = replaced(e.values, other, np.ascontiguousarray(candidate))
         # One entry rules out nearly every candidate, for a fraction of the work.
         near = abs(e.truth(values, e.entries[worst]) - e.got[worst]) <= 10 * e.floor
@@ -218,15 +246,20 @@ OF_THE_WHOLE: list[Diagnosis] = [
 OF_THE_ENTRIES: list[Diagnosis] = [
     ("sign", sign),
     ("scale", scale),
-    ("transpose", axes_not_restored),
+    ("upstream-ignored", upstream_ignored_in_places),
     ("flipped-kernel", flipped_kernel),
     ("transpose", transposed_operand),
-    ("diagonal-only", patterns.diagonal_only),
     ("transpose", patterns.jacobian_transposed),
+    ("transpose", axes_not_restored),
+    ("diagonal-only", patterns.diagonal_only),
+    ("diagonal-only", patterns.steps_unconnected),
     ("mask", patterns.gate_leaks),
     ("mask", patterns.wrong_branch),
     ("upstream-ignored", patterns.output_ignored),
-    ("overwrite", patterns.overwritten),
+    ("overwrite", patterns.last_output_only),
+    ("overwrite", patterns.last_turn_only),
+    ("overwrite", patterns.windows_overwritten),
+    ("mask", patterns.winners_missed),
     ("partial", patterns.unfinished),
 ]
 

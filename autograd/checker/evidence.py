@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .subject import Array, Variable
+from .subject import Array, Swap, Variable
 
 MAX_ENTRIES = 400  # of a larger gradient, only a sample is compared
 MAX_OUTPUTS = 256  # the code's own Jacobian costs one backward pass for each output
@@ -50,7 +50,7 @@ class Evidence(ABC):
     def claimed_jacobian(self) -> Array | None:
         """The same, as the backward pass has it: its answers to one-hot upstream gradients."""
 
-    def rerun(self, values: list[Array], upstream: Array) -> Array | None:
+    def rerun(self, values: list[Array], upstream: Array, swap: Swap | None = None) -> Array | None:
         """The code's gradient in another experiment, if the code is at hand."""
         return None
 
@@ -101,6 +101,12 @@ class Evidence(ABC):
         claimed = self.claimed_jacobian()
         true = None if claimed is None else self.true_jacobian()
         return None if true is None or claimed is None else Jacobians(true, claimed)
+
+    @cached_property
+    def contributions(self) -> Array | None:
+        """What each output (a row) should add to each compared entry (a column)."""
+        true = self.true_jacobian()
+        return None if true is None else true * self.upstream[:, None]
 
     def same(self, a: Array, b: Array) -> bool:
         """Whether two arrays agree, and in more than being zero."""

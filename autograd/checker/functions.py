@@ -1,5 +1,6 @@
 """Checks for NumPy functions, in the forms in which courses have students write them."""
 
+import copy
 import dataclasses
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -12,7 +13,7 @@ from .arguments import Arguments, Wrt
 from .names import listing, parameters_of, required_by
 from .nesting import leaves, rebuild
 from .report import Report
-from .subject import Array, Backward, ConventionError, Gradients, Run, as_numbers
+from .subject import Array, Backward, ConventionError, Gradients, Run, Variable, as_numbers
 
 Function = Callable[..., Any]
 
@@ -42,10 +43,11 @@ def check_backward(
     >>> report.ok, report.wrong_inputs, report.fault
     (False, (1,), 'transpose')
     """
-    if convention not in (None, "coursera"):
+    if convention is not None and str(convention).lower() != "coursera":
         raise InputError(f'convention must be None or "coursera", not {convention!r}.')
     arguments = Arguments.of(forward, inputs, wrt)
     required, accepted = required_by(backward), len(parameters_of(backward))
+    cache_first = len(required) > 1 and "cache" in required[0]
 
     def run(values: list[Array]) -> tuple[list[Any], Backward]:
         given = arguments.build(values)
@@ -60,11 +62,12 @@ def check_backward(
             known = dict(zip(arguments.names, given))
             extras = {name: known[name] for name in required[len(douts) + 1 :] if name in known}
             douts = spread(douts, len(required) - len(extras) - 1)
-            return arguments.match(backward(*douts, cache, **extras))
+            ordered = [cache, *douts] if cache_first else [*douts, cache]
+            return arguments.match(backward(*ordered, **extras))
 
         return outputs, gradients
 
-    report = _check(
+    report = check_call(
         _averaged(run, arguments) if convention else run, arguments, [forward, backward]
     )
     if not convention and _looks_averaged(report, arguments):
@@ -77,22 +80,31 @@ def check_loss(function: Function, inputs: Any, wrt: Wrt = None) -> Report:
     """Check a function that returns `(loss, gradients)` in one go.
 
     The gradients may be one array, a tuple or list, or a dict with keys such as "W1" or "dW1".
+    For a method such as `model.loss`, the arrays in `model.params` are checked too.
 
     >>> def ridge(w, strength):
     ...     return strength * np.sum(w**2), strength * w
     >>> cg.check_loss(ridge, (np.array([1.0, -2.0, 3.0]), 0.1)).fault
     'scale'
     """
-    arguments = Arguments.of(function, inputs, wrt)
+    arguments, call = Arguments.of(function, inputs, wrt), function
+    model: Any = getattr(function, "__self__", None)
+    if isinstance(getattr(model, "params", None), dict):
+        arguments = Arguments([*arguments.names, "params"], [*arguments.inputs, model.params], wrt)
+
+        def on_a_copy(*given: Any) -> Any:
+            return copy.deepcopy(function, {id(model.params): given[-1]})(*given[:-1])
+
+        call = on_a_copy
 
     def run(values: list[Array]) -> tuple[list[Any], Backward]:
-        result = function(*arguments.build(values))
+        result = call(*arguments.build(values))
         loss, *rest = _tuple_from(result, "The function", "(loss, gradients)")
         if isinstance(loss, dict):  # Coursera's propagate returns (grads, cost)
             loss, rest = rest[0], [loss]
         return _loss(loss, lambda: arguments.match(rest[0] if len(rest) == 1 else rest))
 
-    return _check(run, arguments, [function])
+    return check_call(run, arguments, [function])
 
 
 def check_network(forward: Function, cost: Function, backward: Function, **inputs: Any) -> Report:
@@ -145,10 +157,13 @@ def spread(douts: list[Any], wanted: int) -> list[Any]:
     return [tuple(douts)] if len(douts) > 1 and wanted == 1 else douts
 
 
-def _check(run: Run, arguments: Arguments, code: list[Function]) -> Report:
-    report = check(run, arguments.variables, code)
+def check_call(
+    run: Run, arguments: Arguments, code: list[Any], held: Sequence[Variable] = ()
+) -> Report:
+    """Check `run`, whose variables are those in `arguments`, then those that the code holds."""
+    report = check(run, [*arguments.variables, *held], code)
     if arguments.widen():
-        report = check(run, arguments.variables, code)
+        report = check(run, [*arguments.variables, *held], code)
     if not arguments.unchecked:
         return report
     note = f"No gradient came back for {listing(arguments.unchecked)}, so none was checked."

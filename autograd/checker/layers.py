@@ -2,14 +2,14 @@
 
 import copy
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from ..errors import InputError
-from .algorithm import check, quietly
+from .algorithm import quietly
 from .arguments import Arguments, Wrt
-from .attributes import arrays_of, is_layer
-from .functions import scaled, shaped_like, spread
+from .attributes import arrays_of, backward_of, forward_of, is_layer, rate_name
+from .functions import check_call, scaled, shaped_like, spread
 from .names import listing, parameters_of, required_by
 from .nesting import leaves
 from .randomness import Replay
@@ -21,8 +21,8 @@ def check_layer(layer: Any, inputs: Any, wrt: Wrt = None) -> Report:
     """Check an object with `forward(x)` and `backward(dout)`, or a list of them run in a row.
 
     `backward` returns the input's gradient. It stores those of the parameters under any of the
-    usual names: for `W`, that is `dW`, `dLdW`, `grad_W`, `W_grad` or `grads["W"]`. The check runs
-    on copies, so the layer is left as it was.
+    usual names: for `W`, that is `dW`, `dLdW`, `grad_W`, `W_grad` or `grads["W"]`. Or it takes a
+    learning rate, and updates them. The check runs on copies, so the layer is left as it was.
 
     >>> class Scale:
     ...     def __init__(self):
@@ -56,13 +56,13 @@ class _Chain:
 
     def forward(self, x: Any, *targets: Any) -> Any:
         for layer in self.layers[:-1]:
-            x = layer.forward(x)
-        return self.layers[-1].forward(x, *targets)
+            x = forward_of(layer, x)
+        return forward_of(self.layers[-1], x, *targets)
 
-    def backward(self, dout: Any) -> Any:
+    def backward(self, dout: Any, lr: float) -> Any:
         for layer in reversed(self.layers):
-            takes_upstream = parameters_of(layer.backward)
-            dout = layer.backward(dout) if takes_upstream else dout * layer.backward()
+            backward = backward_of(layer, lr)
+            dout = backward(dout) if parameters_of(backward) else dout * backward()
         return dout
 
 
@@ -85,15 +85,25 @@ def _output_of(layers: Sequence[Any], x: Any) -> Any:
     with Replay(layers), quietly():
         x = copy.deepcopy(x)
         for layer in copy.deepcopy(layers):
-            x = layer.forward(x)
+            x = forward_of(layer, x)
     return x
 
 
 def _check_object(layer: Any, inputs: Any, wrt: Wrt) -> Report:
     call = _LayerCall(layer, Arguments.of(layer.forward, inputs, wrt))
-    report = check(call.run, call.variables, [layer])
-    if call.arguments.widen():
-        report = check(call.run, call.variables, [layer])
+    report = call.check()
+    if call.descends and report.wrong_inputs and report.fault == "other":
+        call.rate = 0.0
+        if not call.check().wrong_inputs:
+            first = next(f for f in report.findings if f.position is not None)
+            hint = (
+                f"{first.gradient} is right only when the learning rate is 0. "
+                "Compute it before you update the weights."
+            )
+            findings = [
+                dataclasses.replace(f, hint=hint) if f is first else f for f in report.findings
+            ]
+            return dataclasses.replace(report, findings=tuple(findings))
     if not call.missing or report.error or report.undecided:
         return report
     name = call.missing[0].rpartition(".")[2]
@@ -109,55 +119,65 @@ class _LayerCall:
 
     def __init__(self, layer: Any, arguments: Arguments) -> None:
         self.layer, self.arguments, self.held = layer, arguments, list(arrays_of(layer))
-        self.required = required_by(layer.backward)
         self.missing: list[str] = []  # parameters that got no gradient
+        parts = layer.layers if isinstance(layer, _Chain) else [layer]
+        self.descends = any(rate_name(part) for part in parts)  # backward updates the weights
+        self.rate = 1.0  # so that the step that it takes is the gradient
 
-    @property
-    def variables(self) -> list[Variable]:
-        return self.arguments.variables + [Variable(held.name, held.value) for held in self.held]
+    def check(self) -> Report:
+        held = [Variable(held.name, held.value) for held in self.held]
+        return check_call(self.run, self.arguments, [self.layer], held)
 
     def run(self, values: list[Array]) -> tuple[list[Any], Backward]:
         count = len(self.arguments.variables)
-        own = [value.copy() for value in values[count:]]
+        own = values[count:]
         # Telling deepcopy that these arrays are copied already puts our values in their place.
         twin = copy.deepcopy(self.layer, {id(held.value): x for held, x in zip(self.held, own)})
         for held in self.held:
             held.zero_gradient(twin)
         given = self.arguments.build(values[:count])
-        out = twin.forward(*given)
+        out = forward_of(twin, *given)
 
         def gradients(upstreams: list[Array]) -> Gradients:
             # What the forward pass has replaced was only the cache of an earlier call.
             kept = [k for k, held in enumerate(self.held) if held.value_in(twin) is own[k]]
-            returned, factor = self._backward(
-                twin, dict(zip(self.arguments.names, given)), out, upstreams
-            )
-            return scaled(self._collect(twin, returned, kept), factor)
+            before = {k: own[k].copy() for k in kept if self.descends}
+            named = dict(zip(self.arguments.names, given))
+            returned, factor = _call(backward_of(twin, self.rate), named, out, upstreams)
+            steps = {k: x - self.held[k].value_in(twin) for k, x in before.items()}
+            return scaled(self._collect(twin, returned, kept, steps), factor)
 
         return [leaf for _, leaf in leaves(out)], gradients
 
-    def _backward(
-        self, twin: Any, given: dict[str, Any], out: Any, upstreams: list[Array]
-    ) -> tuple[Any, float]:
-        """Call `backward`. Return its result, and the upstream gradient if it could take none."""
-        again = {name: given[name] for name in self.required if name in given}
-        others = [name for name in self.required if name not in given]
-        is_loss = len(upstreams) == upstreams[0].size == 1
-        if is_loss and not others and (again or not parameters_of(twin.backward)):
-            return twin.backward(**again), upstreams[0].item()  # backward(prediction, target)
-        douts = spread([shaped_like(out, upstreams)], len(others))
-        if again and others:
-            return twin.backward(**dict(zip(others, douts)), **again), 1.0  # backward(x, dout)
-        return twin.backward(*douts), 1.0
-
-    def _collect(self, twin: Any, returned: Any, kept: list[int]) -> Gradients:
+    def _collect(self, twin: Any, returned: Any, kept: list[int], steps: Gradients) -> Gradients:
+        """Gather the gradients: those returned, those stored, and those that an update shows."""
         count = len(self.arguments.variables)
-        places = {k: place for k in kept if (place := self.held[k].gradient_place(twin))}
-        if not places and isinstance(returned, tuple) and len(returned) == count + len(kept):
+        found = {k: s for k, s in steps.items() if s.any() or self.held[k].looks_like_a_parameter}
+        for k in kept:
+            if place := self.held[k].gradient_place(twin):
+                found[k] = place[0][place[1]]
+        if not found and isinstance(returned, tuple) and len(returned) == count + len(kept):
             return dict(zip([*range(count), *(count + k for k in kept)], returned))  # dx, dW, db
-        lacking = [self.held[k] for k in kept if k not in places]
+        lacking = [self.held[k] for k in kept if k not in found]
         self.missing = [held.name for held in lacking if held.looks_like_a_parameter]
-        stored = {count + k: holder[key] for k, (holder, key) in places.items()}
+        stored = {count + k: gradient for k, gradient in found.items()}
         if returned is None and stored:  # a whole network or an embedding has no use for dx
+            self.arguments.unchecked = [variable.name for variable in self.arguments.variables]
             return stored
         return self.arguments.match(returned) | stored
+
+
+def _call(
+    backward: Callable[..., Any], given: dict[str, Any], out: Any, upstreams: list[Array]
+) -> tuple[Any, float]:
+    """Call `backward`. For a loss, also return the upstream gradient, as it may take none."""
+    required = required_by(backward)
+    again = {name: given[name] for name in required if name in given}
+    others = [name for name in required if name not in given]
+    is_loss = len(upstreams) == upstreams[0].size == 1
+    if is_loss and not others and (again or not parameters_of(backward)):
+        return backward(**again), upstreams[0].item()  # backward(prediction, target)
+    douts = spread([shaped_like(out, upstreams)], len(others))
+    if again and others:
+        return backward(**dict(zip(others, douts)), **again), 1.0  # backward(x, dout)
+    return backward(*douts), 1.0

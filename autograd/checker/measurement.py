@@ -7,7 +7,7 @@ import numpy as np
 from .evidence import MAX_ENTRIES, MAX_OUTPUTS, Evidence, choose_entries
 from .sizes import fits_in, norm
 from .slopes import Point
-from .subject import Array
+from .subject import Array, Swap
 from .verdict import Trial, random_signs
 
 
@@ -55,10 +55,10 @@ class Measurement(Evidence):
             rows.append(row.flat[self.entries])
         return np.array(rows)
 
-    def rerun(self, values: list[Array], upstream: Array) -> Array | None:
+    def rerun(self, values: list[Array], upstream: Array, swap: Swap | None = None) -> Array | None:
         """The code's gradient in another experiment, unless the code fails at it."""
         try:
-            gradient = self.subject.backward(values, upstream)[self.index]
+            gradient = self.subject.backward(values, upstream, swap)[self.index]
         except Exception:
             return None
         return gradient if gradient is not None and gradient.shape == self.x.shape else None

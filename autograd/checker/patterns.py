@@ -6,7 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from .evidence import Evidence
-from .subject import Array
+from .subject import Array, replaced
+
+OVERWRITTEN = (
+    "Entries of {e.name} are used more than once, but {e.label} keeps only the last "
+    "contribution. Accumulate with += rather than =, and with np.add.at where indices repeat."
+)
 
 
 class Flow(NamedTuple):
@@ -37,15 +42,36 @@ def _only_loses(e: Evidence) -> Flow | None:
 
 def diagonal_only(e: Evidence) -> str | None:
     """A function that mixes its entries was differentiated as if it did not."""
-    if list(e.shapes) != [e.x.shape] or (true := e.true_jacobian()) is None:
+    if list(e.shapes) != [e.x.shape] or e.contributions is None:
         return None
-    diagonal = true[e.entries, np.arange(e.entries.size)]
-    if not e.same(e.got, diagonal * e.upstream[e.entries]):
-        return None
+    diagonal = np.arange(e.x.size)[:, None] == e.entries
+    if not e.same(e.got, (e.contributions * diagonal).sum(axis=0)):
+        # A mean that is taken for a constant leaves the diagonal wrong as well.
+        flow = _flow(e)
+        if flow is None or (flow.given != diagonal).any():
+            return None
+        if not flow.needed[diagonal].all() or not flow.needed[~diagonal].any():
+            return None
     return (
         f"{e.label} counts only the effect of each entry of {e.name} on its own output. Here an "
-        "entry changes other outputs too (through a sum, say), and those paths must be added."
+        "entry changes other outputs too (through a sum or a mean, say): add those paths."
     )
+
+
+def steps_unconnected(e: Evidence) -> str | None:
+    """Along one axis, such as time, each step gets the gradient of its own output alone."""
+    if len(e.shapes) != 1 or len(e.shapes[0]) != e.x.ndim or e.contributions is None:
+        return None
+    outputs, entries = np.indices(e.shapes[0]), np.indices(e.x.shape)
+    for axis in range(e.x.ndim):
+        own = outputs[axis].reshape(-1, 1) == entries[axis].flat[e.entries]
+        same_length = e.shapes[0][axis] == e.x.shape[axis]
+        if same_length and e.same(e.got, (e.contributions * own).sum(axis=0)):
+            return (
+                f"Along axis {axis}, {e.label} counts only each step's effect on its own output. "
+                "A step changes others too: add the gradient that comes back from them."
+            )
+    return None
 
 
 def jacobian_transposed(e: Evidence) -> str | None:
@@ -64,8 +90,11 @@ def gate_leaks(e: Evidence) -> str | None:
     """Gradient passes where the forward pass lets nothing through."""
     blocked = e.expected == 0
     passes = np.abs(e.got) > e.floor
-    if (blocked & passes).any() and not blocked.all() and (e.agrees | ~passes)[~blocked].all():
+    leaks = (blocked & passes).any() and not blocked.all()
+    if leaks and (e.agrees | ~passes)[~blocked].all():
         inverted = not passes[~blocked].any()
+    elif leaks and passes[blocked].all() and e.agrees[~blocked].mean() > 0.5:
+        inverted = False  # what leaks may spoil a few other entries, as in a hinge loss
     else:
         # The gate may stand after other steps, where it shuts whole outputs.
         if (flow := _flow(e)) is None:
@@ -124,30 +153,76 @@ def output_ignored(e: Evidence) -> str | None:
     return None
 
 
-def overwritten(e: Evidence) -> str | None:
-    """Where several contributions meet, the last replaces the others."""
-    if (flow := _only_loses(e)) is not None:
-        kept = flow.given.sum(axis=1) > 0
-        fits = (flow.given.any(axis=0) == flow.needed.any(axis=0)).all()
-        one_each = (flow.given.sum(axis=0) <= 1).all()
-        if flow.right[kept].all():
-            # Whole outputs are lost, as in a loop that skips some. Here only the last turn is left.
-            last_turn = kept[flow.needed.any(axis=1)][-1] and (one_each or _is_last_slice(e, kept))
-            fits = fits and last_turn
-        elif len(e.shapes[0]) < 2:  # only with a channel axis can one turn write several at once
-            fits = fits and one_each
-    elif e.jacobians is None and (true := e.true_jacobian()) is not None:
-        contributions = true * e.upstream[:, None]
-        is_one = (np.abs(contributions - e.got) <= e.floor) & (np.abs(contributions) > e.floor)
-        fits = is_one[:, ~e.agrees].any(axis=0).all()
+def last_output_only(e: Evidence) -> str | None:
+    """Each entry keeps what the last output that uses it sends, as after `dW[ids] += dout`."""
+    if e.contributions is None:
+        return None
+    used = np.abs(e.contributions) > e.floor
+    shared = used.sum(axis=0) > 1
+    if not shared.any() or e.agrees[shared].any() or e.got[~used.any(axis=0)].any():
+        return None
+    last = e.contributions[len(used) - 1 - used[::-1].argmax(axis=0), np.arange(e.entries.size)]
+    # That output may itself use the entry several times, of which one is left.
+    times = np.nan_to_num(np.round(last / e.got), nan=1).clip(1, 8)
+    return OVERWRITTEN.format(e=e) if e.same(e.got * times, last) else None
+
+
+def last_turn_only(e: Evidence) -> str | None:
+    """Each turn of a loop sends several outputs' gradients, and replaces the turn before."""
+    if (flow := _only_loses(e)) is None:
+        return None
+    kept, reached = flow.given.sum(axis=1) > 0, flow.given.sum(axis=0) > 0
+    if flow.right[kept].all():
+        # Whole outputs are lost, as in a loop that skips some. But here they met those that stay.
+        fits = _is_last_slice(e, kept) and flow.needed[np.ix_(~kept, reached)].any(axis=0).all()
     else:
-        fits = False
-    if not fits:
+        # Only with a channel axis can one turn write several contributions at once.
+        one_turn = len(e.shapes[0]) > 1 or (flow.given.sum(axis=0) <= 1).all()
+        fits = one_turn and (reached == flow.needed.any(axis=0)).all()
+    return OVERWRITTEN.format(e=e) if fits else None
+
+
+def windows_overwritten(e: Evidence) -> str | None:
+    """In a max-pool, a later window writes its zeros over an earlier window's gradient."""
+    if not _is_selection(e) or e.contributions is None:
+        return None
+    wrong = np.flatnonzero(~e.agrees)
+    for k in wrong[:: 1 + wrong.size // 20]:
+        sent = e.contributions[:, k][np.abs(e.contributions[:, k]) > e.floor]
+        if not sent.size or abs(e.got[k]) > e.floor + abs(sent[-1]):
+            return None
+        # Made the largest, an entry wins every window that it lies in. Is that more than one?
+        raised = e.x.copy()
+        raised.flat[e.entries[k]] = e.x.max() + np.ptp(e.x)
+        from_all = e.truth(replaced(e.values, e.index, raised), e.entries[[k]])
+        if not abs(from_all - sent[-1]) > 10 * e.floor:
+            return None
+    return OVERWRITTEN.format(e=e)
+
+
+def winners_missed(e: Evidence) -> str | None:
+    """In a max-pool, the mask finds the winner of some windows only."""
+    if not _is_selection(e) or (flow := _only_loses(e)) is None:
+        return None
+    kept = np.reshape(flow.given.any(axis=1), e.shapes[0])
+    # A loop that stops short loses the same outputs in every channel, or all after some point.
+    changes = [np.diff(kept, axis=axis).any() for axis, size in enumerate(kept.shape) if size > 1]
+    if not all(changes) or np.count_nonzero(np.diff(kept.ravel())) <= 1:
         return None
     return (
-        f"Entries of {e.name} are used more than once, but {e.label} keeps only the last "
-        "contribution. Accumulate with += rather than =, and with np.add.at where indices repeat."
+        f"{e.label} reaches the chosen entry of {e.name} for some outputs, and nothing for others. "
+        "Does the mask take its maximum over the same axes as the forward pass?"
     )
+
+
+def _is_selection(e: Evidence) -> bool:
+    """Whether each output picks one of several entries, and which one depends on their values."""
+    if len(e.shapes) > 1 or not 1 < e.upstream.size < e.x.size or e.contributions is None:
+        return False
+    if (np.abs(e.contributions) > e.floor).sum(axis=1).max() > 1:
+        return False
+    negated = e.truth(replaced(e.values, e.index, -e.x), e.entries)
+    return bool(((e.expected == 0) & (np.abs(negated) > e.floor)).any())
 
 
 def _is_last_slice(e: Evidence, outputs: Array) -> bool:

@@ -21,7 +21,7 @@ def explain_factor(e: Evidence, factor: float) -> str:
                 if too_large
                 else "did you take a mean where the chain rule sums, or divide twice?"
             )
-            also = " Or is it the 2 from the derivative of a square?" if size == 2 else ""
+            also = f" Or is it the {size} from the derivative of a power?" if size <= 3 else ""
             return f"{fact}, and {size} is {meaning}: {question}{also}"
     if math.isclose(times, 2, rel_tol=3 * e.tolerance):
         return f"{fact}. Check the 2 from the derivative of a square, and any 1/2 in the forward."
@@ -75,6 +75,10 @@ def describe_difference(e: Evidence) -> str:
             f"{e.label} would be right with the upstream gradient added to it. "
             f"Does {e.name} also reach the output directly, as in a skip connection?"
         )
+    if list(e.shapes) == [e.x.shape] and 2 < np.count_nonzero(e.agrees) < x.size - 2:
+        for side, wrong in (("positive", x > 0), ("negative", x < 0)):
+            if np.array_equal(wrong, ~e.agrees):
+                return f"{e.label} is wrong only where {e.name} is {side}: check that branch."
     share = np.abs(missing).max() / np.abs(e.expected).max(initial=0)
     if share < 1e-3:
         return (

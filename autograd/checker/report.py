@@ -14,7 +14,7 @@ from .names import listing
 from .subject import Variable
 
 TABLE_ROWS = 5
-MAX_FINDINGS = 4  # shown in full; in a deep network one mistake spoils every layer before it
+MAX_FINDINGS = 4  # shown in full
 WIDTH = 88
 
 
@@ -38,6 +38,7 @@ class Finding:
     hint: str
     rows: tuple[Row, ...] = ()
     weighted: bool = False  # whether the rows are for a random upstream gradient, rather than 1
+    inherited: bool = False  # whether a wrong layer nearer the loss would spoil it anyway
 
     @classmethod
     def about(cls, variable: Variable, fault: str, hint: str) -> "Finding":
@@ -50,7 +51,11 @@ class Finding:
         fault, hint = diagnose(e)
         weighted = e.upstream.size > 1 or fault == "upstream-ignored"
         unit, rows = 1.0 if weighted else e.unit, []
-        if e.gradient.shape == e.x.shape and not e.agrees.all():
+        if (
+            e.gradients[e.index] is not None
+            and e.gradient.shape == e.x.shape
+            and not e.agrees.all()
+        ):
             error = np.nan_to_num(np.abs(e.got - e.expected), nan=np.inf)
             worst = np.argsort(-error, kind="stable")[: min(TABLE_ROWS, np.sum(~e.agrees))]
             right = np.flatnonzero(e.agrees)
@@ -175,9 +180,12 @@ class Report:
 
     @property
     def _shown(self) -> list[Finding]:
-        """The first few findings, without repeating a hint that two of them share."""
-        hints = [finding.hint for finding in self.findings]
-        return [f for i, f in enumerate(self.findings) if f.hint not in hints[:i]][:MAX_FINDINGS]
+        """The first few findings that have a cause of their own, each hint once."""
+        by_hint: dict[str, Finding] = {}
+        for finding in self.findings:
+            if not finding.inherited:
+                by_hint.setdefault(finding.hint, finding)
+        return list(by_hint.values())[:MAX_FINDINGS]
 
     @property
     def _remarks(self) -> list[str]:

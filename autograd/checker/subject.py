@@ -15,7 +15,8 @@ import numpy as np
 Array = np.ndarray
 Gradients = dict[int, Any]  # by the variable's index; None where the code gave None
 Backward = Callable[[list[Array]], Gradients]  # takes one upstream gradient for each output
-Run = Callable[[list[Array]], tuple[list[Any], Backward]]  # takes one array for each variable
+Run = Callable[[list[Array]], tuple[list[Any], Backward]]  # takes its own copy of each variable
+Swap = tuple[int, Array]  # a variable's index, and another value for it
 
 
 class ConventionError(Exception):
@@ -50,8 +51,8 @@ class Subject:
         self._run, self._rewind = run, rewind  # `rewind` restarts the random generators
         self.variables = variables
         self.given = [np.asarray(variable.value, np.float64) for variable in variables]
-        outputs, backward = run(self.given)
-        self.shapes = [as_numbers(output, "the output").shape for output in outputs]
+        outputs, backward = run([x.copy() for x in self.given])
+        self.shapes = [as_numbers(output, "The output").shape for output in outputs]
         self.size = sum(math.prod(shape) for shape in self.shapes)
         self.checked = list(backward([np.ones(shape) for shape in self.shapes]))
 
@@ -59,15 +60,24 @@ class Subject:
         """Return all outputs in one vector, which is NaN where `values` are out of the domain."""
         self._rewind()
         try:
-            output = join(self._run(values)[0])
+            output = join(self._run([x.copy() for x in values])[0])
         except Exception:  # math.log(-1e-9), say, or the student's own assertion
             return np.full(self.size, np.nan)
         return output if output.size == self.size else np.full(self.size, np.nan)
 
-    def backward(self, values: list[Array], upstream: Array) -> dict[int, Array | None]:
-        """Return the code's gradients. The forward runs anew, as a backward may spoil its cache."""
+    def backward(
+        self, values: list[Array], upstream: Array, swap: Swap | None = None
+    ) -> dict[int, Array | None]:
+        """Return the code's gradients. The forward runs anew, as a backward may spoil its cache.
+
+        `swap` is written into a variable between the two passes, and so into a cache that holds it.
+        """
         self._rewind()
-        gradients = self._run(values)[1](split(upstream, self.shapes))
+        copies = [x.copy() for x in values]
+        _, backward = self._run(copies)
+        if swap is not None:
+            copies[swap[0]][...] = swap[1]
+        gradients = backward(split(upstream, self.shapes))
         return {i: self.variables[i].read(gradients.get(i)) for i in self.checked}
 
 

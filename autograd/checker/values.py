@@ -39,7 +39,7 @@ def check_value(
     Alone, it tries every operation that the class has, then values that are used twice, and
     reports the first that fails. Given `expression` and the numbers to call it on, it checks that.
     """
-    if not callable(getattr(value_class, "backward", None)):
+    if not isinstance(value_class, type) or not hasattr(value_class, "backward"):
         raise InputError(f"check_value needs a class with a backward method, not {value_class!r}.")
     if expression is None:
         return _check_class(value_class)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+
 from chalkgrad.autograd.checker import check_backward, check_loss, check_network
 from chalkgrad.autograd.errors import InputError
 
@@ -240,3 +241,23 @@ def test_a_list_of_plain_numbers():
         )
 
     assert check_loss(rosenbrock, ([0.3, -1.2],)).wrong_names == ("p[1]",)
+
+
+@pytest.mark.parametrize(("factor", "fault"), [(2, None), (1, "scale")])
+def test_a_loss_method_whose_model_holds_the_parameters(factor, fault):
+    class Model:
+        def __init__(self):
+            self.params, self.calls = {"W1": np.arange(6.0).reshape(3, 2)}, 0
+
+        def loss(self, X, y=None):
+            self.calls += 1
+            error = X @ self.params["W1"] - y
+            return np.sum(error**2), {"W1": factor * X.T @ error}
+
+    model = Model()
+    report = check_loss(model.loss, (np.eye(3), np.ones((3, 2), int)))
+    assert (report.ok, report.fault, model.calls) == (fault is None, fault, 0)
+
+
+def test_a_backward_that_takes_the_cache_first():
+    assert check_backward(lambda x: (x**3, x), lambda cache, d: 3 * cache**2 * d, np.arange(1.0, 4))

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+
 from chalkgrad.autograd.checker import check_layer
 from chalkgrad.autograd.errors import InputError
 
@@ -169,3 +170,54 @@ def test_an_embedding_with_a_parameter_object():
 
     report = check_layer(Embedding(), np.array([1, 3, 1]))
     assert (report.wrong_names, report.fault) == (("table",), "overwrite")
+
+
+class Descending:
+    def __init__(self, inputs, outputs, bug=None):
+        self.weights, self.bias, self.bug = normal(inputs, outputs), np.zeros(outputs), bug
+
+    def forward(self, x):
+        self.x = x
+        return x @ self.weights + self.bias
+
+    def backward(self, dout, learning_rate):
+        dx = dout @ self.weights.T
+        self.weights -= learning_rate * self.x.T @ dout
+        self.bias = self.bias + (1 if self.bug == "ascends" else -1) * learning_rate * dout.sum(0)
+        return dout @ self.weights.T if self.bug == "updates first" else dx
+
+
+def test_a_backward_that_updates_its_own_weights():
+    layer = Descending(5, 3)
+    assert check_layer(layer, normal(4, 5)).right == ("dx", "dweights", "dbias")
+    assert np.array_equal(layer.weights, normal(5, 3))
+    assert check_layer([layer, Tanh(), Linear(3, 2), Descending(2, 2)], normal(4, 5))
+    report = check_layer(Descending(5, 3, "ascends"), normal(4, 5))
+    assert (report.wrong_names, report.fault) == (("bias",), "sign")
+
+
+def test_weights_that_are_updated_before_they_are_used():
+    report = check_layer([Descending(5, 3, "updates first"), Tanh()], normal(4, 5))
+    assert (report.layer, report.wrong_names) == ("layers[0] (Descending)", ("x",))
+    assert "before you update" in report.findings[0].hint
+
+
+@pytest.mark.parametrize(("sign", "fault"), [(1, None), (-1, "sign")])
+def test_results_that_are_stored_and_not_returned(sign, fault):
+    class Storing(Linear):
+        def forward(self, inputs):
+            self.output = super().forward(inputs)
+
+        def backward(self, dvalues):
+            self.dinputs = sign * super().backward(dvalues)
+
+    assert check_layer(Storing(5, 3), normal(4, 5)).fault == fault
+    assert check_layer([Linear(5, 5), Storing(5, 3)], normal(4, 5)).fault == fault
+
+
+def test_an_input_gradient_that_never_comes_back_is_mentioned():
+    class Silent(Linear):
+        def backward(self, dLdZ):
+            super().backward(dLdZ)
+
+    assert "No gradient came back for A" in str(check_layer(Silent(5, 3), normal(4, 5)))

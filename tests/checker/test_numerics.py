@@ -5,9 +5,10 @@ import random
 
 import numpy as np
 import pytest
-from chalkgrad.autograd.checker import check_backward, check_loss
 from hypothesis import given
 from hypothesis import strategies as st
+
+from chalkgrad.autograd.checker import check_backward, check_loss
 
 F32 = np.float32
 
@@ -110,7 +111,7 @@ def test_ones_do_not_hide_a_forgotten_factor():
         (normal(4, 3), np.ones(3)),
     )
     assert report.wrong_inputs == (0,)
-    assert "ordinary inputs" in str(report)
+    assert "more ordinary" in str(report)
 
 
 def test_one_wrong_entry_in_a_million_is_pointed_out():

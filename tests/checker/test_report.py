@@ -4,6 +4,7 @@ import pickle
 
 import numpy as np
 import pytest
+
 from chalkgrad.autograd.checker import check_backward, check_loss
 
 rng = np.random.default_rng(0)
@@ -62,3 +63,18 @@ def test_what_the_code_prints_is_shown_once(capsys):
 def test_a_report_can_cross_between_processes():
     report = check_loss(summed_loss, (X, W))
     assert pickle.loads(pickle.dumps(report)) == report
+
+
+def test_layers_that_only_inherit_a_mistake_get_no_table():
+    def loss(W1, W2):
+        return np.sum(X @ W1 @ W2), (-X.T @ np.ones((4, 5)) @ W2.T, -W1.T @ X.T @ np.ones((4, 5)))
+
+    report = check_loss(loss, (W, W.T))
+    assert report.wrong_names == ("W2", "W1")
+    assert "dW2[" in str(report)
+    assert "dW1[" not in str(report)
+
+
+def test_a_missing_gradient_gets_no_table():
+    report = check_backward(lambda x: (2 * x, None), lambda dout, cache: (None,), X)
+    assert (report.fault, report.findings[0].rows) == ("zero", ())

@@ -3,7 +3,9 @@
 import math
 
 import pytest
+
 from chalkgrad.autograd.checker import check_value
+from chalkgrad.autograd.errors import InputError
 
 
 def value_class(bug=None):
@@ -77,3 +79,8 @@ def test_an_expression_of_ones_own():
     assert check_value(value_class(), neuron, (0.3, 2)).right == ("dw", "dx")
     report = check_value(value_class("mul assigns"), neuron, (0.3, 2))
     assert (report.wrong_inputs, report.fault) == ((0,), "overwrite")
+
+
+def test_an_instance_is_not_a_class():
+    with pytest.raises(InputError, match="needs a class"):
+        check_value(value_class()(2.0))

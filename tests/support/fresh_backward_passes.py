@@ -10,22 +10,14 @@ Faults are model-labelled, and ``other`` where behaviour alone cannot reveal the
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
-from backward_passes import Case
+from backward_passes import Case, family
 
 rng = np.random.RandomState(70419)
 CASES: list[Case] = []
-
-
-def cases_of(layer, make, wrt=(0,)):
-    """Return ``add``, which registers one variant of ``layer``; no fault means correct."""
-
-    def add(variant, fault=None, wrong=wrt, *, hard=False, inputs=None):
-        inputs = tuple(make() if inputs is None else inputs)
-        name, ok = f"{layer.__name__}/{variant}", fault is None
-        CASES.append(Case(name, *layer(variant), inputs, wrt, ok, () if ok else wrong, fault, hard))
-
-    return add
+cases_of = partial(family, cases=CASES)
 
 
 def draw(*shapes, scale=1.0):
