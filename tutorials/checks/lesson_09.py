@@ -26,7 +26,7 @@ def exercise_1(numbers_out, field_width):
 
 @exercise("Each input is a quarter of one output. `np.repeat`, along each axis, spreads dout out.")
 def exercise_2(average_forward, average_backward):
-    x = np.random.default_rng(0).normal(size=(4, 6))
+    x = np.random.default_rng(0).normal(size=(6, 10))  # no side of 4, the factor to be missed
     expected = F.avg_pool2d(tensor(x)[None], 2)[0]
     require_backward(average_forward, average_backward, (x,), expected)
 

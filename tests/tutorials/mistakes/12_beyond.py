@@ -15,7 +15,7 @@ mark("12.1", smooth_max)
 
 
 # %%
-# says: create_graph
+# says: raised GradientError
 def newton(f, x):
     x = cg.tensor(x, requires_grad=True)
     (slope,) = cg.autograd.grad(f(x), x)
