@@ -212,17 +212,7 @@ def default_collate(batch: Sequence[Any]) -> Any:
     """A list of items as one batch. In tuples and dicts, each part is stacked by itself."""
     first = batch[0]
     if isinstance(first, Tensor | np.ndarray):
-        odd = next((x.shape for x in batch if x.shape != first.shape), None)
-        if odd is not None:
-            raise ShapeError(
-                f"cannot put items of shapes {first.shape} and {odd} in one batch. Pad or crop "
-                "them to one size, in the data set or in a collate_fn."
-            )
-        if isinstance(first, np.ndarray):
-            return tensor(np.array(batch))
-        if all(x.dtype == first.dtype and _is_plain(x) for x in batch):
-            return wrap(np.array([x.array for x in batch]))  # the usual case, and quicker
-        return stack(list(batch))
+        return _stacked(batch)
     if isinstance(first, str | bytes):
         return batch
     if isinstance(first, int | float | np.generic):
@@ -230,13 +220,30 @@ def default_collate(batch: Sequence[Any]) -> Any:
     if isinstance(first, Mapping):
         return {key: default_collate([item[key] for item in batch]) for key in first}
     if isinstance(first, Sequence):
-        if any(len(item) != len(first) for item in batch):
+        if len(set(map(len, batch))) > 1:
             raise ShapeError("the items of a batch differ in length. Pad them in a collate_fn.")
         return _like(first, [default_collate(parts) for parts in zip(*batch)])
     raise DTypeError(
         f"cannot make a batch of {type(first).__name__} items. Have the data set return tensors, "
         "arrays or numbers, or pass a collate_fn."
     )
+
+
+def _stacked(items: Sequence[Any]) -> Tensor:
+    """Tensors or arrays of one shape, as one tensor."""
+    are_tensors = isinstance(items[0], Tensor)
+    arrays = [x.array for x in items] if are_tensors else items
+    shapes = list(dict.fromkeys([array.shape for array in arrays]))
+    if len(shapes) > 1:
+        raise ShapeError(
+            f"cannot put items of shapes {shapes[0]} and {shapes[1]} in one batch. Pad or crop "
+            "them to one size, in the data set or in a collate_fn."
+        )
+    if not are_tensors:
+        return tensor(np.array(arrays))
+    if len({array.dtype for array in arrays}) == 1 and all(map(_is_plain, items)):
+        return wrap(np.array(arrays))  # the usual case, and quicker
+    return stack(list(items))
 
 
 def _is_plain(x: Tensor) -> bool:

@@ -10,6 +10,7 @@ from ...autograd.functions import pointwise, reducing
 from ...autograd.graph import Array
 from ...autograd.ops import choices, elementary
 from ...autograd.ops.choices import gate
+from ...autograd.ops.shapes import along, cat
 from ...autograd.tensor import Tensor
 from ...autograd.writes import update
 
@@ -108,6 +109,35 @@ def _(upstream: Array, a: Array) -> Array:
     return upstream * (gate(a / 3 + 0.5, (a > -3) & (a < 3)) + (a >= 3))
 
 
+@op("glu({a})", promote="float", fused=True)
+def gated_linear(a: Array, *, axis: int) -> Array:
+    """The first half along an axis, times the sigmoid of the second half."""
+    values, gates = _halves(a, axis)
+    return values * elementary.sigmoid(gates)
+
+
+@gated_linear.gradient("a")
+def _(upstream: Array, a: Array, out: Array, axis: int) -> Array:
+    return _glu_gradient(upstream, elementary.sigmoid(_halves(a, axis)[1]), out, axis)
+
+
+@gated_linear.kernel
+def _(a: Array, *, axis: int) -> tuple[Array, Any]:
+    values, gates = _halves(a, axis)
+    s = elementary.sigmoid(gates)  # kept for the way back
+    out = values * s
+    return out, lambda upstream, needs: [_glu_gradient(upstream, s, out, axis)]
+
+
+def _glu_gradient(upstream: Array, s: Array, out: Array, axis: int) -> Array:
+    return cat(upstream * s, (1 - s) * out * upstream, axis=axis)
+
+
+def _halves(a: Array, axis: int) -> tuple[Array, Array]:
+    middle = a.shape[axis] // 2
+    return along(a, axis, slice(middle)), along(a, axis, slice(middle, None))
+
+
 def finish(input: Tensor, result: Tensor, inplace: bool) -> Tensor:
     """The result or, if `inplace`, the input with the result stored in it."""
     return update(input, result) if inplace else result
@@ -192,7 +222,7 @@ def mish(input: Tensor, inplace: bool = False) -> Tensor:
 
 
 def softsign(input: Tensor) -> Tensor:
-    """x / (1 + |x|)."""
+    """x / (1 + abs(x))."""
     return input / (1 + input.abs())
 
 
@@ -200,8 +230,7 @@ def glu(input: Tensor, dim: int = -1) -> Tensor:
     """The first half along `dim`, times the sigmoid of the second half."""
     if input.size(dim) % 2:
         raise ShapeError(f"glu cannot halve dimension {dim} of {input.shape}: its size is odd.")
-    values, gates = input.chunk(2, dim)
-    return values * gates.sigmoid()
+    return gated_linear(input, axis=dim % input.ndim)
 
 
 def softmax(input: Tensor, dim: int | None = None, *, dtype: Any = None) -> Tensor:

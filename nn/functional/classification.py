@@ -9,7 +9,7 @@ from ...autograd.errors import DTypeError, InputError, ShapeError
 from ...autograd.graph import Array
 from ...autograd.ops.choices import gate
 from ...autograd.ops.indexing import ungather
-from ...autograd.ops.shapes import Shape
+from ...autograd.ops.shapes import Shape, cast
 from ...autograd.ops.softmax import log_softmax, softmax
 from ...autograd.tensor import Tensor
 from .mistakes import RangeError, check_labels, require_tensors, warn_if_made_by
@@ -25,40 +25,55 @@ def indicator(labels: Array, *, classes: int) -> Array:
 
 
 @op("cross_entropy({scores}, {labels})", promote="float", keep_dtype=("labels",), fused=True)
-def softmax_loss(scores: Array, labels: Array, *, reduction: str) -> Array:
+def softmax_loss(scores: Array, labels: Array, *, reduction: str, smoothing: float = 0) -> Array:
     """Minus the log of the probability that the softmax of each row gives to its label."""
-    return reduce(-at_labels(log_softmax(scores, axis=1), labels), reduction)
+    log_p, y = log_softmax(scores, axis=1), _targets(labels, scores, smoothing)
+    return reduce(-(log_p * y if smoothing else gate(log_p, y)).sum(1), reduction)
 
 
 @softmax_loss.gradient("scores")
-def _(upstream: Array, scores: Array, labels: Array, reduction: str) -> Array:
+def _(upstream: Array, scores: Array, labels: Array, reduction: str, smoothing: float) -> Array:
     each = share_of(upstream, labels.shape, reduction)
-    y = indicator(labels, classes=scores.shape[1])
+    y = _targets(labels, scores, smoothing)
     return (softmax(scores, axis=1) - y) * (each[:, None] if each.ndim else each)
 
 
 @softmax_loss.kernel
-def _(scores: Array, labels: Array, *, reduction: str) -> tuple[Array, Any]:
+def _(scores: Array, labels: Array, *, reduction: str, smoothing: float = 0) -> tuple[Array, Any]:
     # The same, but the exponentials are kept for the way back, and y is never built.
-    places = np.arange(len(labels)), labels
-    exps = np.array(scores, order="F" if scores.shape[1] < _FEW_CLASSES else "K")
+    places, classes = (np.arange(len(labels)), labels), scores.shape[1]
+    exps = np.array(scores, order="F" if classes < _FEW_CLASSES else "K")
     exps -= exps.max(1, keepdims=True)
     chosen = exps[places]
+    if smoothing:
+        chosen = (1 - smoothing) * chosen + smoothing / classes * np.einsum("ij->i", exps)
     totals = np.einsum("ij->i", np.exp(exps, out=exps))
 
     def backward(upstream: Array, needs: tuple[bool, ...]) -> tuple[Array, None]:
         each = share_of(upstream, labels.shape, reduction)
         gradient = exps * (each / totals)[:, None]
-        gradient[places] -= each
+        if smoothing:
+            gradient -= (smoothing / classes * each)[..., None]
+        gradient[places] -= (1 - smoothing) * each if smoothing else each
         return gradient, None
 
     return reduce(np.log(totals) - chosen, reduction), backward
 
 
+def _targets(labels: Array, scores: Array, smoothing: float) -> Array:
+    """One-hot rows, with the part `smoothing` of each spread evenly over the classes."""
+    y = indicator(labels, classes=scores.shape[1])
+    return _smoothed(cast(y, dtype=scores.dtype), smoothing) if smoothing else y
+
+
+def _smoothed(target: Array, smoothing: float) -> Array:
+    return (1 - smoothing) * target + smoothing / target.shape[-1]
+
+
 @op("nll({log_p}, {labels})", promote="float", keep_dtype=("labels",), fused=True)
 def surprise(log_p: Array, labels: Array, *, reduction: str) -> Array:
     """Minus the entry of each row that its label names."""
-    return reduce(-at_labels(log_p, labels), reduction)
+    return reduce(-gate(log_p, indicator(labels, classes=log_p.shape[1])).sum(1), reduction)
 
 
 @surprise.gradient("log_p")
@@ -77,6 +92,30 @@ def _(log_p: Array, labels: Array, *, reduction: str) -> tuple[Array, Any]:
         return gradient, None
 
     return reduce(-log_p[places], reduction), backward
+
+
+@op("nll({log_p}, {target})", promote="float", fused=True)
+def expected_surprise(log_p: Array, target: Array, *, reduction: str) -> Array:
+    """Minus the entries of each row, weighted by the target's probabilities and summed."""
+    return reduce(-weighted(log_p, target).sum(-1), reduction)
+
+
+@expected_surprise.gradient("log_p")
+def _(upstream: Array, target: Array, reduction: str) -> Array:
+    return -share_of(upstream, target.shape[:-1], reduction)[..., None] * target
+
+
+@expected_surprise.gradient("target")
+def _(upstream: Array, log_p: Array, reduction: str) -> Array:
+    return -share_of(upstream, log_p.shape[:-1], reduction)[..., None] * log_p
+
+
+@expected_surprise.kernel
+def _(log_p: Array, target: Array, *, reduction: str) -> tuple[Array, None]:
+    sums = np.einsum("...i,...i->...", log_p, target)
+    if np.isnan(sums).any():  # perhaps from 0 * -inf, which counts as 0
+        return expected_surprise.forward(log_p, target, reduction=reduction), None
+    return reduce(-sums, reduction), None
 
 
 def cross_entropy(
@@ -161,27 +200,23 @@ def _against_labels(
     if scores.ndim != 2:  # one sample, or a label for each pixel: make a row of each
         scores = scores.unsqueeze(0) if scores.ndim == 1 else scores.movedim(1, 0).flatten(1).T
         labels = labels.reshape(-1)
-    if ignores or weight is not None or smoothing:
+    options = {"smoothing": smoothing} if smoothing and weight is None else {}
+    if ignores or weight is not None:
         counted = labels != ignore_index
         labels = labels * counted  # any class will do for an ignored sample
-        losses, counts = loss(scores, labels, reduction="none"), counted
+        losses, counts = loss(scores, labels, reduction="none", **options), counted
         if weight is not None:
             weight = class_weights(weight, scores)
             counts = weight[labels.long()] * counted
             losses = weighted(losses, counts)
-        if smoothing:
-            losses = losses * (1 - smoothing) + _against_all(scores, weight) * smoothing
+            if smoothing:  # the part that is spread over the classes takes each one's own weight
+                spread = (scores.log_softmax(1) * weight).mean(1)
+                losses = losses * (1 - smoothing) - spread * smoothing
         losses = gate(losses, counted)
         result = losses.sum() / counts.sum() if reduction == "mean" else reduce(losses, reduction)
     else:
-        result = loss(scores, labels, reduction=reduction)
+        result = loss(scores, labels, reduction=reduction, **options)
     return result.reshape(shape) if reduction == "none" and len(shape) != 1 else result
-
-
-def _against_all(scores: Tensor, weight: Tensor | None) -> Tensor:
-    """Each row's cross-entropy against a target that is spread evenly over the classes."""
-    log_p = scores.log_softmax(1)
-    return (log_p if weight is None else log_p * weight).sum(1) / -scores.shape[1]
 
 
 def _against_probabilities(
@@ -189,15 +224,10 @@ def _against_probabilities(
 ) -> Tensor:
     log_p, target = _classes_last(scores).log_softmax(-1), _classes_last(target)
     if smoothing:
-        target = (1 - smoothing) * target + smoothing / target.shape[-1]
+        target = _smoothed(target, smoothing)
     if weight is not None:
         target = target * class_weights(weight, log_p)
-    return reduce(-weighted(log_p, target).sum(-1), reduction)
-
-
-def at_labels(rows: Array, labels: Array) -> Array:
-    """From each row, the entry that its label names."""
-    return np.take_along_axis(rows, labels[..., None], -1)[..., 0]
+    return expected_surprise(log_p, target, reduction=reduction)
 
 
 def _classes_last(scores: Tensor) -> Tensor:

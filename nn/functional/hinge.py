@@ -1,11 +1,15 @@
 """The multi-class hinge (SVM) loss: the right class must beat each other one by a margin."""
 
+from typing import Any
+
+import numpy as np
+
 from ...autograd.declaration import op
 from ...autograd.errors import InputError
 from ...autograd.graph import Array
 from ...autograd.ops.choices import gate, relu
 from ...autograd.tensor import Tensor
-from .classification import at_labels, class_weights, indicator
+from .classification import class_weights, indicator
 from .mistakes import check_labels, require_tensors
 from .reduction import reduce, share_of
 
@@ -14,8 +18,7 @@ from .reduction import reduce, share_of
 def hinge(scores: Array, labels: Array, *, p: int, margin: float, reduction: str) -> Array:
     """For each row, the mean over the classes of their shortfalls, to the power `p`."""
     shortfalls, _ = _shortfalls(scores, labels, margin)
-    losses = (shortfalls if p == 1 else shortfalls**2).sum(-1) / scores.shape[-1]
-    return reduce(losses, reduction)
+    return _loss(shortfalls, p, reduction)
 
 
 @hinge.gradient("scores")
@@ -23,16 +26,41 @@ def _(
     upstream: Array, scores: Array, labels: Array, p: int, margin: float, reduction: str
 ) -> Array:
     shortfalls, y = _shortfalls(scores, labels, margin)
-    each = share_of(upstream, labels.shape, reduction)[..., None] / scores.shape[-1]
-    # Each class that comes too close is pushed down, and the right one up by as much in all.
-    pushes = each * (shortfalls > 0 if p == 1 else 2 * shortfalls)
-    return pushes - y * pushes.sum(-1, keepdims=True)
+    pushes = _pushes(upstream, shortfalls, p, reduction)
+    return pushes - y * pushes.sum(1, keepdims=True)  # the right class goes up by as much in all
+
+
+@hinge.kernel
+def _(scores: Array, labels: Array, *, p: int, margin: float, reduction: str) -> tuple[Array, Any]:
+    # The same, but the shortfalls are kept for the way back, and y is never built.
+    places = np.arange(len(labels)), labels
+    shortfalls = relu(scores - (scores[places] - margin)[:, None])
+    shortfalls[places] = 0
+
+    def backward(upstream: Array, needs: tuple[bool, ...]) -> tuple[Array, None]:
+        pushes = _pushes(upstream, shortfalls, p, reduction)
+        pushes[places] = -pushes.sum(1)
+        return pushes, None
+
+    return _loss(shortfalls, p, reduction), backward
 
 
 def _shortfalls(scores: Array, labels: Array, margin: float) -> tuple[Array, Array]:
     """How far each wrong class comes within the margin of the right one; and the one-hot labels."""
-    y = indicator(labels, classes=scores.shape[-1])
-    return gate(relu(scores - (at_labels(scores, labels)[..., None] - margin)), ~y), y
+    y = indicator(labels, classes=scores.shape[1])
+    right = gate(scores, y).sum(1, keepdims=True)
+    return gate(relu(scores - (right - margin)), ~y), y
+
+
+def _loss(shortfalls: Array, p: int, reduction: str) -> Array:
+    return reduce((shortfalls if p == 1 else shortfalls**2).sum(1) / shortfalls.shape[1], reduction)
+
+
+def _pushes(upstream: Array, shortfalls: Array, p: int, reduction: str) -> Array:
+    """Each class that comes too close is pushed down."""
+    rows, classes = shortfalls.shape
+    each = share_of(upstream, (rows,), reduction)[..., None] / classes
+    return each * (shortfalls > 0 if p == 1 else 2 * shortfalls)
 
 
 def multi_margin_loss(
@@ -51,6 +79,10 @@ def multi_margin_loss(
     if input.ndim == 1 and target.shape == (1,):
         input = input[None]
     check_labels(input, target, None)
+    if input.ndim == 1:  # one sample
+        return multi_margin_loss(
+            input[None], target[None], p, margin, weight, reduction=reduction
+        ).sum()
     if weight is None:
         return hinge(input, target, p=p, margin=float(margin), reduction=reduction)
     losses = hinge(input, target, p=p, margin=float(margin), reduction="none")

@@ -119,7 +119,7 @@ class Softplus(Configured):
 
 
 class Softsign(Module):
-    """x / (1 + |x|)."""
+    """x / (1 + abs(x))."""
 
     def forward(self, input: Tensor) -> Tensor:
         return F.softsign(input)

@@ -76,7 +76,7 @@ class MultiheadAttention(Module):
         `key_padding_mask` is (batch, S), and `attn_mask` is (L, S) or (batch * heads, L, S).
         """
         self._check_sequences(query, key, value)
-        q, k, v = map(self._split_heads, self._project(query, key, value))
+        q, k, v = self._project(query, key, value)
         if is_causal and attn_mask is None:
             attn_mask = causal_bias(q.shape[2], k.shape[2], q.dtype)
         weights = attention_weights(q, k, self._bias(q, k, attn_mask, key_padding_mask))
@@ -90,19 +90,20 @@ class MultiheadAttention(Module):
         return out, weights if query.ndim == 3 else weights[0]
 
     def _project(self, query: Tensor, key: Tensor, value: Tensor) -> tuple[Tensor, ...]:
+        """The queries, keys and values of each head."""
         stacked, bias = self.in_proj_weight, self.in_proj_bias
         if stacked is None:
             weights = self.q_proj_weight, self.k_proj_weight, self.v_proj_weight
         elif query is key is value:
-            return linear(query, stacked, bias).chunk(3, -1)
+            return self._split_heads(linear(query, stacked, bias)).chunk(3, 1)
         else:
             weights = stacked.chunk(3)
         biases = [None] * 3 if bias is None else bias.chunk(3)
-        return tuple(map(linear, (query, key, value), weights, biases))
+        return tuple(map(self._split_heads, map(linear, (query, key, value), weights, biases)))
 
     def _split_heads(self, x: Tensor) -> Tensor:
         """To (batch, heads, length, head_dim)."""
-        x = x.unflatten(-1, (self.num_heads, self.head_dim))
+        x = x.unflatten(-1, (x.shape[-1] // self.head_dim, self.head_dim))
         if x.ndim == 3:
             return x.transpose(0, 1).unsqueeze(0)
         return x.permute(0, 2, 1, 3) if self.batch_first else x.permute(1, 2, 0, 3)

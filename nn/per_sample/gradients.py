@@ -27,7 +27,7 @@ _PLAIN_LOSSES = (softmax_loss, squared_error, binary_loss, logistic_loss)  # all
 
 
 def per_sample_grads(model: Module, loss_fn: Loss, x: Tensor, y: Tensor) -> dict[str, Tensor]:
-    """For each trainable parameter, the gradient of each sample's loss: (N, *parameter.shape).
+    """For each trainable parameter, the gradient of each sample's loss: `(N, *parameter.shape)`.
 
     Entry i is the gradient of `loss_fn(model(x[i:i+1]), y[i:i+1])`. No `.grad` changes. It takes
     one batched pass where the layers allow it, and otherwise a pass for each sample.
