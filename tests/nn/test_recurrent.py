@@ -1,12 +1,13 @@
 """Recurrent layers and cells against PyTorch's, against each other, and on mistakes."""
 
-import chalkgrad as cg
 import numpy as np
 import pytest
-from chalkgrad import nn
-from chalkgrad.nn.recurrent import packing
 from hypothesis import given
 from hypothesis import strategies as st
+
+import chalkgrad as cg
+from chalkgrad import nn
+from chalkgrad.nn.recurrent import packing
 
 KINDS = [("RNN", {}), ("RNN", {"nonlinearity": "relu"}), ("GRU", {}), ("LSTM", {})]
 each_kind = pytest.mark.parametrize(("kind", "extra"), KINDS, ids=["tanh", "relu", "GRU", "LSTM"])
@@ -90,6 +91,20 @@ def test_a_packed_sequence_is_read_as_if_it_were_alone(lengths):
     for i, sequence in enumerate(sequences):
         for found, alone in zip([padded[: len(sequence), i], h[:, i]], layer(sequence)):
             np.testing.assert_allclose(found.tolist(), alone.tolist(), atol=1e-12)
+
+
+@each_kind
+@pytest.mark.parametrize("batch", [0, 1, 3])
+def test_long_sequences_match_pytorch(torch, kind, extra, batch):
+    def run(T):
+        layer, x = getattr(T.nn, kind)(2, 3, **extra).double(), noise(T, 70, batch, 2)
+        for seed, parameter in enumerate(layer.parameters()):
+            parameter.data = noise(T, *parameter.shape, seed=seed).detach() / 3
+        loss = sum(y.sin().sum() for y in flat(layer(x)))
+        return [g.numpy() for g in T.autograd.grad(loss, [x, *layer.parameters()])]
+
+    for found, expected in zip(run(cg), run(torch), strict=True):
+        np.testing.assert_allclose(found, expected, rtol=1e-8, atol=1e-10, strict=True)
 
 
 def test_padding():
