@@ -5,7 +5,7 @@ holds the tensor, or that it was stored in; its place in a list or an object; a 
 """
 
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cache
 from itertools import count, groupby
@@ -13,12 +13,12 @@ from typing import Any
 
 from ..autograd.graph import Node, shape_of
 from ..autograd.modes import Scope
-from ..autograd.ops.indexing import put
+from ..autograd.ops.indexing import put, slice_
 from ..nn.module import Module
 from .bytecode import stored_names
+from .numbers import SUBSCRIPTS
+from .scopes import calls_of
 from .variables import LIBRARY, Variables
-
-_SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 
 class Names(dict[Node, str]):
@@ -34,13 +34,13 @@ def name_nodes(nodes: Iterable[Node], known: Mapping[Node, str] | None = None) -
     """Name `nodes`, which come oldest first. The names in `known` win over all others.
 
     A variable that held several of them in turn is numbered: h₀, h₁, h₂. Where the user has no
-    name, an op's result is a v, a leaf with a gradient a p, and any other leaf a c. The last
-    result is L or, if it is not a scalar, out.
+    name, an op's result is a v, a leaf with a gradient a p, a layer's input an x, and any other
+    leaf a c. The last result is L or, if it is not a scalar, out.
     """
     nodes, names, variables = list(nodes), Names(), Variables()
     members = _name_modules(nodes, variables, names)
     stored = _stored(nodes)
-    in_use = set(stored.values())
+    in_use = Counter(stored.values())
     stems: dict[Node, str] = {}
     for node in nodes:
         stem = (known or {}).get(node) or node.name or members.get(node)
@@ -51,31 +51,38 @@ def name_nodes(nodes: Iterable[Node], known: Mapping[Node, str] | None = None) -
             stems[node] = stem
             names.chosen.add(node)
     theirs = set(stems.values())
-    stems = {node: stems.get(node) or _letter(node, node is nodes[-1], theirs) for node in nodes}
+    fed = {x.parents[0] for x in nodes if x.scope and x.op and x.op.inputs[:1] == ("x",)}
+    stems = {x: stems.get(x) or _letter(x, x is nodes[-1], x in fed, theirs) for x in nodes}
     names.owned = members.keys() & stems.keys()
     names.update(_number(stems, names.chosen))
     return names
 
 
-def _variable(node: Node, stored: str | None, variables: Variables, in_use: set[str]) -> str | None:
+def _variable(
+    node: Node, stored: str | None, variables: Variables, in_use: Counter[str]
+) -> str | None:
     """A function's own name for a result gives way to its caller's: `y = f(x)`."""
-    live = variables.plain.get(node, [])
+    live, path = variables.plain.get(node, []), variables.paths.get(node)
+    if stored and path and not live and in_use[stored] > 1 and path.endswith(f".{stored}"):
+        return path  # each neuron has a `self.b`
     if stored and (
         not live or stored in live or live[0] in in_use or node.code in variables.running
     ):
         return stored
     if stored and node.code and node.code.co_name == "<module>":  # an earlier cell of a notebook
         return stored
-    return live[0] if live else variables.paths.get(node)
+    return live[0] if live else path
 
 
-def _letter(node: Node, last: bool, theirs: set[str]) -> str:
+def _letter(node: Node, last: bool, feeds_a_layer: bool, theirs: set[str]) -> str:
     """A stem for a nameless node, and if possible not one of the user's."""
     choices = (
         ["v", "u", "t"] if node.op else ["p", "q", "θ"] if node.requires_grad else ["c", "k", "m"]
     )
     if last and node.op:
         choices.insert(0, "out" if shape_of(node.values[-1]) else "L")
+    if feeds_a_layer and not node.requires_grad:
+        choices.insert(0, "x")
     return next((stem for stem in choices if stem not in theirs), choices[-1])
 
 
@@ -97,7 +104,7 @@ def _number(stems: dict[Node, str], chosen: set[Node]) -> dict[Node, str]:
         for node in group:
             number = next(n for n in numbers if f"{stem}{n}" not in taken)
             taken.add(f"{stem}{number}")
-            names[node] = stems[node] + str(number).translate(_SUBSCRIPTS)
+            names[node] = stems[node] + str(number).translate(SUBSCRIPTS)
     return {node: names[node] for node in stems}
 
 
@@ -121,11 +128,22 @@ def _stored(nodes: list[Node]) -> dict[Node, str]:
             results = [node for node in run if node not in used]
             if len(results) == len(targets):
                 stored.update(zip(results, targets))
+            else:  # in `h, c = cell(...)`, the last c is never used
+                rows = {node: _row(node, len(targets)) for node in results}
+                stored.update({node: targets[at] for node, at in rows.items() if at is not None})
         elif not call and all(node.op is run[0].op for node in run) and _is_chain(run):
             stored.update(dict.fromkeys(run, targets[0]))  # a loop of one line
         elif run[-1].op or len(run) == 1:  # several leaves: a module's constructor made them
             stored[run[-1]] = targets[0]
     return {node: name for node, name in stored.items() if name.strip("_")}
+
+
+def _row(node: Node, count: int) -> int | None:
+    """Which row the node is, if it is one of a tensor that has `count` of them."""
+    if node.op is not slice_ or shape_of(node.values[0])[:1] != (count,):
+        return None
+    index = node.options["index"]
+    return index[0] if len(index) == 1 and type(index[0]) is int else None
 
 
 def _is_chain(run: list[Node]) -> bool:
@@ -146,13 +164,7 @@ def _forward_of(scope: Scope) -> Any:
 
 def _name_modules(nodes: list[Node], variables: Variables, names: Names) -> dict[Node, str]:
     """Fill in `names.scopes`, and return the names of the modules' parameters and buffers."""
-    scopes: dict[Scope, None] = {}  # each after its parent
-    for node in nodes:
-        scope, fresh = node.scope, []
-        while scope and scope not in scopes:
-            fresh.append(scope)
-            scope = scope.parent
-        scopes.update(dict.fromkeys(reversed(fresh)))
+    scopes = dict.fromkeys(scope for chain in calls_of(nodes).values() for scope in chain)
 
     # The outermost modules: those in the user's variables, then those that were only called.
     present = set(nodes)

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 
 MINUS = "−"
+SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
+SUPERSCRIPTS = str.maketrans("0123456789−⊤", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻ᵀ")
 
 
 def format_number(x: Any, digits: int = 3) -> str:
@@ -33,6 +35,16 @@ def format_number(x: Any, digits: int = 3) -> str:
 def format_shape(shape: tuple[int, ...]) -> str:
     """A shape as Python writes it: `(2, 3)`, `(4,)`."""
     return str(tuple(map(int, shape)))
+
+
+def format_axes(axes: tuple[int, ...]) -> str:
+    """`axis 0`, `axes 0, 2, 3`."""
+    return f"{'axis' if len(axes) == 1 else 'axes'} {', '.join(map(str, axes))}"
+
+
+def counted(count: int, noun: str) -> str:
+    """`1 op`, `20,000 ops`."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def norm(array: Any) -> float:

@@ -5,9 +5,10 @@ from collections.abc import Mapping
 
 from ...autograd.graph import Array, Node, Outline, shape_of
 from ..names import Names
+from ..scopes import Calls, calls_of, common
 from .labels import operands
 from .picture import Card, Kind, Picture, Use, group_by_unit
-from .units import Calls, Unit, calls_of, common
+from .units import Unit
 
 _BUNDLE = 8  # more values than this, all going the same way, share one card
 _FOLDED_BUNDLE = 3  # the same, next to a fold

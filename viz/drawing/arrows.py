@@ -14,7 +14,6 @@ from .markup import cell, stack, table, text
 from .picture import Arrow, Use
 from .style import Style
 
-UPSTREAM = "δ"
 _WIDTH, _SLACK, _LINES = 22, 6, 3  # a longer formula is left to `explain`
 
 
@@ -47,7 +46,7 @@ def _formula(use: Use, style: Style) -> str:
     op = use.node.op
     if op.fused and op.fast and op.joint_rule:  # such as a whole LSTM: slow to read, and too long
         return ""
-    return (local_gradient(use.node, use.position, style.names) or "").replace("□", UPSTREAM)
+    return local_gradient(use.node, use.position, style.names) or ""
 
 
 def _wrapped(formula: str) -> list[str]:

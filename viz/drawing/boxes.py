@@ -4,17 +4,9 @@ import math
 
 from ...autograd.graph import shape_of
 from ...autograd.modes import Scope
-from ..numbers import format_shape
+from ..numbers import counted, format_shape
 from .cards import alarm, gradient_norm, trouble
-from .labels import (
-    commonest_ops,
-    counted,
-    op_details,
-    op_label,
-    op_options,
-    round_label,
-    unit_label,
-)
+from .labels import commonest_ops, op_details, op_label, op_options, round_label, unit_label
 from .markup import cell, shortened, stack, table, text
 from .picture import Card
 from .style import Style

@@ -2,9 +2,10 @@
 
 from collections import Counter
 
-from .arrows import UPSTREAM
+from ..formulas.brief import UPSTREAM
+from ..numbers import counted
 from .cards import is_small
-from .labels import counted, round_label
+from .labels import round_label
 from .markup import cell, stack, table, text
 from .picture import Picture
 from .style import Style

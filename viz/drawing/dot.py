@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from graphviz import Digraph
 
 from ...autograd.graph import Node
+from ..scopes import Calls
 from .arrows import arrow_label
 from .boxes import folded_box, op_box, panel_title
 from .caption import caption
@@ -13,7 +14,7 @@ from .cards import card_box
 from .markup import FONT
 from .picture import Arrow, Card, Picture
 from .style import Style
-from .units import Calls, Unit
+from .units import Unit
 
 _TAUT = "8"  # the weight of an arrow that should be short and straight
 _TANGLED = 1500  # the arrows' total length in ops, above which a careful layout takes too long

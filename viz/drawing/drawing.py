@@ -1,7 +1,6 @@
 """`draw`: name the nodes, fold the graph to a readable size, write it in DOT, and lay it out."""
 
 import os
-import re
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -17,7 +16,7 @@ from .caption import notes
 from .cards import is_small
 from .dot import Ids, Writer
 from .folding import fold
-from .layout import fit_to_cell, render, render_svg
+from .layout import fit_to_cell, render, render_svgs
 from .style import Style
 from .themes import THEMES
 
@@ -43,17 +42,17 @@ class Drawing:
     @cached_property
     def svg(self) -> str:
         """The picture as SVG text."""
-        return render_svg(self.dot)
+        return render_svgs([self.dot])[0]
 
     @cached_property
     def png(self) -> bytes:
-        """The picture as a PNG file's bytes, at 192 dots to the inch."""
-        return render(self.dot, "png")
+        """The picture as a PNG file's bytes, at 192 dots to the inch, or fewer if it is huge."""
+        return render("png", self.dot)
 
     @cached_property
     def pdf(self) -> bytes:
         """The picture as a PDF file's bytes."""
-        return render(self.dot, "pdf")
+        return render("pdf", self.dot)
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write the picture, in the format that the name ends in: .svg, .png, .pdf or .dot."""
@@ -154,10 +153,6 @@ def draw_nodes(
     _check_count("max_nodes", max_nodes, 3)
     _check_choice("direction", direction, ["LR", "TB", None])
     _check_choice("theme", theme, list(THEMES))
-    for blank in blanks:
-        _check_choice("a blank", blank, ["values", "gradients", "locals"])
-    if not re.fullmatch(r"[\w-]*", prefix, re.ASCII):
-        raise InputError(f"prefix may hold only letters, digits, - and _, but it is {prefix!r}.")
 
     nodes, given = history(*roots), names is not None
     names = names if names is not None else name_nodes(nodes)

@@ -5,11 +5,12 @@ from collections.abc import Mapping
 
 from ...autograd.graph import Array, Node
 from ..names import Names
+from ..scopes import Calls
 from .arranging import Arranger
 from .cards import TABLE
 from .picture import Picture
 from .repeats import fold_repeats
-from .units import LAYER, Calls, Unit, merged, units_at
+from .units import LAYER, Unit, merged, units_at
 
 COMFORTABLE = 80  # boxes. Above this, repeats fold.
 COMFORTABLE_MODEL = 44  # the same where modules can close, which loses less

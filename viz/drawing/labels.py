@@ -4,23 +4,18 @@ import re
 from collections import Counter
 from typing import Any
 
-import numpy as np
-
 from ...autograd.graph import Node, shape_of
 from ...autograd.ops.arithmetic import pow_
-from ...autograd.ops.indexing import ARRAY
+from ..formulas import text
+from ..formulas.parsing import function_name, index_parts, inputs_of, spoken_name, worth_saying
 from ..names import Names
-from ..numbers import format_number
+from ..numbers import SUPERSCRIPTS, counted, format_number
 from .units import Unit
 
 _SIGNS = {"*": "×", "-": "−", "/": "÷", "**": "^", "<=": "≤", ">=": "≥", "==": "=", "!=": "≠"}
 _OPERATOR = re.compile(r"\{\w+\} (\S+) \{\w+\}")
-_CALL = re.compile(r"(\w+)\([^()]*\)")
 _COMMUTING = ("+", "×", "⊙", "=", "≠", "&", "|")
-_SUPERSCRIPTS = str.maketrans("0123456789−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻")
 _SPOKEN = {"neg": "× −1", "slice": "", "pick": ""}
-_IMPLIED = ("shape", "keepdims", "index", "indices")  # the result's card, or the label, shows these
-_USUAL = {"stride": 1, "padding": 0, "dilation": 1, "groups": 1, "reduction": "mean", "eps": 1e-5}
 
 
 def operands(node: Node) -> list[int]:
@@ -39,14 +34,10 @@ def op_label(node: Node, names: Names) -> str:
         if operator[1] == "*" and all(shape_of(value) for value in node.values):
             return "⊙"
         return _SIGNS.get(operator[1], operator[1])
-    called = _CALL.fullmatch(node.op.formula or "")
-    name = _SPOKEN.get(node.op.name, called[1] if called else node.op.name)
+    name = _SPOKEN.get(node.op.name, spoken_name(node.op))
     if isinstance(index := node.options.get("index"), tuple):
-        arrays = (
-            names.get(parent, "·") for parent in node.parents[len(node.op.inputs) :] if parent
-        )
-        parts = [next(arrays, "·") if part == ARRAY else _subscript(part) for part in index]
-        return f"{name} [{', '.join(parts)}]".strip()
+        parts = index_parts(index, inputs_of(node, names)[len(node.op.inputs) :])
+        return f"{name} [{', '.join(map(text, parts))}]".strip()
     return name
 
 
@@ -59,19 +50,14 @@ def op_details(node: Node, names: Names) -> list[str]:
         obvious = sign in _COMMUTING or node.parents[1] is None  # a number is read as coming last
         if not obvious and len(a + b) <= 20:
             lines.append(f"{a} {sign} {b}")
-    elif len(operands(node)) == len(node.op.inputs) > 2 and formula and not _CALL.match(formula):
+    elif len(operands(node)) == len(node.op.inputs) > 2 and not function_name(node.op):
         lines.append(re.sub(r"[{}]", "", formula).replace(".T", "ᵀ"))  # which input does what
     return lines + op_options(node)
 
 
 def op_options(node: Node) -> list[str]:
     """The options that are not at their usual values, two to a line."""
-    said = []
-    for option, value in _options(node).items():
-        text = _setting(value)
-        usual = _setting(node.op.defaults.get(option, _USUAL.get(option)))
-        if text and text != usual and option not in _IMPLIED:
-            said.append(f"{option} {text}")
+    said = [f"{name} {_setting(value)}" for name, value in worth_saying(node, node.options)]
     return [", ".join(said[at : at + 2]) for at in range(0, len(said), 2)]
 
 
@@ -80,7 +66,7 @@ def unit_label(unit: Unit) -> str:
     if unit.module:
         return unit.module.label
     if unit.kind == "op":
-        return unit.nodes[0].op.name
+        return spoken_name(unit.nodes[0].op)
     if unit.kind == "middle":
         return counted(len(unit.nodes), "op")
     return f"{round_label(unit)} × {unit.times:,}"
@@ -101,44 +87,18 @@ def round_label(repeat: Unit) -> str:
 
 def commonest_ops(unit: Unit) -> str:
     """The ops that a fold mostly holds."""
-    tally = Counter(node.op.name for node in unit.nodes)
+    tally = Counter(spoken_name(node.op) for node in unit.nodes)
     words = [name for name, _ in tally.most_common(4)]
     return ", ".join(words + ["…"] * (len(tally) > 4))
-
-
-def counted(count: int, noun: str) -> str:
-    """`1 op`, `20,000 ops`."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def _options(node: Node) -> dict[str, Any]:
-    """The op's options, with a group of them, such as a window's stride and padding, spread out."""
-    options: dict[str, Any] = {}
-    for name, value in node.options.items():
-        options |= value if isinstance(value, dict) else {name: value}
-    return options
 
 
 def _exponent(node: Node) -> str:
     """The raised exponent of a power such as `x ** 2`, which needs no card of its own."""
     if node.op is not pow_ or node.parents[1] is not None:
         return ""
-    text = _setting(node.values[1])
-    return text.translate(_SUPERSCRIPTS) if re.fullmatch(r"−?\d+", text) else ""
-
-
-def _subscript(part: Any) -> str:
-    if isinstance(part, slice):
-        ends = ["" if end is None else str(end) for end in (part.start, part.stop, part.step)]
-        return ":".join(ends if part.step not in (None, 1) else ends[:2])
-    return "…" if part is ... else str(part)
+    power = _setting(node.values[1])
+    return power.translate(SUPERSCRIPTS) if re.fullmatch(r"−?\d+", power) else ""
 
 
 def _setting(value: Any) -> str:
-    """An option's value; nothing, if it is not of a kind that reads well."""
-    if isinstance(value, int | float | np.number):
-        return format_number(value, digits=6)
-    if isinstance(value, tuple | list):
-        parts = [_setting(part) for part in value]
-        return parts[0] if len(set(parts)) == 1 else f"({', '.join(parts)})" if all(parts) else ""
-    return str(value) if isinstance(value, str | np.dtype) else ""
+    return format_number(value, digits=6) if isinstance(value, int | float) else str(value)

@@ -7,19 +7,22 @@ import re
 import shutil
 import subprocess
 import sys
+from collections.abc import Sequence
 from importlib.util import find_spec
 
 from ...autograd.errors import ChalkgradError
 from .markup import FONT
 
 PATIENCE = 120  # seconds
+_BATCH = 200  # small pictures, which take far less than that
 _CELL = 660  # points: the width of a notebook's cell
 _LEAST_SCALE = 0.5  # any smaller, and scrolling is better than squinting
 
 _BUNDLED = """
 import sys, pygraphviz
-graph = pygraphviz.AGraph(string=sys.stdin.buffer.read().decode())
-sys.stdout.buffer.write(graph.draw(format=sys.argv[1], prog="dot", args=" ".join(sys.argv[2:])))
+for source in sys.stdin.buffer.read().decode().split("\\0"):
+    graph = pygraphviz.AGraph(string=source)
+    sys.stdout.buffer.write(graph.draw(format=sys.argv[1], prog="dot", args=" ".join(sys.argv[2:])))
 """
 _ROOT = (
     f'role="img" aria-label="A computation graph" font-family="{FONT},Helvetica,sans-serif" '
@@ -35,14 +38,15 @@ class LayoutError(ChalkgradError):
     """Graphviz is missing, or could not draw the graph."""
 
 
-def render(source: str, format: str) -> bytes:
-    """The picture that the DOT text `source` describes, as "svg", "png" or "pdf"."""
-    options = ["-Gdpi=192"] if format == "png" else []
+def render(format: str, *sources: str) -> bytes:
+    """The pictures that DOT texts describe, one after another, as "svg", "png" or "pdf"."""
+    options = ["-Gdpi=192", "-Gsize=40,40"] if format == "png" else []  # at most 40 inches a side
     if dot := shutil.which("dot"):
-        command, mend = [dot, f"-T{format}", *options], ""
+        command, source, mend = [dot, f"-T{format}", *options], "".join(sources), ""
     elif find_spec("pygraphviz"):
         # -P: a student's own random.py, in the current folder, must not be imported.
-        command, mend = [sys.executable, "-P", "-c", _BUNDLED, format, *options], _INSTALL
+        command = [sys.executable, "-P", "-c", _BUNDLED, format, *options]
+        source, mend = "\0".join(sources), _INSTALL
     else:
         raise LayoutError(f"drawing needs Graphviz, and there is none here. {_INSTALL}")
     try:
@@ -59,9 +63,15 @@ def render(source: str, format: str) -> bytes:
     return done.stdout
 
 
-def render_svg(source: str) -> str:
+def render_svgs(sources: Sequence[str]) -> list[str]:
+    """An SVG for each DOT text. They share a process, as starting one costs more than a layout."""
+    batches = [render("svg", *sources[at : at + _BATCH]) for at in range(0, len(sources), _BATCH)]
+    *pictures, _ = b"".join(batches).decode().split("</svg>")
+    return [_tidied(f"{picture}</svg>\n") for picture in pictures]
+
+
+def _tidied(svg: str) -> str:
     """An SVG that can stand alone or inside a page, and that shrinks to fit its place."""
-    svg = render(source, "svg").decode()
     svg = svg[svg.index("<svg") :]
     svg = re.sub(r"<!--.*?-->\s*|<title>.*?</title>\s*", "", svg, flags=re.DOTALL)
     # A cell gets an id only as a link. Keep the id, and drop the link.

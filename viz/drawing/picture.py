@@ -8,7 +8,8 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from ...autograd.graph import Array, Node
-from .units import Calls, Unit
+from ..scopes import Calls
+from .units import Unit
 
 Kind = Literal["input", "parameter", "constant", "result"]
 

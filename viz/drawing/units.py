@@ -6,15 +6,14 @@ A folded unit is always a stretch of ops that ran one after another, so folding 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Literal
 
 from ...autograd.graph import Node
 from ...autograd.modes import Scope
-
-Calls = tuple[Scope, ...]  # the module calls that something stands in, outermost first
+from ..scopes import Calls, common
 
 LAYER = 3  # a module with no more ops than this, and no modules inside, is a plain layer
 
@@ -35,25 +34,6 @@ class Unit:
     def closed_modules(self) -> list[Unit]:
         """The closed modules that this unit is, or holds."""
         return [self] if self.module else [m for part in self.parts for m in part.closed_modules()]
-
-
-def calls_of(nodes: Iterable[Node]) -> dict[Scope | None, Calls]:
-    """Each node's scope, with all the scopes around it."""
-    calls: dict[Scope | None, Calls] = {None: ()}
-    for node in nodes:
-        if node.scope not in calls:
-            scope, chain = node.scope, []
-            while scope:
-                chain.append(scope)
-                scope = scope.parent
-            calls[node.scope] = tuple(reversed(chain))
-    return calls
-
-
-def common(chains: Iterable[Calls]) -> Calls:
-    """The calls that all the chains stand in."""
-    levels = zip(*set(chains))
-    return tuple(level[0] for level in levels if all(scope is level[0] for scope in level))
 
 
 def units_at(ops: list[Node], calls: dict[Scope | None, Calls], depth: int) -> list[Unit]:

@@ -10,12 +10,11 @@ import numpy as np
 
 from ...autograd.graph import Array, shape_of
 from ...autograd.ops.indexing import Patch
-from ...autograd.walk import broadcast_axes, run_rules
-from ..formulas.expressions import ONE, Expression, Partial, call, is_scalar, parts, setting, swap
+from ...autograd.walk import run_rules
+from ..formulas.expressions import Expression, Partial, call, is_scalar, parts, setting
 from ..formulas.marking import is_sign, product, unlabelled, with_marks
 from ..formulas.parsing import literal
-from ..formulas.rules import Rule, backward_formulas
-from ..formulas.simplifying import simplify
+from ..formulas.rules import Rule, backward_formulas, summed_axes
 from ..formulas.substitution import with_numbers, written_out
 from . import remarks
 from .replay import Visit, runnable
@@ -31,9 +30,6 @@ class ChainRule:
         self.story, self.node = story, visit.node
         self.upstream = story.partial(visit.node, visit.gradient)
         self.rules = backward_formulas(visit.node, story.names, self.upstream)
-        # At the root the upstream gradient is 1, and a textbook leaves it out.
-        at_root = visit.node is story.root and not story.seeded
-        self.first = at_root and self.upstream.shape == () and bool(visit.gradient == 1)
 
     def step(self, position: int, found: Partial, more_notes: Sequence[Sentence]) -> Step:
         """The step that finds `found`: the share that the op sends to one of its inputs."""
@@ -43,12 +39,12 @@ class ChainRule:
         local = self._passed.get(position) if rule and rule.local else None
         # The rule's own result has the shape that the input was broadcast to.
         stretched = rule.shape if rule else shape_of(self._unsummed.get(position, found))
-        axes = tuple(i for i in broadcast_axes(found.shape, stretched) or () if stretched[i] != 1)
+        axes = summed_axes(found.shape, stretched)
 
         alone = shown_parents(node).count(target) == 1
-        symbols = self._symbols(rule, found, alone=alone)
+        symbols = self._symbols(rule, found, alone=alone, summed=bool(axes))
         column = story.upright(target) and len(stretched) < 2
-        numbers = self._numbers(rule, symbols[-1], local, column) if rule else []
+        numbers = self._numbers(rule, symbols[-1], local, column, bool(axes)) if rule else []
         if axes:
             if (unsummed := self._unsummed.get(position)) is not None:
                 numbers.append(with_numbers(written_out(unsummed)))
@@ -60,7 +56,7 @@ class ChainRule:
         if not alone:
             heading += (f" as input {position + 1}",)
         notes = [
-            *remarks.on_rule(node, rule, first=self.first, summed=bool(axes)),
+            *remarks.on_rule(node, rule, summed=bool(axes)),
             *remarks.on_blocking(node, rule, lambda: self._passed.get(position)),
             *remarks.on_broadcast(story.symbol(target), rule, stretched, axes),
             *remarks.on_overflow(self.upstream.value, found.value),
@@ -82,32 +78,37 @@ class ChainRule:
             complete=found.share is None,
         )
 
-    def _symbols(self, rule: Rule | None, found: Partial, *, alone: bool) -> list[Expression]:
+    def _symbols(
+        self, rule: Rule | None, found: Partial, *, alone: bool, summed: bool
+    ) -> list[Expression]:
         """The chain rule in general, if that helps, and then this op's rule."""
         local = Partial(self.upstream.bottom, found.bottom, shape=())
         general = product(replace(self.upstream, shape=()), local, labelled=True)
         if rule is None:
             return [general]
-        if self.first:
-            return [rule.local or simplify(swap(rule.formula, self.upstream, ONE))]
-        # ∂z/∂x is a plain number only between scalars, and only if x is not the other input too.
-        scalars = rule.shape == self.upstream.shape == () and alone
-        if rule.local and not is_sign(rule.local):
-            formula = product(self._lined_up(rule), rule.local, labelled=not scalars)
+        # ∂z/∂x is a plain number between scalars, or if it is ±1 for every entry.
+        unit = is_sign(rule.local)
+        plain = alone and (rule.shape == self.upstream.shape == () or (unit and not summed))
+        # For the last op, ∂L/∂x = ∂L/∂L · ∂L/∂x says nothing, unless the rule hides its factor.
+        stated = plain and (unit or self.upstream.top != self.upstream.bottom)
+        if rule.local and not unit:
+            formula = product(self._lined_up(rule), rule.local, labelled=not stated)
         else:
-            formula = with_marks(rule.formula, self.upstream, labelled=not scalars)
-        return [general, formula] if scalars else [formula]
+            formula = with_marks(rule.formula, self.upstream, labelled=not stated)
+        return [general, formula] if stated else [formula]
 
     def _numbers(
-        self, rule: Rule, formula: Expression, local: Array, column: bool
+        self, rule: Rule, formula: Expression, local: Array, column: bool, summed: bool
     ) -> list[Expression | None]:
         """The formula with numbers, and again with the local gradient worked out."""
-        sides = [with_numbers(unlabelled(formula), column=column)]
-        if rule.local and local is not None and not self.first and not is_sign(rule.local):
+        sides = [unlabelled(formula)]
+        if rule.local and is_sign(rule.local):
+            sides = sides if summed else [product(self._lined_up(rule), rule.local)]
+        elif rule.local and local is not None:
             one_number = is_scalar(rule.local) and np.size(local)
             factor = written_out(np.ravel(local)[0] if one_number else local, column=column)
-            sides.append(with_numbers(product(self._lined_up(rule), factor), column=column))
-        return sides
+            sides.append(product(self._lined_up(rule), factor))
+        return [with_numbers(side, column=column) for side in sides]
 
     def _lined_up(self, rule: Rule) -> Expression:
         """The upstream gradient as the rule uses it: perhaps as a column, for broadcasting."""

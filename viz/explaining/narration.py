@@ -27,7 +27,8 @@ def narrate(story: Story, visits: Mapping[Node, Visit]) -> Iterator[Step]:
     """Every step, in order."""
     leaves = story.leaves
     given = tuple(value_equation(story, node) for node in leaves)
-    yield Step("given", say("The inputs"), given, _key(story, leaves), nodes=tuple(leaves))
+    notes = (*_key(story, leaves), *_nameless(story, leaves))
+    yield Step("given", say("The inputs"), given, notes, nodes=tuple(leaves))
     first_use = {node.op: node for node in reversed(story.nodes)}
     for node in story.nodes:
         if node.op:
@@ -44,6 +45,15 @@ def _key(story: Story, nodes: Sequence[Node]) -> tuple[Sentence, ...]:
     lettered = [node for node in nodes if node in story.full_names]
     pairs = [x for node in lettered for x in (story.symbol(node), Word(story.full_names[node]))]
     return (say(", ".join(["{} is {}"] * len(lettered)) + ".", *pairs),) if lettered else ()
+
+
+def _nameless(story: Story, leaves: Sequence[Node]) -> tuple[Sentence, ...]:
+    """Why there are inputs that the program does not have, such as the result of `1 - y`."""
+    unnamed = [node for node in leaves if node not in story.names.chosen]
+    symbols = [story.symbol(node) for node in unnamed if not node.requires_grad]
+    listed = ", ".join(["{}"] * len(symbols))
+    note = say(f"Nameless, and given or computed without a gradient: {listed}.", *symbols)
+    return (note,) if symbols else ()
 
 
 def value_equation(story: Story, node: Node) -> Equation:

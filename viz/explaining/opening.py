@@ -7,12 +7,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ...autograd.declaration import Op
 from ...autograd.errors import InputError
 from ...autograd.graph import Node, Outline, history
 from ...autograd.modes import Recording, mode, tracing
 from ...autograd.tensor import wrap
-from ..formulas.parsing import function_name
+from ..formulas.parsing import spoken_name
 from ..formulas.rules import or_zeros
 from .replay import runnable
 
@@ -42,11 +41,6 @@ def open_fused(nodes: Sequence[Node], which: bool | str | Iterable[str]) -> Open
         choice = f"Choose from {', '.join(sorted(seen))}." if seen else "It has no fused op at all."
         raise InputError(f"this graph has no fused op {unknown[0]!r} to open. {choice}")
     return opened
-
-
-def spoken_name(op: Op) -> str:
-    """The name that users know an op by."""
-    return function_name(op) or {"affine": "linear", "swish": "silu"}.get(op.name, op.name)
 
 
 def _copy_into(

@@ -6,14 +6,15 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from itertools import accumulate, groupby
 
 from ...autograd.graph import Node
 from ...autograd.modes import Scope
 from ..formulas.expressions import Word
 from ..names import Names
-from .wording import Sentence, counted, say
+from ..numbers import counted
+from ..scopes import calls_of
+from .wording import Sentence, say
 
 MOST_PARTS = 24
 _FEW = 8  # parts
@@ -50,11 +51,11 @@ def divide(ops: list[Node], names: Names) -> list[Part]:
 
 def _by_module(ops: list[Node], names: Names) -> list[Part]:
     """The finest division into modules that is short enough to read."""
-    path_of = cache(_path)
+    calls = calls_of(ops)
     callers = {scope.parent for scope in names.scopes}
     best: list[Part] = []
-    for depth in range(1, max(len(path_of(node.scope)) for node in ops) + 2):
-        paths = [path_of(node.scope)[:depth] for node in ops]
+    for depth in range(1, max(map(len, calls.values())) + 2):
+        paths = [calls[node.scope][:depth] for node in ops]
         parts = []
         for path, run in groupby(zip(paths, ops), lambda pair: pair[0]):
             between = 0 < len(path) < depth and path[-1] in callers
@@ -63,15 +64,6 @@ def _by_module(ops: list[Node], names: Names) -> list[Part]:
             return best if len(best) > 3 else _shortened(_merged(parts))
         best = parts
     return best
-
-
-def _path(scope: Scope | None) -> tuple[Scope, ...]:
-    """The module calls that a node lies in, outermost first."""
-    path = []
-    while scope:
-        path.append(scope)
-        scope = scope.parent
-    return tuple(reversed(path))
 
 
 def _name(path: Sequence[Scope], names: Names, *, between: bool) -> Sentence:

@@ -12,9 +12,10 @@ import numpy as np
 from ...autograd.declaration import Op
 from ...autograd.graph import Array, Node
 from ..formulas.expressions import ONE, ZERO, Call, Symbol, Word, has_head, is_mask, parts
-from ..formulas.parsing import function_name
+from ..formulas.parsing import function_name, spoken_name
 from ..formulas.rules import Rule
-from ..numbers import format_shape
+from ..formulas.simplifying import spread_evenly
+from ..numbers import format_axes, format_shape
 from .replay import Visit
 from .wording import Sentence, quoted, say
 
@@ -39,27 +40,31 @@ def on_op(op: Op) -> list[Sentence]:
     return [(head, ": ", *quoted(re.split(r"(?<=\.)\s|\n\n", doc)[0]))]
 
 
-def on_rule(node: Node, rule: Rule | None, *, first: bool, summed: bool) -> list[Sentence]:
+def on_rule(node: Node, rule: Rule | None, *, summed: bool) -> list[Sentence]:
     """What kind of rule this is, where its formula does not say it all."""
     if rule is None:
-        name = function_name(node.op) or node.op.name
+        name = spoken_name(node.op)
         hint = say(" {} shows its steps.", Word(f"open={name!r}")) if node.op.fused else ()
         return [(*say("The rule of {} has no short formula.", Word(name)), *hint)]
     if rule.formula == ZERO:
         return [say("The local gradient is 0: this op is flat here, and nothing gets through.")]
     if has_head(rule.formula, "scatter"):
         return [say("Each gradient goes back to where its entry came from. The rest get 0.")]
-    if rule.local == ONE and not summed and not first:
+    if rule.local == ONE and not summed:
         return [say("The local gradient is 1, so the upstream gradient passes through unchanged.")]
+    if has_head(rule.formula, "unpool"):
+        note = "{}: Each gradient goes to the largest entry of its window. The rest get 0."
+        return [say(note, Word("unpool"))]
+    if spread_evenly(rule.formula):
+        return [say("All the entries count alike, so each gets the same part of the gradient.")]
     used = {part.head for part in parts(rule.formula) if isinstance(part, Call)}
     others = [op for op in rule.ops if op is not node.op and function_name(op) in used]
-    notes = [say("The upstream gradient is 1, so only the local gradient is left.")] * first
-    return notes + [note for op in others for note in on_op(op)]
+    return [note for op in others for note in on_op(op)]
 
 
 def on_blocking(node: Node, rule: Rule | None, passed: Callable[[], Array]) -> list[Sentence]:
     """Where an op that chooses lets no gradient through. `passed` gives its answer to all ones."""
-    name = function_name(node.op) or node.op.name
+    name = spoken_name(node.op)
     masked = rule and rule.local and any(map(is_mask, parts(rule.local)))
     if not (masked or name == "max_pool") or name == "cross_entropy" or passed() is None:
         return []
@@ -86,10 +91,10 @@ def on_broadcast(
         note = say("{} was broadcast, so the gradients of all its copies are summed.", x)
         return [note] if sums else []
     origin = format_shape(x.shape) if x.shape else "one number"
-    along = f"axis {axes[0]}" if len(axes) == 1 else f"axes {', '.join(map(str, axes))}"
+    over = f" over {format_axes(axes)}" if x.shape else ""
     template = (
         f"{{}} was broadcast from {origin} to {format_shape(stretched)}, so the gradients of its "
-        f"copies are summed over {along}."
+        f"copies are summed{over}."
     )
     return [say(template, x)]
 

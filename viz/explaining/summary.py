@@ -8,14 +8,15 @@ from dataclasses import replace
 
 from ...autograd.graph import SMALL, Array, Node
 from ..formulas.expressions import Word
+from ..formulas.parsing import spoken_name
+from ..numbers import counted
 from . import remarks
 from .narration import forward_step, gradient_equation, start_step, value_equation
-from .opening import spoken_name
 from .parts import Part, divide
 from .replay import replay
 from .step import Step
 from .story import Story
-from .wording import Sentence, counted, say
+from .wording import Sentence, say
 
 MOST_LISTED = 6  # tensors, or kinds of op, in one step
 

@@ -39,11 +39,6 @@ def spell(sentence: Sentence, write: Callable[[Expression], str]) -> str:
     return "".join(part if isinstance(part, str) else write(part) for part in sentence)
 
 
-def counted(count: int, noun: str) -> str:
-    """`1 op`, `20,000 ops`."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def shown(value: Array, *, column: bool = False, brief: bool = False) -> Expression:
     """A value as an equation's last side, even one that the graph no longer holds."""
     if value is None:

@@ -1,16 +1,15 @@
 """Formulas for any op, forward and backward, as Unicode text, LaTeX and MathML."""
 
+from .brief import local_gradient
 from .expressions import Expression, Symbol
 from .latex import latex
 from .mathml import mathml
 from .parsing import fill_formula, forward_formula
-from .rules import backward_formulas, local_gradient
 from .text import text
 
 __all__ = [
     "Expression",
     "Symbol",
-    "backward_formulas",
     "fill_formula",
     "forward_formula",
     "latex",

@@ -34,8 +34,8 @@ def unlabelled(formula: Expression) -> Expression:
     return rewrite(formula, plain)
 
 
-def is_sign(local: Expression) -> bool:
-    """Whether a local gradient is 1 or −1, which nobody writes as a factor."""
+def is_sign(local: Expression | None) -> bool:
+    """Whether a local gradient is 1 or −1, which a formula does not write as a factor."""
     return isinstance(local, Number) and abs(local.number) == 1
 
 

@@ -39,7 +39,7 @@ _OPERATORS = {
     **{ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="},
     **{ast.USub: "neg", ast.Invert: "~"},
 }
-_TOLD_BY_SHAPES = {"keepdims", "shape", "image", "classes"}
+_TOLD_BY_SHAPES = {"keepdims", "shape", "image", "classes", "index", "indices"}
 _USUAL = {"stride": 1, "padding": 0, "dilation": 1, "groups": 1, "reduction": "mean", "eps": 1e-5}
 _WITHOUT_SETTINGS = {"log", "exp", "sqrt", "abs"}
 
@@ -53,6 +53,11 @@ def function_name(op: Op) -> str | None:
     """The name under which formulas call the op; None if they spell it out, as `exp(a) - 1`."""
     called = re.fullmatch(r"(\w+)\([^()+]*\)", op.formula or f"{op.name}()")
     return called[1] if called else None
+
+
+def spoken_name(op: Op) -> str:
+    """The name that users know an op by."""
+    return function_name(op) or {"affine": "linear", "swish": "silu"}.get(op.name, op.name)
 
 
 def inputs_of(node: Node, names: Mapping[Node, str]) -> list[Expression]:
@@ -80,17 +85,14 @@ def fill_formula(node: Node, inputs: Sequence[Expression]) -> Expression:
     try:
         (formula,) = _convert(_parsed(op), fields)
         declared = op.formula or ""
-    except (
-        SyntaxError,
-        ValueError,
-        LookupError,
-        AttributeError,
-    ):  # none, or not in Python's syntax
+    except (SyntaxError, ValueError, LookupError, AttributeError):  # none, or not Python
         given = [x for x in inputs[: op.shown_inputs] if x != NOTHING]
         formula, declared = call(op.name, *given), ""
     if declared.endswith(")") or not declared:
         unsaid = {name: x for name, x in node.options.items() if f"{{{name}}}" not in declared}
-        formula = _with_settings(formula, list(_settings(node, unsaid, rest)))
+        settings = [at(index_parts(x, rest)) for name, x in unsaid.items() if _is_index(name, x)]
+        settings += [setting(name, literal(x)) for name, x in worth_saying(node, unsaid)]
+        formula = _with_settings(formula, settings)
     if formula in inputs:  # a copy: it keeps its own shape and value
         return formula
     out = symbol("", node.values[-1])
@@ -173,27 +175,23 @@ def _convert(tree: ast.expr, fields: Fields) -> Sequence[Expression]:
     raise ValueError("a formula has no way to write this")
 
 
-def _settings(
-    node: Node, options: Mapping[str, Any], rest: Sequence[Expression]
-) -> Iterator[Expression]:
-    """Of the options that a formula leaves out, those that a reader needs."""
+def worth_saying(node: Node, options: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+    """Those of an op's options that a reader needs: not the usual, nor what the shapes tell."""
     for name, value in options.items():
-        if _is_index(name, value):
-            yield at(index_parts(value, rest))
-        elif isinstance(value, dict):
-            yield from _settings(node, value, rest)
+        if isinstance(value, dict):  # a group, such as a window's stride and padding
+            yield from worth_saying(node, value)
         elif name == "axis":
             axes = value if isinstance(value, tuple) else () if value is None else (value,)
             ndim = max(len(shape_of(x)) for x in (node.values[0], node.values[-1]))
             along_rows = "softmax" in node.op.name and value in (-1, ndim - 1)
             if 0 < len(axes) < ndim and not along_rows:
-                yield setting(name, literal(axes[0] if len(axes) == 1 else axes))
+                yield name, axes[0] if len(axes) == 1 else axes
         elif name == "size" and (type(value) is int or len(node.parents) > 1):
             continue  # only a pooling window's size cannot be read from the shapes
         elif isinstance(value, int | float | str | tuple) and name not in _TOLD_BY_SHAPES:
             usual = node.op.defaults.get(name, _USUAL.get(name))
             if _once(value) != _once(usual):
-                yield setting(name, literal(_once(value)))
+                yield name, _once(value)
 
 
 def _once(value: Any) -> Any:

@@ -18,7 +18,7 @@ from ...autograd.handle import Handle
 from ...autograd.modes import Recording, tracing
 from ...autograd.ops.indexing import Patch
 from ...autograd.tensor import wrap
-from ...autograd.walk import run_rules
+from ...autograd.walk import broadcast_axes, run_rules
 from .expressions import (
     ZERO,
     Call,
@@ -34,7 +34,6 @@ from .expressions import (
     size,
     swap,
 )
-from .marking import is_sign
 from .parsing import at, fill_formula, index_parts, inputs_of, literal, symbol
 from .simplifying import factor_out, simplify
 from .text import text, width
@@ -90,19 +89,9 @@ def backward_formulas(
     return rules
 
 
-def local_gradient(node: Node, position: int, names: Mapping[Node, str]) -> str | None:
-    """A label for an edge: for scalars the local gradient, else the rule with □ as the upstream."""
-    if node.plan is None:
-        return None
-    upstream = Symbol("□", shape=shape_of(node.values[-1]))
-    rule = backward_formulas(node, names, upstream).get(position)
-    if rule is None:
-        return None
-    if rule.local is None:
-        return text(rule.formula)
-    if rule.shape == ():
-        return text(rule.local)
-    return text(rule.formula if is_sign(rule.local) else call("*", upstream, rule.local))
+def summed_axes(shape: tuple[int, ...], stretched: tuple[int, ...]) -> tuple[int, ...]:
+    """The axes along which an input was broadcast, and its gradient is therefore summed."""
+    return tuple(axis for axis in broadcast_axes(shape, stretched) or () if stretched[axis] != 1)
 
 
 def or_zeros(value: Array) -> Array:

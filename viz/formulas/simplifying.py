@@ -130,6 +130,14 @@ def factor_out(expression: Expression, factor: Expression) -> Expression | None:
     return rest and (product * Product.of(rest)).written()
 
 
+def spread_evenly(rule: Expression) -> Expression | None:
+    """If a rule is `g · ones`, as that of a sum or a mean is, the g that each entry gets."""
+    match rule:
+        case Call("*", (each, Call("ones"))):
+            return each
+    return None
+
+
 def _simplified(part: Expression) -> Expression:
     """One part, whose arguments are simple already. It keeps what is known of its value."""
     result = _rewritten(part)
@@ -170,6 +178,8 @@ def _rewritten(part: Expression) -> Expression:
         case Call("expand", (a, *_)):
             ones = Call("ones", (), shape=part.shape, value=np.broadcast_to(1, part.shape or ()))
             return a if a.shape == part.shape else (Product.of(a) * Product.of(ones)).written()
+        case Call("fold", (Call("*", (routed, Call("winners", (x, *_)))), *_)):
+            return call("unpool", routed, x)
         case Call("sum", (Call("=="), *_)) if part.value is not None and np.all(part.value <= 1):
             return ONE  # the number of entries that tie for a maximum
     return part

@@ -3,10 +3,8 @@
 import re
 import unicodedata
 
+from ..numbers import SUBSCRIPTS, SUPERSCRIPTS
 from .typesetting import Typesetter
-
-_RAISED = str.maketrans("0123456789−⊤", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻ᵀ")
-_LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 
 class Text(Typesetter):
@@ -56,7 +54,7 @@ class Text(Typesetter):
 
     def script(self, base: str, script: str, *, raised: bool) -> str:
         if re.fullmatch(r"−?[0-9]+|⊤", script):
-            small = script.translate(_RAISED if raised else _LOWERED)
+            small = script.translate(SUPERSCRIPTS if raised else SUBSCRIPTS)
             return self.row(base, small + f"\n{' ' * len(small)}" * base.count("\n"))
         return self.row(
             base, "^", self.fenced("()", script) if re.search("[ −/]", script) else script

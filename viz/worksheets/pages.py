@@ -1,13 +1,13 @@
 """Worksheets and their key, as HTML pages that are ready to print and need no network."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from html import escape
 from importlib.resources import files
 
 from ...autograd.graph import Array, Node
 from ...autograd.ops.products import matvec
 from ..drawing import Drawing, draw_nodes
+from ..drawing.layout import render_svgs
 from ..explaining import as_html, explain
 from ..formulas import Expression, Symbol, fill_formula, mathml
 from ..formulas.expressions import Partial, call
@@ -70,7 +70,7 @@ def _pictures(problems: Sequence[Problem], blanks: Sequence[str] = ()) -> list[s
     def drawn(number: int, problem: Problem) -> Drawing:
         return draw_nodes(
             [problem.result.node],
-            problem.names(),
+            problem.names,
             gradients=problem.gradients,
             blanks=blanks,
             prefix=f"p{number}-",
@@ -79,9 +79,7 @@ def _pictures(problems: Sequence[Problem], blanks: Sequence[str] = ()) -> list[s
             max_nodes=300,
         )
 
-    drawings = [drawn(number, problem) for number, problem in enumerate(problems)]
-    with ThreadPoolExecutor(4) as pool:  # each layout is a process of Graphviz's
-        return list(pool.map(lambda drawing: drawing.svg, drawings))
+    return render_svgs([drawn(number, problem).dot for number, problem in enumerate(problems)])
 
 
 def _longest_path(problem: Problem) -> int:
@@ -92,7 +90,7 @@ def _longest_path(problem: Problem) -> int:
 
 
 def _question(number: int, problem: Problem) -> str:
-    definitions = ", &ensp;".join(map(_math, _definitions(problem, problem.names())))
+    definitions = ", &ensp;".join(map(_math, _definitions(problem, problem.names)))
     given = [_equals(Symbol(name), value, problem) for name, value in problem.given.items()]
     notes = [] if problem.is_round else ["Round to three significant digits."]
     if problem.has_kink:
@@ -118,7 +116,7 @@ def _definitions(problem: Problem, names: Names) -> list[Expression]:
 
 
 def _blanks(problem: Problem) -> str:
-    names = problem.names()
+    names = problem.names
     top = names[problem.result.node]
     asked = [Symbol(top), *[Partial(top, names[node]) for node in problem.inputs]]
     lines = [f'<span>{_math(x)} =<span class="blank"></span></span>' for x in asked]
@@ -128,7 +126,7 @@ def _blanks(problem: Problem) -> str:
 
 def _results(problem: Problem, every: bool = False) -> str:
     """The result and the inputs' gradients or, for marking a graph, `every` value and gradient."""
-    names = problem.names()
+    names = problem.names
     top = names[problem.result.node]
     steps = problem.steps if every else problem.steps[-1:]
     values = [_equals(Symbol(names[node]), node.values[-1], problem) for node in steps]
@@ -141,7 +139,7 @@ def _results(problem: Problem, every: bool = False) -> str:
 
 
 def _working(problem: Problem) -> str:
-    problem.result.name = problem.names()[problem.result.node]
+    problem.result.name = problem.names[problem.result.node]
     steps = [
         step for step in explain(problem.result, limit=1000) if step.kind in ("backward", "sum")
     ]

@@ -3,6 +3,7 @@
 import random
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -56,6 +57,7 @@ class Problem:
         answers = [*[node.values[-1] for node in self.steps], *self.gradients.values()]
         self._answers = np.concatenate([np.ravel(x) for x in answers]).astype(float)
 
+    @cached_property
     def names(self) -> Names:
         """The names in the statement, the picture and the key."""
         return name_nodes(self.nodes, {self.result.node: self.result.name or "L"})

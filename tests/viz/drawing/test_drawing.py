@@ -204,7 +204,7 @@ def test_every_op_draws():
         ids = drawing.ids(out.node)
         assert ids.box and bool(ids.op) == bool(out.node.op), row
         sources.append(drawing.dot)
-    assert render("".join(sources), "svg").count(b"</svg>") == len(ROWS)  # one process for all
+    assert render("svg", *sources).count(b"</svg>") == len(ROWS)  # one process for all
 
 
 def test_several_outputs_share_a_picture():

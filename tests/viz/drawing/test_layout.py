@@ -67,7 +67,7 @@ def test_with_no_graphviz_at_all_dot_still_works(drawing, tmp_path, monkeypatch)
 
 def test_a_complaint_of_graphviz_is_passed_on(either_graphviz):
     with pytest.raises(cg.ChalkgradError, match="could not draw"):
-        layout.render("digraph {", "svg")
+        layout.render("svg", "digraph {")
 
 
 @pytest.fixture

@@ -169,7 +169,7 @@ def test_a_function_class_shows_only_the_tensors_that_it_was_given():
     y = Scaled.apply(x, 3)
     steps = viz.explain(y)
     assert said(steps[0]) == "1. The inputs x = 2"
-    assert "Back through y = Scaled(x), to x ∂y/∂x = 6x = 6 · 2 = 12" in said(steps)
+    assert "Back through y = Scaled(x), to x ∂y/∂x = ∂y/∂y · 6x = 1 · 6 · 2 = 1 · 12 = 12" in said(steps)
 
 
 def test_a_hook_that_changes_a_gradient_is_a_step():

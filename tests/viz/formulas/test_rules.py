@@ -33,7 +33,7 @@ def label(out, position=0, **tensors):
         (cg.cos, "−sin(x)"),
         (cg.tanh, "1 − y²"),
         (cg.sigmoid, "y · (1 − y)"),
-        (cg.relu, "x > 0"),
+        (cg.relu, "[x > 0]"),
         (cg.floor, "0"),
         (lambda x: nn.functional.leaky_relu(x, 0.1), "[x > 0] + 0.1 · [x ≤ 0]"),
     ],
@@ -46,13 +46,13 @@ def test_derivatives_of_one_number(function, derivative):
 
 def test_vectors_are_columns_after_a_matrix_and_rows_before_one():
     W, x = leaf(np.ones((2, 2))), leaf(np.ones(2))
-    assert [label(W @ x, at, W=W, x=x) for at in (0, 1)] == ["□ · xᵀ", "Wᵀ · □"]
-    assert [label(x @ W, at, W=W, x=x) for at in (0, 1)] == ["□ · Wᵀ", "xᵀ · □"]
+    assert [label(W @ x, at, W=W, x=x) for at in (0, 1)] == ["δ · xᵀ", "Wᵀ · δ"]
+    assert [label(x @ W, at, W=W, x=x) for at in (0, 1)] == ["δ · Wᵀ", "xᵀ · δ"]
 
 
 def test_a_term_for_ties_shows_only_where_there_is_one():
     a, b, c = leaf(1.0), leaf(2.0), leaf(1.0)
-    assert label(cg.maximum(a, b), a=a, b=b) == "a > b"
+    assert label(cg.maximum(a, b), a=a, b=b) == "[a > b]"
     assert label(cg.maximum(a, c), a=a, b=c) == "[a > b] + 1/2 · [a = b]"
 
 
@@ -60,7 +60,7 @@ def test_formulas_outlive_the_large_arrays():
     W, x = leaf(np.ones((40, 40))), leaf(np.ones((40, 40)))
     y = W @ x
     y.sum().backward()
-    assert label(y, W=W, x=x) == "□ · xᵀ"
+    assert label(y, W=W, x=x) == "δ · xᵀ"
 
 
 def test_a_users_op_gets_formulas_from_its_declaration():
