@@ -4,6 +4,7 @@ The student's code can write any reply that it likes. So a reply is only ever re
 checked and as text to be shown.
 """
 
+import re
 import signal
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -33,6 +34,7 @@ class Attempt:
     parameters: list[Any] = field(default_factory=list)
     printed: str = ""
     forbidden: str | None = None  # an autograd library that the code tried to import
+    not_found: str | None = None  # a module that it needs, and that is not there
     stopped_by: Mistake | None = None
 
 
@@ -44,6 +46,7 @@ class Caller:
     definitions: Definitions
     sandbox: Sandbox
     allowed: dict[str, str]
+    gradient_count: int
 
     def call(
         self, functions: list[tuple[str, str]], cases: list[tuple[tuple[Any, ...], list[Arrays]]]
@@ -53,6 +56,7 @@ class Caller:
             "modules": self.definitions.plan(functions),
             "functions": functions,
             "returns gradients": bool(self.exercise.loss),
+            "gradients": self.gradient_count,
             "cases": cases,
         }
         memory = int(self.exercise.memory_mb * MEGABYTE)
@@ -87,10 +91,12 @@ class Caller:
                     attempt.forbidden = library[:40]
                 case ["skipped", str(path), int(number), str(reason)]:
                     self.definitions.record_failure(path, number, reason[:300])
+                    attempt.not_found = attempt.not_found or _module_not_found(reason)
                 case ["wrong form", str(what)]:
                     attempt.stopped_by = self._wrong_form(what[:100], output_count)
                 case ["raised", str(kind), str(text), list(places)]:
                     attempt.stopped_by = self._raised(running, kind[:60], text[:500], places[-40:])
+                    attempt.not_found = _module_not_found(text) or attempt.not_found
                 case _:
                     text = f"{running} wrote to a file that belongs to the grader."
                     attempt.stopped_by = Mistake("crashed", text)
@@ -137,7 +143,7 @@ class Caller:
         feedback = f"{running} raised {kind}: {text}{trace}"
         if kind == "PermissionError":
             feedback += "\nWhile it is marked, your code cannot use your files or the network."
-        if kind in ("NameError", "AttributeError", "ImportError"):
+        if kind in ("NameError", "AttributeError", "ImportError", "ModuleNotFoundError"):
             names = [word for word in text.split("'")[1::2] if word.isidentifier()]
             for skipped in filter(None, map(self.definitions.why_missing, names)):
                 feedback += f"\nIt is missing because {skipped.where} failed: {skipped.reason}"
@@ -151,3 +157,8 @@ class Caller:
                 case [str(label), int(line)] if quote := self.definitions.quote(label, line):
                     quotes.append("\n    {}:  {}".format(*quote))
         return "".join(list(dict.fromkeys(quotes))[-3:])
+
+
+def _module_not_found(message: str) -> str | None:
+    match = re.search(r"No module named '(?:submission\.)?([\w.]{1,80})'", message)
+    return match[1] if match else None

@@ -1,9 +1,10 @@
 """Draw an exercise's inputs, and work out the right answers with the engine."""
 
+import contextlib
 import copy
 import inspect
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from .exercise import Exercise
 from .runner import wire
 
 DRAWS = 3  # one draw of small inputs can miss a mistake: all of a ReLU's may be positive
+NUDGE = 1e-9  # off a kink, relative to the size of the inputs
 
 Arrays = tuple[np.ndarray, ...]
 
@@ -31,6 +33,7 @@ class Case:
     outputs: Arrays
     upstreams: list[Arrays]  # the first decides; the rest help to name a mistake
     gradients: Arrays  # for the first upstream
+    also_right: tuple[Arrays, ...] = ()  # where the inputs lie on a kink or a tie
 
     def true_gradients(self, arguments: tuple[Any, ...], upstream: Arrays) -> Arrays:
         """The reference's gradients, also at arguments that the checker has altered."""
@@ -75,7 +78,33 @@ def _draw_case(exercise: Exercise, rng: np.random.Generator) -> Case:
         )
     if exercise.loss and [out.size for out in outputs] != [1]:
         raise exercise.error("with loss=, the reference must return one number.")
-    return Case(exercise, names, arguments, wrt, outputs, upstreams, gradients)
+    case = Case(exercise, names, arguments, wrt, outputs, upstreams, gradients)
+    with contextlib.suppress(Exception):  # the reference may refuse inputs past its domain's edge
+        case = replace(case, also_right=_other_sides(case))
+    return case
+
+
+def _other_sides(case: Case) -> tuple[Arrays, ...]:
+    """The gradients on each side of a kink, such as ReLU's at 0, and their mean.
+
+    Nudging up or down chooses the side. Nudging by a rising or falling ramp breaks ties in favour
+    of the last entry or the first.
+    """
+    sides = []
+    for ramp in ((1, 2), (2, 1), (-1, -2), (-2, -1)):
+        arguments = list(case.arguments)
+        for i in case.wrt:
+            x = arguments[i]
+            step = NUDGE * (float(np.abs(x).max()) or 1)
+            arguments[i] = np.asarray(x + step * np.linspace(*ramp, x.size).reshape(x.shape))
+        sides.append(case.true_gradients(tuple(arguments), case.upstreams[0]))
+    sides.append(tuple(np.mean(each, axis=0) for each in zip(*sides)))
+    size = max(np.abs(gradient).max() for gradient in case.gradients)
+    return tuple(
+        side
+        for side in sides
+        if any(np.abs(a - b).max() > 1e-3 * size for a, b in zip(side, case.gradients))
+    )
 
 
 def _draw_arguments(exercise: Exercise, rng: np.random.Generator) -> tuple[Any, ...]:

@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import os
+import sys
 from concurrent.futures import Executor, as_completed
 from dataclasses import dataclass
 from pathlib import Path
@@ -73,13 +74,13 @@ def grade(
         progress: Show a progress bar.
     """
     file, source, out = AssignmentFile.read(assignment), Path(submissions), Path(out)
-    title, points = (loaded := file.run()).title, loaded.points
+    loaded = file.run()
     if source.resolve() == out.resolve():
         raise InputError("the results need a folder of their own, apart from the submissions.")
     if jobs is not None and (jobs < 1 or executor):
         raise InputError("jobs must be 1 or more, and is for marking on this machine only.")
     if gradebook:
-        gradebook.check(points, out)
+        gradebook.check(loaded.points, out)
     handed_in, strays = read_class(source, leave_out=(file.path, out))
     private = (file.path, source, out, *([gradebook.path] if gradebook else []))
     sandbox = Sandbox("none") if unconfined else Sandbox.of_this_system(*private)
@@ -108,8 +109,8 @@ def grade(
         notices += _write_table(out / name, content, journal)
     pages = page_names([each.student for each in results])
     for result, page in zip(results, pages):
-        _write_if_changed(out / "feedback" / page, feedback_page(title, result).encode())
-    write_atomically(out / "overview.html", overview_page(title, results, pages, notices))
+        _write_if_changed(out / "feedback" / page, feedback_page(loaded.title, result).encode())
+    write_atomically(out / "overview.html", overview_page(loaded.title, results, pages, notices))
     files = [*(out / name for name in tables), out / "overview.html", out / "feedback"]
     return Grades(results, len(handed_in) - len(waiting), notices, files)
 
@@ -162,6 +163,8 @@ def _mark_all(
         for future in futures:
             future.cancel()
         stop_children()
+        if progress:
+            print("What is marked is saved: run this again to go on.", file=sys.stderr)
         raise
     if failures:
         student, error = failures[0]

@@ -1,25 +1,20 @@
-"""Pick out of a submission the statements that an exercise's functions need, and no others.
-
-This only reads the code. Starting from the functions' names, it follows each global name to the
-statements that define it. A training loop defines nothing that a layer needs, so it never runs.
-"""
+"""Plan what to load from a submission's files, and keep a record of what was left out."""
 
 import ast
 import base64
-import bisect
-import builtins
+import contextlib
 import difflib
 import marshal
 import threading
 import warnings
 from collections import defaultdict
-from collections.abc import Iterable
-from pathlib import PurePosixPath
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from .parsing import Unparsed, parse_cell
 from .results import Skipped
-from .statements import DEFINITIONS, IMPORTS, Statement, split_imports
+from .runner.importer import module_parts
+from .slicing import File
+from .statements import DEFINITIONS, IMPORTS, Statement
 from .submissions import Cell, Submission
 
 MAX_LISTED = 100  # skipped statements in the feedback, for each file
@@ -34,134 +29,60 @@ class Step(NamedTuple):
     code: str
     is_assignment: bool
 
-
-class File:
-    """The statements of one file, and which of them bind each name."""
-
-    def __init__(self, cells: Iterable[Cell]) -> None:
-        self.statements: list[Statement] = []
-        self.unparsed: list[Unparsed] = []
-        self.binders: dict[str, list[int]] = defaultdict(list)
-        self.used: set[int] = set()
-        self.failed: dict[int, str] = {}
-        for cell in cells:
-            nodes, unparsed = parse_cell(cell)
-            self.unparsed += unparsed
-            for node in nodes:
-                for single in split_imports(node):
-                    self._add(Statement(cell, single))
-
-    def _add(self, statement: Statement) -> None:
-        try:
-            names = statement.names
-        except RecursionError:
-            self.unparsed.append(
-                Unparsed(statement.cell, statement.node.lineno, "too deeply nested")
-            )
-            return
-        for name in names:
-            self.binders[name].append(len(self.statements))
-        self.statements.append(statement)
-
-    def defines(self, name: str) -> bool:
-        return any(name in self.statements[i].own_names for i in self.binders.get(name, ()))
-
-    def needed_for(self, names: Iterable[str]) -> set[int]:
-        """The numbers of the statements that must run for `names` to work."""
-        end = len(self.statements)
-        needed: set[int] = set()
-        waiting = [(name, end) for name in names]
-        unseen = {name: list(numbers) for name, numbers in self.binders.items()}
-        # `from numpy import *` changes what `sum` and `max` mean, though they look defined.
-        if any(
-            getattr(self.statements[i].node, "module", "") == "numpy" for i in unseen.get("*", ())
-        ):
-            waiting.append(("*", end))
-        while waiting:
-            name, before = waiting.pop()
-            if name not in self.binders and not hasattr(builtins, name):
-                name, before = "*", end
-            for number in self._take_binders(before, unseen.get(name, [])):
-                if number not in needed and self._can_run(number):
-                    needed.add(number)
-                    needs = self.statements[number].needs
-                    waiting += [(name, number) for name in needs.now]
-                    waiting += [(name, end) for name in needs.later]
-        return needed
-
-    def _take_binders(self, before: int, unseen: list[int]) -> list[int]:
-        """Take from `unseen` the binders that give a name its value at statement `before`."""
-        stop = bisect.bisect_left(unseen, before)
-        start = stop
-        while start > 0:
-            start -= 1
-            node = self.statements[unseen[start]].node
-            if isinstance(node, DEFINITIONS) and self._can_run(unseen[start]):
-                taken = unseen[start:stop]
-                del unseen[start + 1 : stop]  # it stays, to hide the drafts above it next time too
-                return taken
-        taken = unseen[:stop]
-        del unseen[:stop]
-        return taken
-
-    def _can_run(self, number: int) -> bool:
-        statement = self.statements[number]
-        try:
-            needs = statement.needs
-        except SyntaxError as error:  # some, such as a stray `return`, show only on compiling
-            self.failed[number] = f"SyntaxError: {error.msg}"
-            return False
-        is_training = isinstance(statement.node, ast.For) and any(
-            name.endswith(("forward", "backward")) for name in needs.words
-        )
-        return not is_training
-
-    def step(self, number: int) -> Step:
-        statement = self.statements[number]
+    @classmethod
+    def of(cls, number: int, statement: Statement) -> "Step":
         may_import = any(isinstance(node, IMPORTS) for node in ast.walk(statement.node))
         is_assignment = not (may_import or isinstance(statement.node, DEFINITIONS))
-        return Step(number, base64.b64encode(marshal.dumps(statement.code)).decode(), is_assignment)
+        return cls(number, base64.b64encode(marshal.dumps(statement.code)).decode(), is_assignment)
+
+
+@contextlib.contextmanager
+def _compiling() -> Iterator[None]:
+    with _PARSER, warnings.catch_warnings(action="ignore"):
+        yield
 
 
 class Definitions:
     """All the code of a submission, and a record of which parts were loaded."""
 
     def __init__(self, submission: Submission) -> None:
-        with _PARSER, warnings.catch_warnings(action="ignore"):
+        with _compiling():
             self.files = {path: File(cells) for path, cells in submission.files.items()}
         self._cells = {cell.label: cell for cells in submission.files.values() for cell in cells}
 
-    def files_defining(self, name: str) -> list[str]:
-        """The files that define `name`. Exact copies count once."""
-        texts = {
-            tuple(dict.fromkeys(each.cell.text for each in file.statements)): path
-            for path, file in reversed(self.files.items())
-            if file.defines(name)
-        }
-        return sorted(texts.values())
+    def files_defining(self, name: str, beside: Sequence[str]) -> list[str]:
+        """A file for each version of `name`. Of copies, the one that has most of `beside` too."""
+        paths = [path for path, file in self.files.items() if file.defines(name)]
+        if len(paths) < 2:
+            return paths
+        paths.sort(key=lambda path: sum(map(self.files[path].defines, beside)))
+        with _compiling():
+            return sorted({self.files[path].version_of(name): path for path in paths}.values())
 
-    def rivals(self, names: list[str]) -> list[tuple[str, str]]:
-        """Pairs of a file that was used and one that was not, but looks like another version."""
-        used = [path for path, file in self.files.items() if any(map(file.defines, names))]
-        used = [path for path in used if self.files[path].used]
-        by_stem = {PurePosixPath(path).with_suffix(""): path for path in used}
+    def rivals(self, names: list[str]) -> list[list[str]]:
+        """Groups of files that look like versions of one another, and of which some were used."""
+        groups = defaultdict(list)
+        for path, file in self.files.items():
+            if not path.endswith("__init__.py"):
+                groups[module_parts(path)[-1].removesuffix("_ipynb")].append(path)
+            for name in filter(file.defines, names):
+                groups[name, "defined"].append(path)
+        distinct = dict.fromkeys(tuple(paths) for paths in groups.values() if len(paths) > 1)
         return [
-            (twin or used[0], path)
-            for path, file in self.files.items()
-            if used and not file.used
-            if (twin := by_stem.get(PurePosixPath(path).with_suffix("")))
-            or any(map(file.defines, names))
+            [path if self.files[path].used else f"{path} (not used)" for path in sorted(paths)]
+            for paths in distinct
+            if any(self.files[path].used for path in paths)
         ]
 
     def plan(self, functions: list[tuple[str, str]]) -> dict[str, list[Step]]:
         """For functions given as (file, name), list the statements to run in each file."""
-        with _PARSER, warnings.catch_warnings(action="ignore"):
-            needed: dict[str, set[int]] = {}
-            words: set[str] = set()
+        needed: dict[str, set[int]] = {}
+        words: set[str] = set()
+        with _compiling():
             for _ in range(MAX_IMPORT_DEPTH):  # each round reaches the files that the last imports
                 for path, file in self.files.items():
                     names = {name for home, name in functions if home == path}
-                    if _is_named(path, words):
+                    if module_parts(path)[-1] in words:  # an import may mean this file
                         names |= words & file.binders.keys() or {"*"}
                     if names:
                         needed[path] = file.needed_for(names)
@@ -170,17 +91,26 @@ class Definitions:
                     words.update(*(self.files[path].statements[i].needs.words for i in numbers))
                 if len(words) == known or len(self.files) == 1:
                     break
-            for path, numbers in needed.items():
-                self.files[path].used |= numbers
-            return {path: [*map(self.files[path].step, sorted(needed[path]))] for path in needed}
+        steps = {}
+        for path, numbers in needed.items():
+            file = self.files[path]
+            file.used |= numbers
+            steps[path] = [Step.of(number, file.statements[number]) for number in sorted(numbers)]
+        return steps
+
+    def globals_read(self, path: str, function: str) -> set[str]:
+        """The file's own variables that the last definition of `function` reads."""
+        file = self.files[path]
+        numbers = [number for number in file.binders[function] if number in file.used]
+        return {
+            name
+            for number in numbers[-1:]
+            for name in filter(file.defines, file.statements[number].needs.later)
+        }
 
     def quote(self, label: str, line: int) -> tuple[str, str] | None:
         """Where a line of the submission is, and what it says. None for any other line."""
-        lines = (
-            self._cells[label].text.split("\n", line)
-            if label in self._cells and 0 < line < 10**7
-            else []
-        )
+        lines = self._cells[label].text.split("\n") if label in self._cells else []
         if not 0 < line <= len(lines):
             return None
         return f"{label}, line {line}", lines[line - 1].strip()[:120]
@@ -199,7 +129,7 @@ class Definitions:
             for number in reversed(file.binders.get(name, ())):
                 if number in file.failed:
                     statement = file.statements[number]
-                    return self._skipped(statement.cell, statement.node.lineno, file.failed[number])
+                    return self._skipped(statement.cell, statement.line, file.failed[number])
         return None
 
     def name_like(self, name: str) -> str | None:
@@ -221,7 +151,7 @@ class Definitions:
                 continue
             reasons = {(piece.cell, piece.line): piece.reason for piece in file.unparsed}
             for number, statement in enumerate(file.statements):
-                place = statement.cell, statement.node.lineno
+                place = statement.cell, statement.line
                 if number in file.failed:
                     reasons[place] = file.failed[number]
                 elif number in file.used:
@@ -238,15 +168,6 @@ class Definitions:
 
     def _skipped(self, cell: Cell, line: int, reason: str) -> Skipped:
         return Skipped(*(self.quote(cell.label, line) or (cell.label, "")), reason)
-
-
-def _is_named(path: str, words: set[str]) -> bool:
-    """Whether an import among `words` could mean the file at `path`."""
-    file = PurePosixPath(path)
-    return (
-        file.suffix == ".py"
-        and (file.parent.name if file.stem == "__init__" else file.stem) in words
-    )
 
 
 def _is_remark(node: ast.stmt) -> bool:

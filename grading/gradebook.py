@@ -114,16 +114,16 @@ class Gradebook:
 
     def _find_column(self, wanted: str | None) -> int:
         if self.system == "canvas":
-            matches = {i: CANVAS_ASSIGNMENT.fullmatch(title) for i, title in enumerate(self.titles)}
-            choices = [i for i, match in matches.items() if match]
-            short = {i: match[1] for i, match in matches.items() if match}
-            found = choices
+            matches = enumerate(map(CANVAS_ASSIGNMENT.fullmatch, self.titles))
+            short = {i: match[1] for i, match in matches if match}
+            choices = found = list(short)
         else:
             choices, short = list(range(2, len(self.titles))), {}
             found = [i for i in choices if self.titles[i] == "grade"]
         if wanted is not None:
-            everything = range(2, len(self.titles))
-            found = [i for i in everything if _plain(wanted) in (self.titles[i], short.get(i))]
+            # Canvas makes a new assignment of a column that the teacher has added.
+            columns = {*choices, *range(2, len(self.titles))}
+            found = [i for i in sorted(columns) if _plain(wanted) in (self.titles[i], short.get(i))]
         if len(found) != 1:
             listed = ", ".join(repr(self.header[i]) for i in found or choices)
             advice = (

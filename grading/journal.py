@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from .results import Result
+from .results import MISSING_MODULE, Result
 
 
 class Journal:
@@ -34,8 +34,11 @@ class Journal:
         self.add(key, dataclasses.asdict(result))
 
     def is_settled(self, key: str) -> bool:
-        """Whether there is a result for `key`, with a score for every exercise."""
-        return key in self.records and self.result(key).total is not None
+        """Whether there is a result for `key` that marking again would not change."""
+        return key in self.records and all(
+            mark.score is not None and mark.mistake != MISSING_MODULE  # it may be installed by now
+            for mark in self.result(key).marks
+        )
 
     def result(self, key: str) -> Result:
         return Result.from_json(self.records[key])

@@ -51,6 +51,12 @@ def _errors(got: np.ndarray, expected: np.ndarray) -> np.ndarray:
     return np.where(np.isnan(errors), np.inf, errors)
 
 
+def _is_close(got: np.ndarray | None, expected: np.ndarray) -> bool:
+    if got is None or got.shape != expected.shape:
+        return False
+    return bool((_errors(got, expected) <= TOLERANCE).all())
+
+
 def _is_single(case: Case, got: np.ndarray) -> bool:
     arrays = [value for value in (*case.arguments, got) if isinstance(value, np.ndarray)]
     return any(array.dtype == np.float32 for array in arrays)
@@ -79,6 +85,10 @@ def judge_backward(case: Case, attempt: Attempt, calls: Sequence[int]) -> Mistak
         if isinstance(value, str):
             text = f"d{name} is {value[:60]}, but must be an array of numbers shaped like {name}."
             return Mistake("wrong return value", text)
+
+    first = list((got[0] or {}).values())
+    if any(all(map(_is_close, first, side)) for side in case.also_right):
+        return None
 
     def true_gradients(inputs: dict[str, Any], upstream: tuple) -> dict[str, np.ndarray]:
         return dict(zip(wanted, case.true_gradients(tuple(inputs.values()), upstream)))
@@ -113,12 +123,15 @@ def _students_names(case: Case, parameters: list[Any]) -> tuple[str, ...]:
 def _by_name(returned: list | dict, case: Case, names: tuple[str, ...]) -> dict[str, Any] | None:
     """Match the gradients to the arguments, or return None if they cannot be matched."""
     if isinstance(returned, dict):
+        # "dW" may mean dw, unless there is a W too.
+        fold = str.lower if len({name.lower() for name in names}) == len(names) else str
+        values = {fold(str(key)): value for key, value in returned.items()}
         found = {
-            i: returned[key]
+            i: values[key]
             for i in case.wrt
-            for name in (case.names[i], names[i])
+            for name in map(fold, (case.names[i], names[i]))
             for key in (name, f"d{name}")
-            if key in returned
+            if key in values
         }
     elif len(returned) == len(case.wrt):
         found = dict(zip(case.wrt, returned))

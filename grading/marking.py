@@ -1,16 +1,19 @@
 """Mark one submission: for each exercise, the forward and then the backward."""
 
 import hashlib
+import html
 import threading
+from collections.abc import Iterator
 from dataclasses import fields
+from pathlib import Path
 
 from .assignment import Assignment
 from .attempt import Attempt, Caller, Mistake
-from .cases import Case, draw_cases
+from .cases import Arrays, Case, draw_cases
 from .definitions import Definitions
 from .exercise import Exercise
 from .judging import judge_backward, judge_forward
-from .results import Mark, Result
+from .results import AUTOGRAD_LIBRARY, MISSING_MODULE, Mark, Result
 from .runner import wire
 from .sandbox import Sandbox, SandboxError
 from .submissions import Submission
@@ -35,24 +38,29 @@ class Marker:
             for case in self.cases[exercise.name]:
                 digest.update(wire.encode([case.arguments, case.outputs, case.gradients]))
         for file in self.assignment.allowed.values():
-            with open(file, "rb") as module:
-                digest.update(module.read())
+            digest.update(Path(file).read_bytes())
         return digest.hexdigest()
 
     def mark(self, submission: Submission) -> Result:
         definitions = Definitions(submission)
         marks = tuple(self._mark_or_hold(each, definitions) for each in self.assignment.exercises)
-        problems = [*submission.problems]
+        problems = [*submission.problems, *self._problems(marks, definitions)]
+        skipped = definitions.skipped() if any(mark.score is not None for mark in marks) else ()
+        return Result(submission.student, marks, tuple(skipped), tuple(problems))
+
+    def _problems(self, marks: tuple[Mark, ...], definitions: Definitions) -> Iterator[str]:
         if held := [mark for mark in marks if mark.score is None]:
-            problems.append(held[0].feedback)
+            yield held[0].feedback
         else:
             names = [name for each in self.assignment.exercises for name in each.functions]
-            for used, unused in definitions.rivals(names)[:5]:
-                problems.append(f"{used} was marked, and not {unused}, which adds nothing to it.")
-        if cheated := [mark.exercise for mark in marks if mark.mistake == "autograd library"]:
-            problems.append(f"An autograd library is used in: {', '.join(cheated)}.")
-        skipped = () if len(held) == len(marks) else tuple(definitions.skipped())
-        return Result(submission.student, marks, skipped, tuple(problems))
+            for paths in definitions.rivals(names)[:5]:
+                yield f"These look like versions of one file: {', '.join(paths[:5])}."
+        if cheated := [mark.exercise for mark in marks if mark.mistake == AUTOGRAD_LIBRARY]:
+            yield f"An autograd library is used in: {', '.join(cheated)}."
+        firsts = (
+            mark.feedback.partition("\n")[0] for mark in marks if mark.mistake == MISSING_MODULE
+        )
+        yield from dict.fromkeys(firsts)
 
     def _mark_or_hold(self, exercise: Exercise, definitions: Definitions) -> Mark:
         """One odd submission must neither stop the class's grades nor get a zero for our fault."""
@@ -65,7 +73,8 @@ class Marker:
             return Mark(exercise.name, None, exercise.points, "not marked", text)
 
     def _mark(self, exercise: Exercise, definitions: Definitions) -> Mark:
-        homes = {name: definitions.files_defining(name) for name in exercise.functions}
+        names = exercise.functions
+        homes = {name: definitions.files_defining(name, beside=names) for name in names}
         for name, paths in homes.items():
             if len(paths) > 1:
                 text = (
@@ -74,30 +83,41 @@ class Marker:
                 )
                 return Mark(exercise.name, None, exercise.points, "two files", text)
         functions = [(paths[0], name) for name, paths in homes.items() if paths]
-        if not homes[exercise.functions[0]]:
-            return _as_mark(exercise, 0, _missing(exercise.functions[0], definitions), Attempt())
+        if not homes[names[0]]:
+            return _as_mark(exercise, 0, _missing(names[0], definitions), Attempt())
 
-        allowed = {name: self.assignment.allowed[name] for name in exercise.allow}
-        caller = Caller(exercise, definitions, self.sandbox, allowed)
         cases = self.cases[exercise.name]
-        one_call_each = [(case.arguments, case.upstreams[:1]) for case in cases]
-        attempt = caller.call(functions, one_call_each)
+        allowed = {name: self.assignment.allowed[name] for name in exercise.allow}
+        caller = Caller(exercise, definitions, self.sandbox, allowed, len(cases[0].wrt))
+        attempt = caller.call(functions, _one_call_each(cases))
+        share, mistake = _judge(cases, attempt, caller, functions)
+        if mistake:
+            mistake = _with_stray_globals(mistake, cases[0], attempt, definitions, functions)
+        return _as_mark(exercise, share, mistake, attempt)
 
-        if mistake := _judge_forwards(cases, attempt):
-            return _as_mark(exercise, 0, mistake, attempt)
-        if attempt.stopped_by:
-            forwards = attempt
-            if exercise.forward_share and 0 < len(attempt.outputs) < len(cases):
-                forwards = caller.call(functions[:1], one_call_each)  # a backward cut them short
-            is_right = len(forwards.outputs) >= len(cases) and not _judge_forwards(cases, forwards)
-            return _as_mark(
-                exercise, exercise.forward_share * is_right, attempt.stopped_by, attempt
-            )
-        if len(functions) < len(exercise.functions):
-            mistake = _missing(exercise.functions[1], definitions)
-        else:
-            mistake = _judge_backwards(cases, attempt, caller, functions)
-        return _as_mark(exercise, exercise.forward_share if mistake else 1, mistake, attempt)
+
+def _one_call_each(cases: list[Case]) -> list[tuple[tuple, list[Arrays]]]:
+    return [(case.arguments, case.upstreams[:1]) for case in cases]
+
+
+def _judge(
+    cases: list[Case], attempt: Attempt, caller: Caller, functions: list[tuple[str, str]]
+) -> tuple[float, Mistake | None]:
+    """The share of the points that the attempt earns, and what cost it the rest."""
+    exercise = caller.exercise
+    if mistake := _judge_forwards(cases, attempt):
+        return 0, mistake
+    if attempt.stopped_by:
+        forwards = attempt
+        if exercise.forward_share and 0 < len(attempt.outputs) < len(cases):
+            forwards = caller.call(functions[:1], _one_call_each(cases))  # without the backward
+        is_right = len(forwards.outputs) >= len(cases) and not _judge_forwards(cases, forwards)
+        return exercise.forward_share * is_right, attempt.stopped_by
+    if len(functions) < len(exercise.functions):
+        mistake = _missing(exercise.functions[1], caller.definitions)
+    else:
+        mistake = _judge_backwards(cases, attempt, caller, functions)
+    return exercise.forward_share if mistake else 1, mistake
 
 
 def _judge_forwards(cases: list[Case], attempt: Attempt) -> Mistake | None:
@@ -130,6 +150,26 @@ def _unrepeatable(mistake: Mistake) -> Mistake:
     return Mistake("backward: depends on earlier calls", f"{mistake.feedback}\n{hint}")
 
 
+def _with_stray_globals(
+    mistake: Mistake,
+    case: Case,
+    attempt: Attempt,
+    definitions: Definitions,
+    functions: list[tuple[str, str]],
+) -> Mistake:
+    """Such code passes the student's own test, whose `x` it reads, so they would never guess."""
+    arguments = {*case.names, *map(str, attempt.parameters), "out", "dout", "cache"}
+    for path, function in functions:
+        if stray := sorted(definitions.globals_read(path, function) & arguments):
+            hint = (
+                f"{function} reads {', '.join(stray)} from outside the function. "
+                "Did you mean to take that from its arguments or the cache?"
+            )
+            page = mistake.html and f"{mistake.html}<p>{html.escape(hint)}</p>"
+            return Mistake(mistake.kind, f"{mistake.feedback}\n\n{hint}", page)
+    return mistake
+
+
 def _missing(name: str, definitions: Definitions) -> Mistake:
     if skipped := definitions.why_missing(name):
         text = f"{name} could not be loaded. {skipped.reason}\n    {skipped.where}:  {skipped.code}"
@@ -148,5 +188,8 @@ def _as_mark(exercise: Exercise, share: float, mistake: Mistake | None, attempt:
             "assignment does not allow that, so the exercise earns nothing. Work out the gradient "
             "yourself, and write it in NumPy."
         )
-        share, mistake = 0, Mistake("autograd library", text)
+        share, mistake = 0, Mistake(AUTOGRAD_LIBRARY, text)
+    elif attempt.not_found and mistake.kind == "raised an error":
+        text = f"The module {attempt.not_found} is neither installed here nor in the submission."
+        mistake = Mistake(MISSING_MODULE, f"{text}\n{mistake.feedback}")
     return Mark(exercise.name, share * exercise.points, exercise.points, *mistake, attempt.printed)

@@ -4,6 +4,7 @@ import functools
 import html
 import re
 import statistics
+import sys
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
@@ -36,9 +37,10 @@ MEANINGS = {
 def page_names(students: list[str]) -> list[str]:
     """A file name for each student: safe, and distinct even on a disk that ignores case."""
     taken = {"con", "prn", "aux", "nul"}  # devices on Windows
-    names = []
+    names, encoding = [], sys.getfilesystemencoding()
     for student in students:
-        stem = name = re.sub(r"[^\w.-]+", "_", student)[:60].strip(".-") or "student"
+        spelt = student.encode(encoding, "replace").decode(encoding)
+        stem = name = re.sub(r"[^\w.-]+", "_", spelt)[:60].strip(".-") or "student"
         count = 1
         while name.casefold() in taken:
             count += 1
@@ -55,7 +57,7 @@ def feedback_page(title: str, result: Result) -> str:
     body += "".join(map(_exercise, result.marks))
     if result.skipped:
         rows = (
-            [_text(where), f"<code>{_text(code)}</code>", _text(reason)]
+            [f"<small>{_text(where)}</small>", f"<code>{_text(code)}</code>", _text(reason)]
             for where, code, reason in result.skipped
         )
         body += "<h2>What was skipped</h2><p>Only the definitions that the exercises need "

@@ -63,9 +63,26 @@ def parse_cell(cell: Cell) -> tuple[list[ast.stmt], list[Unparsed]]:
     return statements, unparsed
 
 
+def _with_exported_cells(nodes: list[ast.stmt]) -> Iterator[ast.stmt]:
+    """Jupyter's export to .py turns a `%%time` cell into a call, with the code in a string."""
+    for node in nodes:
+        match node:
+            case ast.Expr(
+                ast.Call(
+                    ast.Attribute(attr="run_cell_magic"),
+                    [ast.Constant(magic), _, ast.Constant(str(text))],
+                )
+            ) if magic in PYTHON_CELL_MAGICS and isinstance(inside := _parse(text), list):
+                for each in (each for statement in inside for each in ast.walk(statement)):
+                    ast.copy_location(each, node)
+                yield from inside
+            case _:
+                yield node
+
+
 def _parse(text: str) -> list[ast.stmt] | SyntaxError:
     try:
-        return ast.parse(text).body
+        return [*_with_exported_cells(ast.parse(text).body)]
     except SyntaxError as error:
         return error
     except (RecursionError, MemoryError):
@@ -75,7 +92,7 @@ def _parse(text: str) -> list[ast.stmt] | SyntaxError:
 
 
 def _scan(text: str) -> tuple[str, list[int], list[int]]:
-    """Put `pass` for each magic. Return the text, where its statements start, and the magics."""
+    """Replace the magics. Return the text, where its statements start, and the lost lines."""
     pieces, starts, magic_lines = [], [0], []
     line, after_decorator = 0, False
     for piece in _logical_lines(text):
@@ -85,11 +102,25 @@ def _scan(text: str) -> tuple[str, list[int], list[int]]:
             after_decorator = piece.startswith("@")
         breaks = piece.count("\n")
         if magic := _MAGIC.match(piece):
-            magic_lines.append(line + 1)
-            piece = f"{magic[1]}pass" + "\n" * breaks
+            python = _as_python(magic[0].strip())
+            if not python:
+                magic_lines.append(line + 1)
+            piece = magic[1] + (python or "pass") + "\n" * breaks
         pieces.append(piece)
         line += breaks
     return "".join(pieces), starts, magic_lines
+
+
+def _as_python(magic: str) -> str | None:
+    """What a line magic amounts to, for the few that define names."""
+    python = None
+    if timed := re.fullmatch(r"%time +(.+)", magic):
+        python = timed[1]
+    elif script := re.fullmatch(r"%run +(?:-i +)?[\"']?(?:.*/)?([\w.]+)[\"']?", magic):
+        python = f"from {script[1].removesuffix('.py').replace('.', '_')} import *"
+    elif magic.startswith("%pylab"):
+        python = "import numpy, numpy as np; from numpy import *"
+    return python if python and isinstance(_parse(python), list) else None
 
 
 def _logical_lines(text: str) -> Iterator[str]:

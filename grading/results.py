@@ -4,6 +4,9 @@ import textwrap
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+# Mistakes that the teacher is told of, since the mark may be theirs to change.
+AUTOGRAD_LIBRARY, MISSING_MODULE = "autograd library", "missing module"
+
 
 class Skipped(NamedTuple):
     """A part of a submission that did not run."""

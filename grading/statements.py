@@ -7,7 +7,7 @@ import copy
 import dis
 import functools
 import inspect
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from types import CodeType
 from typing import Any, NamedTuple
@@ -17,8 +17,8 @@ from .submissions import Cell
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 IMPORTS = (ast.Import, ast.ImportFrom)
 ASSIGNMENTS = (ast.Assign, ast.AnnAssign, ast.AugAssign)
-BLOCKS = (ast.If, ast.Try, ast.With, ast.For)
-FILLING_METHODS = ("append", "extend", "insert", "update", "add", "setdefault")
+BLOCKS = (ast.If, ast.Try, ast.ExceptHandler, ast.With, ast.For)
+FILLING_METHODS = ("append", "extend", "insert", "update", "add", "setdefault", "fill", "sort")
 
 
 class Needs(NamedTuple):
@@ -36,6 +36,10 @@ class Statement:
     cell: Cell
     node: ast.stmt
 
+    @property
+    def line(self) -> int:
+        return self.node.lineno
+
     @functools.cached_property
     def names(self) -> set[str]:
         """The names that it binds or fills in. `from m import *` binds "*"."""
@@ -46,10 +50,39 @@ class Statement:
         """The names that it defines itself, rather than by importing them."""
         return set(_names(self.node, with_imports=False))
 
+    @property
+    def callees(self) -> set[str]:
+        """The functions that it calls only for their effect, as in `setup()` or `@register`."""
+        calls = getattr(self.node, "decorator_list", [])
+        if isinstance(self.node, ast.Expr) and isinstance(self.node.value, ast.Call):
+            calls = [self.node.value]
+        return {name for call in calls for name in _roots(getattr(call, "func", call))}
+
+    @functools.cached_property
+    def side_effects(self) -> set[str]:
+        """The globals that a call of this function sets or fills in, unless it tests or trains."""
+        found = set()
+        for node in () if self.uses_a_layer else ast.walk(self.node):
+            if isinstance(node, ast.Global):
+                found.update(node.names)
+            elif isinstance(node, (*ASSIGNMENTS, ast.Expr)):
+                found.update(self.needs.later.intersection(_names(node, only_fills=True)))
+        return found
+
+    @functools.cached_property
+    def uses_a_layer(self) -> bool:
+        """Whether it is, or mentions, something called a forward or a backward."""
+        return any(
+            str(getattr(node, field, "")).endswith(("forward", "backward"))
+            for node in ast.walk(self.node)
+            for field in ("id", "attr", "name")
+        )
+
     @functools.cached_property
     def code(self) -> CodeType:
         """The statement compiled, less what defines nothing. May raise SyntaxError."""
-        module = ast.Module([_pruned(self.node)], [])
+        node = _pruned(self.node) if isinstance(self.node, BLOCKS) else self.node
+        module = ast.Module([node], [])
         # Annotations are left as text, so that they need no imports.
         flags = __future__.annotations.compiler_flag
         try:
@@ -76,17 +109,29 @@ class Statement:
         return needs
 
 
-def split_imports(node: ast.stmt) -> list[ast.stmt]:
-    """Make `import a, b` two statements, so that b loads even if a fails."""
-    if not isinstance(node, IMPORTS):
-        return [node]
-    singles = [copy.copy(node) for _ in node.names]
-    for single, alias in zip(singles, node.names):
-        single.names = [alias]
-    return list(singles)
+def top_level(nodes: Iterable[ast.stmt], is_main: bool = False) -> Iterator[tuple[ast.stmt, bool]]:
+    """Each statement, and whether it stands under `if __name__ == "__main__"`."""
+    for node in nodes:
+        if isinstance(node, ast.If) and _asks_if_main(node.test) and not is_main:
+            yield from top_level(node.body, is_main=True)
+            yield from top_level(node.orelse, is_main=True)
+        elif isinstance(node, IMPORTS):
+            for alias in node.names:  # in `import a, b`, b must load even if a fails
+                single = copy.copy(node)
+                single.names = [alias]
+                yield single, is_main
+        else:
+            yield node, is_main
 
 
-def _names(node: ast.AST, with_imports: bool = True, in_loop: bool = False) -> Iterator[str]:
+def _asks_if_main(test: ast.expr) -> bool:
+    match test:
+        case ast.Compare(left, [ast.Eq()], [right]):
+            return "__name__" in (*_roots(left), *_roots(right))
+    return False
+
+
+def _names(node: ast.AST, with_imports: bool = True, only_fills: bool = False) -> Iterator[str]:
     """A loop counts only where it fills in a table: its variables are not constants."""
     if isinstance(node, DEFINITIONS):
         yield node.name
@@ -94,15 +139,15 @@ def _names(node: ast.AST, with_imports: bool = True, in_loop: bool = False) -> I
         yield from (alias.asname or alias.name.partition(".")[0] for alias in node.names)
     elif isinstance(node, ASSIGNMENTS) and node.value is not None:
         for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
-            if not in_loop or isinstance(target, ast.Subscript):
+            if not only_fills or isinstance(target, ast.Subscript):
                 yield from _roots(target)
     elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
         method = node.value.func
         if isinstance(method, ast.Attribute) and method.attr in FILLING_METHODS:
             yield from _roots(method.value)
-    elif isinstance(node, (*BLOCKS, ast.ExceptHandler)) and not _is_main_guard(node):
+    elif isinstance(node, BLOCKS):
         for inner in ast.iter_child_nodes(node):
-            yield from _names(inner, with_imports, in_loop or isinstance(node, ast.For))
+            yield from _names(inner, with_imports, only_fills or isinstance(node, ast.For))
 
 
 def _roots(target: ast.expr) -> Iterator[str]:
@@ -116,18 +161,9 @@ def _roots(target: ast.expr) -> Iterator[str]:
             yield from _roots(part)
 
 
-def _is_main_guard(node: ast.AST) -> bool:
-    return (
-        isinstance(node, ast.If)
-        and isinstance(node.test, ast.Compare)
-        and isinstance(node.test.ops[0], ast.Eq)
-        and "__name__" in (*_roots(node.test.left), *_roots(node.test.comparators[0]))
-    )
-
-
 def _pruned(node: Any) -> Any:
     """Inside `if`, `try`, `with` and `for`, put `pass` for the statements that define nothing."""
-    if isinstance(node, (*BLOCKS, ast.ExceptHandler)) and not _is_main_guard(node):
+    if isinstance(node, BLOCKS):
         node = copy.copy(node)
         for part in ("body", "orelse", "finalbody", "handlers"):
             if hasattr(node, part):

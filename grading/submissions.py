@@ -4,6 +4,7 @@ import functools
 import hashlib
 import json
 import re
+import textwrap
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
@@ -20,9 +21,10 @@ MAX_CODE = 1_000_000  # characters in one submission, not counting a notebook's 
 
 MOODLE = re.compile(r"(?P<name>.*)_(?P<id>\d+)_assignsubmission_[a-z]+_?(?P<file>.*)", re.DOTALL)
 CANVAS = re.compile(
-    r"(?:(?:LATE_)?(?P<anonymous>anon_[0-9A-Za-z]{5})|(?P<name>\w*?)(?:_LATE)?_(?P<id>\d+))"
+    r"(?:(?:LATE_)?(?P<anonymous>anon_[0-9A-Za-z]{5})|(?P<name>[\w'-]*?)(?:_LATE)?_(?P<id>\d+))"
     r"_(?:\d+_(?P<file>.+)|(?:text|link)\.html)"
 )
+WRITEFILE = re.compile(r"\s*%%(?:write)?file +(?:-a +)?[\"']?(?:\./)?([\w/-]+\.py)\b")
 
 
 class Cell(NamedTuple):
@@ -139,11 +141,21 @@ def _read(student: str, entries: list[Entry], lms_id: str | None) -> Submission:
         except InputError as error:
             problems.append(f"{path} was not read: {error}.")
         else:
-            files[path], room = cells, room - size
+            room -= size
+            files |= _by_file(path, cells)
     if not files and not problems:
         found = f", only {', '.join(others[:5])}" if any(others) else ""
         problems.append(f"There is no .py file or notebook{found}.")
     return Submission(student, files, tuple(problems[:20]), lms_id)
+
+
+def _by_file(path: str, cells: tuple[Cell, ...]) -> dict[str, tuple[Cell, ...]]:
+    """A notebook's `%%writefile` cells are files of their own, which its other cells import."""
+    found: dict[str, list[Cell]] = {path: []}
+    for cell in cells:
+        written = WRITEFILE.match(cell.text)
+        found.setdefault(f"{path}/{written[1]}" if written else path, []).append(cell)
+    return {name: tuple(cells) for name, cells in found.items()}
 
 
 def _with_zips_opened(entries: Iterable[Entry], problems: list[str]) -> Iterator[Entry]:
@@ -167,7 +179,8 @@ def _cells(path: str, data: bytes) -> tuple[Cell, ...]:
     else:
         try:
             cells = [
-                Cell(f"{path}, cell {number}", "".join(cell["source"]))
+                # Jupyter runs a cell that is indented as a whole.
+                Cell(f"{path}, cell {number}", textwrap.dedent("".join(cell["source"])))
                 for number, cell in enumerate(json.loads(data)["cells"], start=1)
                 if cell["cell_type"] == "code"
             ]

@@ -4,6 +4,7 @@ The job holds inputs and upstream gradients, and no right answers. Each result i
 as it exists, so that the parent learns how far the code got even if the process then dies.
 """
 
+import builtins
 import copy
 import inspect
 import io
@@ -18,7 +19,7 @@ from typing import Any
 import numpy as np
 
 from . import confine, wire
-from .clock import OutOfTime, time_limit
+from .clock import time_limit
 from .importer import Importer
 
 MAX_PRINTED = 2000  # characters
@@ -93,6 +94,7 @@ def _shut_doors(job: dict[str, Any], folder: Path) -> None:
 def _work(job: dict[str, Any], send: Send) -> None:
     np.random.seed(0)
     random.seed(0)
+    builtins.__dict__.update(display=print)  # a notebook has it without an import
     importer = Importer(job, send)
     sys.meta_path.insert(0, importer)
     functions = [getattr(importer.load(path), name) for path, name in job["functions"]]
@@ -104,11 +106,11 @@ def _work(job: dict[str, Any], send: Send) -> None:
             outputs, rest = _split(functions[0](*copy.deepcopy(arguments)), len(upstream), job)
             send("outputs", [_as_array(output) for output in outputs])
             if job["returns gradients"]:
-                send("gradients", _as_gradients(rest[0] if len(rest) == 1 else rest))
+                send("gradients", _as_gradients(rest[0] if len(rest) == 1 else tuple(rest), job))
             elif len(functions) == 2:
                 send("calling", 1)
                 upstream = [part[()] for part in upstream]  # a number, where the output is one
-                send("gradients", _as_gradients(functions[1](*upstream, rest[0])))
+                send("gradients", _as_gradients(functions[1](*upstream, rest[0]), job))
 
 
 def _split(result: Any, count: int, job: dict[str, Any]) -> tuple[list[Any], list[Any]]:
@@ -135,20 +137,18 @@ def _as_array(value: Any) -> np.ndarray | str | None:
     return f"an array of {array.dtype}" if value is array else f"a {type(value).__name__}"
 
 
-def _as_gradients(result: Any) -> list[Any] | dict[str, Any]:
+def _as_gradients(result: Any, job: dict[str, Any]) -> list[Any] | dict[str, Any]:
     if isinstance(result, dict):
         return {str(name): _as_array(value) for name, value in result.items()}
-    is_several = isinstance(result, tuple) or (
-        isinstance(result, list) and any(hasattr(item, "shape") for item in result)
-    )
+    is_several = isinstance(result, tuple)
+    if isinstance(result, list):  # of gradients, or the entries or rows of the only one
+        is_wrapped = len(result) == 1 and hasattr(result[0], "shape")
+        is_several = job["gradients"] > 1 or is_wrapped or any(item is None for item in result)
     return [_as_array(value) for value in (result if is_several else [result])]
 
 
 def _report(error: BaseException, send: Send) -> None:
     frames = traceback.walk_tb(error.__traceback__)
     places = [[frame.f_code.co_filename, line] for frame, line in frames]
-    if isinstance(error, OutOfTime):
-        send("raised", "OutOfTime", "", places[-40:])
-    else:
-        kind = "MemoryError" if isinstance(error, MemoryError) else type(error).__name__
-        send("raised", kind, str(error)[:500], places[-40:])
+    kind = "MemoryError" if isinstance(error, MemoryError) else type(error).__name__
+    send("raised", kind, str(error)[:500], places[-40:])

@@ -4,6 +4,7 @@ import base64
 import importlib.abc
 import importlib.util
 import marshal
+import re
 import sys
 from collections.abc import Callable
 from importlib.machinery import ModuleSpec
@@ -21,17 +22,14 @@ class Importer(importlib.abc.MetaPathFinder, importlib.abc.Loader):
 
     def __init__(self, job: dict[str, Any], send: Callable[..., None]) -> None:
         self.job, self.send = job, send
-        self.files = {_module_parts(path): path for path in job["modules"]}
+        # Where two files answer to one name, the shorter path comes first.
+        self.files = {path: module_parts(path) for path in sorted(job["modules"], key=len)}
 
     def load(self, path: str) -> ModuleType:
         """Load the file at `path` within the submission."""
-        parts = _module_parts(path)
-        name = ".".join(parts)
-        if name not in sys.modules:
-            spec = ModuleSpec(
-                name, self, loader_state=path, is_package=path.endswith("__init__.py")
-            )
-            sys.modules[name] = importlib.util.module_from_spec(spec)
+        name = ".".join(self.files[path])
+        if name not in sys.modules or sys.modules[name].__file__ != path:
+            sys.modules[name] = importlib.util.module_from_spec(self._spec(name, path))
             self.exec_module(sys.modules[name])
         return sys.modules[name]
 
@@ -51,14 +49,16 @@ class Importer(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         wanted = tuple(name.split("."))
         if wanted[0] in sys.stdlib_module_names:
             return None
-        for parts, path in sorted(self.files.items(), key=lambda file: len(file[0])):
+        for path, parts in self.files.items():
             if parts[-len(wanted) :] == wanted:
-                is_package = path.endswith("__init__.py")
-                return ModuleSpec(name, self, loader_state=path, is_package=is_package)
-        for parts in self.files:
+                return self._spec(name, path)
+        for parts in self.files.values():
             if any(parts[:end][-len(wanted) :] == wanted for end in range(len(parts))):
                 return ModuleSpec(name, self, is_package=True)  # a folder with no __init__.py
         return None
+
+    def _spec(self, name: str, path: str) -> ModuleSpec:
+        return ModuleSpec(name, self, loader_state=path, is_package=path.endswith("__init__.py"))
 
     def exec_module(self, module: ModuleType) -> None:
         assert module.__spec__ is not None
@@ -74,6 +74,13 @@ class Importer(importlib.abc.MetaPathFinder, importlib.abc.Loader):
                 self.send("skipped", path, number, f"{type(error).__name__}: {error}"[:300])
 
 
-def _module_parts(path: str) -> tuple[str, ...]:
-    parts = PurePosixPath(path).with_suffix("").parts
+def module_parts(path: str) -> tuple[str, ...]:
+    """The dotted name of a file, in parts. A notebook's ends in `_ipynb`.
+
+    Canvas renames a second upload `utils-1.py`, and a browser a second download `utils (1).py`.
+    The student's other files still import `utils`.
+    """
+    file = PurePosixPath(path)
+    stem = re.sub(r"(-\d+| ?\(\d+\))$", "", file.stem)
+    parts = (*file.parent.parts, stem if file.suffix.lower() == ".py" else stem + file.suffix)
     return (ROOT, *(part.replace(".", "_") for part in parts if part != "__init__"))

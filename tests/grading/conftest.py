@@ -5,6 +5,7 @@ import sys
 import textwrap
 
 import pytest
+
 from chalkgrad.grading import check
 from chalkgrad.grading.sandbox import Sandbox, SandboxError
 

@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+
 from chalkgrad.autograd.errors import ChalkgradError
 from chalkgrad.cli.main import main
 from chalkgrad.grading import grade, gradescope, marking
@@ -48,7 +49,7 @@ def test_a_class(course, capsys):
     course.write("class/=1+1.py", course.right.replace(".sum(", ".mean("))
     course.write("class/<b>.py", course.with_relu_doing("print('<i>'); raise OSError('<script>')"))
     course.write("class/twice.py", course.right)
-    course.write("class/twice.ipynb", course.notebook(course.right.replace("relu", "other")))
+    course.write("class/twice.ipynb", course.notebook(course.right.replace("sum(0)", "sum(1)")))
     assert main(["grade", "assignment.py", "class"]) == 0
     assert table() == [
         ["student", "relu", "affine", "total"],
@@ -72,6 +73,42 @@ def test_a_second_file_is_reported_even_if_it_changes_nothing(course, is_copy):
     grades = grade("assignment.py", "class")
     assert grades.results[0].total == 3
     assert "ada.py" in grades.notices[0] and "ada.ipynb" in grades.notices[0]
+
+
+def test_an_export_of_the_notebook_is_no_second_version(course):
+    course.write("class/ada/hw.ipynb", course.notebook("%pwd", *course.right.split("\n\n")))
+    course.write("class/ada/hw.py", f"# In[1]:\nget_ipython().system('pwd')\n{course.right}")
+    grades = grade("assignment.py", "class")
+    assert grades.results[0].total == 3
+    assert "hw.ipynb (not used), hw.py" in grades.notices[0]
+
+
+def test_versions_that_differ_only_in_a_constant_are_held(course):
+    for zero in (0, 1):
+        source = course.right.replace("(x, 0)", "(x, Z)")
+        course.write(f"class/ada/v{zero}.py", f"Z = {zero}\n{source}")
+    grade("assignment.py", "class")
+    assert table()[1] == ["ada", "", "2", ""]
+
+
+def test_two_versions_of_a_helper_file_are_reported(course):
+    course.write("class/ada/hw.py", "from utils import Z\n" + course.with_relu_doing("Z"))
+    course.write("class/ada/utils.py", "Z = 0")
+    course.write("class/ada/utils-1.py", "Z = 1")
+    assert "utils-1.py, utils.py" in grade("assignment.py", "class").notices[0]
+
+
+@pytest.mark.parametrize("where", ["top", "function"])
+def test_the_teacher_hears_of_a_package_that_is_not_installed(course, where):
+    line = "from uninstalled.special import expit\n"
+    source = (
+        line + course.with_relu_doing("expit") if where == "top" else course.with_relu_doing(line)
+    )
+    course.write("class/ada.py", source)
+    for _ in range(2):  # the second time it may have been installed
+        grades = grade("assignment.py", "class")
+        assert (grades.resumed, grades.results[0].total) == (0, 2)
+        assert "ada: The module uninstalled is neither installed" in grades.notices[0]
 
 
 def test_only_what_changed_is_marked_again(course):

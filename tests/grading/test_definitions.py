@@ -4,11 +4,12 @@ import ast
 import warnings
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
 from chalkgrad.grading import check
 from chalkgrad.grading.parsing import parse_cell
 from chalkgrad.grading.submissions import Cell
-from hypothesis import given
-from hypothesis import strategies as st
 
 NOISE = [
     "while True:\n    pass",
@@ -73,6 +74,14 @@ def test_a_notebook_full_of_noise(course):
         "def less(f): return lambda: f() - 1\n@less\ndef zero(): return 1",
         "Z = 0; print(1 / 0)\ndef zero():\n    %time 1\n    return (Z\n% 2)",
         "Z = 0\ndef zero(): return Z\nfor Z in range(1, 10**12): pass",
+        "def zero(): return Z\nif __name__ == '__main__':\n    Z = 0\n    while True: pass",
+        "Z = 0\nzero = lambda: max(Z, 0)\nif __name__ == '__main__':\n    Z = max = 1",
+        "Z = 1\ndef setup():\n    global Z\n    Z = 0\nsetup()\nzero = lambda: Z",
+        "Z = 0\ndef t():\n    global Z\n    Z = 1\n    relu_forward(Z)\nt()\nzero = lambda: Z",
+        "T = {}\ndef add(f): T['z'] = f\n@add\ndef z(): return 0\nzero = lambda: T['z']()",
+        "def zero():\n    %time z = 0\n    display(z)\n    return z",
+        "%pylab inline\nzero = lambda: sin(0)",
+        "get_ipython().run_cell_magic('time', '', 'def zero():\\n    return 0')",
     ],
 )
 def test_what_the_functions_need_is_loaded(course, definitions):
@@ -112,6 +121,36 @@ def test_the_students_other_files_are_loaded_in_the_same_way(course, line):
     course.write("ada/base.py", "ZERO = 0\nraise SystemExit")
     course.write("ada/cs231n/layers.py", f"{line}\n" + course.right.replace("(x > 0)", "gate(x)"))
     course.write("ada/run.ipynb", course.notebook("from cs231n.layers import relu_forward"))
+    assert check(course.assignment, course.folder / "ada").total == 3
+
+
+@pytest.mark.parametrize(
+    ("cells", "file"),
+    [
+        (["from gates import gate"], "gates-2.py"),
+        (["from gates import gate"], "gates (1).py"),
+        (["%run ./gates.py"], "gates.py"),
+        (["%run gates.ipynb"], "gates.ipynb"),
+        (
+            ["%%writefile gates.py\ndef gate(x): return x > 0", "from gates import gate"],
+            "unused.py",
+        ),
+        (["  def gate(x):\n      return x > 0"], "unused.py"),
+    ],
+)
+def test_other_ways_in_which_a_notebook_gets_its_helpers(course, cells, file):
+    gates = "def gate(x): return x > 0"
+    course.write(f"ada/{file}", course.notebook(gates) if file.endswith("ipynb") else gates)
+    course.write(
+        "ada/hw.ipynb", course.notebook(*cells, course.right.replace("(x > 0)", "gate(x)"))
+    )
+    assert check(course.assignment, course.folder / "ada").total == 3
+
+
+def test_a_file_and_a_notebook_of_one_name_may_share_the_work(course):
+    most, _, last = course.right.partition("def relu_backward")
+    course.write("ada/hw.py", most)
+    course.write("ada/hw.ipynb", course.notebook(f"def relu_backward{last}"))
     assert check(course.assignment, course.folder / "ada").total == 3
 
 

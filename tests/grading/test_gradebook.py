@@ -4,13 +4,14 @@ import csv
 import io
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
 from chalkgrad.autograd.errors import InputError
 from chalkgrad.grading import Gradebook, Mark, Result
 from chalkgrad.grading.pages import page_names
 from chalkgrad.grading.spreadsheet import grades_csv
 from chalkgrad.grading.submissions import Submission
-from hypothesis import given
-from hypothesis import strategies as st
 
 CANVAS = """\
 Student,ID,SIS Login ID,Section,Quiz (7),Layers (8),Current Score

@@ -1,6 +1,7 @@
 """Scores and feedback. The right gradients in these submissions are derived on paper."""
 
 import pytest
+
 from chalkgrad.autograd.errors import InputError
 from chalkgrad.grading import check
 
@@ -44,6 +45,12 @@ def test_a_mistake_costs_its_exercise_and_is_named(course, old, new, mistake, sa
         ("return np.maximum(x, 0), x", "x[x < 0] = 0; return x, x"),
         ("return dout * (x > 0)", "dout[x <= 0] = 0; return (dout,)"),
         ("return dout * (x > 0)", "return (dout * (x > 0)).tolist()"),
+        ("return dout * (x > 0)", "return [row for row in dout * (x > 0)]"),
+        ("return dout * (x > 0)", "return {'dX': dout * (x > 0)}"),
+        (
+            "dout @ w.T, x.T @ dout, dout.sum(0)",
+            "[g.tolist() for g in (dout @ w.T, x.T @ dout, sum(dout))]",
+        ),
         ("x @ w + b, (x, w)", "(x @ w + b).astype('f4'), (x.astype('f4'), w.astype('f4'))"),
         ("x @ w + b, (x, w)", "x.astype('f4') @ w + b, (x.astype('f4'), w)"),
         (
@@ -60,6 +67,40 @@ def test_other_right_ways_to_write_it(course, old, new):
 def test_feedback_uses_the_students_names(course):
     source = course.right.replace("(x, w, b):", "(x, w, bias):").replace("+ b,", "+ bias,")
     assert "dbias" in course.check(source.replace(".sum(", ".mean(")).marks[1].feedback
+
+
+def test_a_variable_of_the_students_own_test_is_pointed_out(course):
+    source = course.right.replace("x, w = cache", "_, w = cache") + "x = np.ones((4, 3))"
+    mark = course.check(source).marks[1]
+    assert mark.score == 0
+    for said in (mark.feedback, mark.feedback_html):
+        assert "affine_backward reads x from outside" in said
+
+
+@pytest.mark.parametrize(
+    ("layer", "local", "score"),
+    [
+        ("relu", "x > 0", 1),
+        ("relu", "x >= 0", 1),
+        ("relu", "np.heaviside(x, 0.5)", 1),
+        ("relu", "(x > 0) + 2 * (x == 0)", 0),
+        ("relu", "x != 0", 0),
+        ("amax", "[1, 0, 0, 0]", 1),
+        ("amax", "[0, 0, 0, 1]", 1),
+        ("amax", "(x == x.max()) / 2", 1),
+        ("amax", "x == x.max()", 0),
+    ],
+)
+def test_any_side_of_a_kink_or_a_tie_is_right(course, layer, local, score):
+    course.assign(f"Exercise('f', cg.{layer}, lambda rng: [rng.random() * np.r_[2.0, 0, -1, 2]])")
+    course.write("assignment.py", "import numpy as np\n" + course.assignment.read_text())
+    out = "x.max()" if layer == "amax" else "np.maximum(x, 0)"
+    source = f"""
+        import numpy as np
+        def f_forward(x): return {out}, x
+        def f_backward(dout, x): return dout * np.array({local})
+    """
+    assert course.check(source).total == score
 
 
 def test_state_left_between_calls_is_caught(course):

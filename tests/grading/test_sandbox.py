@@ -15,14 +15,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as arrays
+
 from chalkgrad.grading import grade
 from chalkgrad.grading import sandbox as sandbox_module
 from chalkgrad.grading.readable import readable_paths
 from chalkgrad.grading.runner import wire
 from chalkgrad.grading.sandbox import Sandbox, SandboxError
-from hypothesis import given
-from hypothesis import strategies as st
-from hypothesis.extra import numpy as arrays
 
 
 def relu_mark(course, code, unconfined=False):

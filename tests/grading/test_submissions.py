@@ -4,6 +4,7 @@ import io
 import zipfile
 
 import pytest
+
 from chalkgrad.autograd.errors import InputError
 from chalkgrad.grading import folders
 from chalkgrad.grading.submissions import read_class
@@ -32,11 +33,11 @@ LAYOUTS = {
         [("ada", None, ["hw.py", "ada (1).py", "ada.py"])],
     ),
     "Canvas": (
-        ["doeada_11_901_hw_1_2.py", "doeada_LATE_12_902_hw-1.py", "roe_bo_13_text.html"],
+        ["doeada_11_901_hw_1_2.py", "doeada_LATE_12_902_hw-1.py", "roe-bo_13_text.html"],
         [
             ("doeada (11)", "11", ["hw_1_2.py"]),
             ("doeada (12)", "12", ["hw-1.py"]),
-            ("roe_bo", "13", []),
+            ("roe-bo", "13", []),
         ],
     ),
     "Canvas, anonymous": (
