@@ -4,11 +4,32 @@ Whatever its order in memory, an array with a channel axis is a block (outer, C,
 quick only on long runs, so a short inner run is joined with the channels to make a long one.
 """
 
+import math
+
 import numpy as np
 
 from ..graph import Array
 
 LONG = 256  # a run of this many entries hides the cost of starting NumPy's inner loop
+
+
+class Blocks:
+    """Reads arrays as blocks (outer, axis, inner), in the memory order of a given one."""
+
+    def __init__(self, like: Array, axis: int = 1) -> None:
+        self.order = sorted(range(like.ndim), key=like.strides.__getitem__, reverse=True)
+        sizes, place = [like.shape[i] for i in self.order], self.order.index(axis)
+        self.outer, self.inner = sizes[:place], sizes[place + 1 :]
+        self.shape = math.prod(self.outer), sizes[place], math.prod(self.inner)
+
+    def read(self, array: Array) -> Array:
+        """The array as a block. It is copied only if its order is another."""
+        return np.ascontiguousarray(array.transpose(self.order)).reshape(self.shape)
+
+    def restore(self, block: Array) -> Array:
+        """A view of a block with the array's own axes."""
+        array = block.reshape(*self.outer, block.shape[1], *self.inner)
+        return array.transpose(*map(self.order.index, range(array.ndim)))
 
 
 def channel_sums(block: Array) -> Array:

@@ -1,4 +1,4 @@
-"""Convolution as one matrix product for each row of the output: the plain method here.
+"""Convolution as one matrix product for each row of the output: the usual method here.
 
 The textbook method copies the image once for each tap, nine times for a 3x3 window. This one
 copies it once for each column of the window, three times. The window's rows then come free: they
@@ -9,9 +9,11 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
 from ..graph import Array
-from .taps import Pair, Slide, Taps, bands, count_windows, taps_along
+from .taps import Pair, Slide, bands, count_windows, taps_along
+from .tiles import add_products, multiply, staggered
 
 BAND_BYTES = 2**21  # the copies are made a band of rows at a time, and so stay in the cache
 
@@ -32,14 +34,9 @@ def sweep(x: Array, w: Array, upstream: Array, size: Pair, slide: Slide, groups:
 
     for rows, windows in _windows(x, (height, width), size, slide, groups):
         if w is not None:
-            np.matmul(w, windows, out=y.reshape(height, groups, -1, places)[rows])
-        if upstream is None:
-            continue
-        if dw.nbytes * len(windows) <= BAND_BYTES:
-            dw += (windows @ upstream[rows].mT).sum(0)
-        else:  # the products of all these rows would be too large to hold at once
-            for window_row, upstream_row in zip(windows, upstream[rows]):
-                dw += window_row @ upstream_row.mT
+            multiply(w, windows, out=y.reshape(height, groups, -1, places)[rows])
+        if upstream is not None:
+            add_products(windows, upstream[rows], total=dw)
     return y, None if upstream is None else as_filters(dw, size)
 
 
@@ -87,35 +84,13 @@ def image_gradient(y: Array, w: Array, image: Pair, slide: Slide, groups: int) -
             if start < end:
                 filters = phases[phase][:, :, start - first : end - first]
                 seen = y[:, start:end].reshape(groups, -1, width * batch)
-                np.matmul(filters.reshape(*row_shape[:2], -1), seen, out=share)
+                multiply(filters.reshape(*row_shape[:2], -1), seen, out=share)
             else:
                 share.fill(0)
         shares = shares.reshape(len(band), groups, size[1], inputs, width, batch)
-        add_columns(x[band.start : band.stop], shares, taps)
+        for j, (windows, entries) in enumerate(taps):
+            x[band.start : band.stop, :, :, entries] += shares[:, :, j, :, windows]
     return x.reshape(image[0], groups * inputs, image[1], batch)
-
-
-def blank_columns(shape: tuple[int, ...], taps: Taps, like: Array) -> Array:
-    """An array for `copy_columns` to fill, with zeros where a tap meets the padding."""
-    copies = np.empty(shape, like.dtype)
-    for j, (windows, _) in enumerate(taps):
-        if windows.start:
-            copies[..., j, :, : windows.start, :] = 0
-        if windows.stop < shape[-2]:
-            copies[..., j, :, windows.stop :, :] = 0
-    return copies
-
-
-def copy_columns(x: Array, copies: Array, taps: Taps) -> None:
-    """Fill `copies` (..., taps, C, windows, N) with what each tap meets in x (..., C, W, N)."""
-    for j, (windows, entries) in enumerate(taps):
-        copies[..., j, :, windows, :] = x[..., entries, :]
-
-
-def add_columns(x: Array, copies: Array, taps: Taps) -> None:
-    """`copy_columns` in reverse: add each copy to the entries of x that it stands for."""
-    for j, (windows, entries) in enumerate(taps):
-        x[..., entries, :] += copies[..., j, :, windows, :]
 
 
 def _windows(
@@ -130,19 +105,29 @@ def _windows(
         return
 
     row_shape = (size[1], inputs, width, batch)
-    row_bytes = math.prod(row_shape) * x.itemsize
-    runs = bands(height, max(BAND_BYTES // (down * groups * row_bytes), size[0]))
-    depth = (len(runs[0]) - 1) * down + size[0]  # the rows of the image that one band sees
+    most = max(BAND_BYTES // (down * groups * math.prod(row_shape) * x.itemsize), size[0])
+    # Under a dilation, output rows that share image rows lie as far apart as the taps do.
+    gap = slide["dilation"][0]
+    phases = [range(phase, height, gap) for phase in range(min(gap, height))]
+    runs = [rows[band.start : band.stop] for rows in phases for band in bands(len(rows), most)]
+    longest = max(map(len, runs))
+    depth = (longest - 1) * down + size[0]  # the rows of the image that one band sees
+
+    matrices = staggered((groups, depth, size[1] * inputs, width * batch), x.dtype)
+    by_group, by_row, *steps = matrices.strides
+    shape = (longest, groups, size[0] * size[1] * inputs, width * batch)
+    overlapping = as_strided(matrices, shape, (down * by_row, by_group, *steps))
+    copies = matrices.reshape(groups, depth, *row_shape)
     taps = taps_along(1, x.shape[3], range(width), size, slide)
-    copies = blank_columns((groups, depth, *row_shape), taps, x)
-    shape = (len(runs[0]), groups, size[0] * size[1] * inputs, width * batch)
-    steps = (down * row_bytes, depth * row_bytes, width * batch * x.itemsize, x.itemsize)
-    windows = np.ndarray(shape, x.dtype, buffer=copies, strides=steps)
+    for j, (windows, _) in enumerate(taps):  # columns of padding
+        copies[:, :, j, :, : windows.start] = copies[:, :, j, :, windows.stop :] = 0
+
     for band in runs:
         first = band.start * down - slide["padding"][0][0]
-        seen = x[max(first, 0) : max(first + depth, 0)]
-        start = max(-first, 0)
-        end = start + len(seen)
+        start = min(max(-(first // gap), 0), depth)
+        seen = x[first + start * gap :: gap][: depth - start].swapaxes(0, 1)
+        end = start + seen.shape[1]
         copies[:, :start] = copies[:, end:] = 0  # rows of padding
-        copy_columns(seen.swapaxes(0, 1), copies[:, start:end], taps)
-        yield slice(band.start, band.stop), windows[: len(band)]
+        for j, (windows, entries) in enumerate(taps):
+            copies[:, start:end, j, :, windows] = seen[:, :, :, entries]
+        yield slice(band.start, band.stop, gap), overlapping[: len(band)]

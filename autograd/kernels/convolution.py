@@ -1,4 +1,4 @@
-"""The kernels of the three convolution ops. Each picks the quickest of three methods."""
+"""The kernels of the three convolution ops. Each picks the quicker of two methods."""
 
 import math
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..graph import Array
-from . import columns, patches, winograd
+from . import columns, patches
 from .channels import channel_sums, stretched
 from .layout import as_matrices, from_rows, to_rows
 from .taps import Pair, Slide, count_windows
@@ -18,7 +18,7 @@ def conv2d(x: Array, w: Array, b: Array, *, slide: Slide, groups: int) -> tuple[
     shape = (len(x), len(w), *count_windows(image, size, slide))
     if not len(x):
         return np.zeros(shape, x.dtype), None
-    method, x = choose(shape, w.shape, x.dtype, slide, groups), to_rows(x)
+    method, x = choose(shape, slide, groups), to_rows(x)
     y, _ = method.sweep(x, w, None, size, slide, groups)
     if b is not None:
         block = as_matrices(y)
@@ -39,7 +39,7 @@ def conv2d_transpose(
     """The output, and a backward pass in which the gradients share work."""
     if not len(y):
         return np.zeros((0, groups * w.shape[1], *image), y.dtype), None
-    method, y, size = choose(y.shape, w.shape, y.dtype, slide, groups), to_rows(y), w.shape[2:]
+    method, y, size = choose(y.shape, slide, groups), to_rows(y), w.shape[2:]
 
     def backward(upstream: Array, needs: tuple[bool, ...]) -> tuple[Array, ...]:
         factors = w if needs[0] else None, y if needs[1] else None
@@ -56,7 +56,7 @@ def conv2d_filters(
     shape = (y.shape[1], x.shape[1] // groups, *size)
     if not len(x):
         return np.zeros(shape, x.dtype), None
-    method = choose(y.shape, shape, x.dtype, slide, groups)
+    method = choose(y.shape, slide, groups)
     return method.sweep(to_rows(x), None, to_rows(y), size, slide, groups)[1], None
 
 
@@ -69,32 +69,19 @@ def filters_per_sample(x: Array, y: Array, size: Pair, slide: Slide, groups: int
     return dw.reshape(batch, -1, *dw.shape[1:])
 
 
-def choose(y_shape: Pair, w_shape: Pair, dtype: Any, slide: Slide, groups: int) -> Any:
-    """The module whose method suits these sizes. The limits were found by timing."""
-    batch, _, height, width = y_shape
-    outputs, inputs, rows = w_shape[0] // groups, w_shape[1], w_shape[2]
-    places = batch * width  # in one row of the output
-    narrowest = min(inputs, outputs)
-    # Winograd's rounding blurs exact zeros, so it is kept from small layers and from float64: those
-    # are the ones that people inspect and check.
-    if (
-        dtype == np.float32
-        and slide["stride"] == (1, 1)
-        and rows in winograd.SIZES
-        and height >= 4 * slide["dilation"][0]
-        and narrowest >= 16
-        and places >= max(24, narrowest // 8)
-        and math.prod(w_shape) * height * places >= 5_000_000  # the multiplications
-    ):
-        return winograd
-    return patches if slide["dilation"][0] != 1 or 2 * places <= outputs else columns
+def choose(y_shape: Pair, slide: Slide, groups: int) -> Any:
+    """The module whose method suits an output of this shape. The limit was found by timing."""
+    batch, outputs, _, width = y_shape
+    short_rows = 2 * batch * width <= outputs // groups
+    strided_and_dilated = min(slide["stride"][0], slide["dilation"][0]) > 1  # beyond columns.py
+    return patches if short_rows or strided_and_dilated else columns
 
 
 def gradients(
     method: Any, y: Array, x: Array, w: Array, image: Pair, size: Pair, slide: Slide, groups: int
 ) -> tuple[Array, Array]:
     """From the output's gradient y: the images' (if given w), and the filters' (if given x)."""
-    if w is not None and method is not patches and _mirrors_cheaply(y, w, image, slide, groups):
+    if w is not None and method is columns and _mirrors_cheaply(y, w, image, slide, groups):
         # At stride 1 the images' gradient is itself a convolution: of y, with flipped filters.
         # The filters' gradient can use the same windows of y.
         axes = zip(size, slide["dilation"], slide["padding"])
@@ -104,6 +91,7 @@ def gradients(
         dw = None if x is None else _flip(dw, groups)
     else:
         dw = None if x is None else _filter_gradient(method, x, y, size, slide, groups)
+        method = method if slide["dilation"][0] == 1 else patches  # columns.py has no such form
         dx = None if w is None else method.image_gradient(y, w, image, slide, groups)
     # An optimizer is quicker on a gradient that lies in memory as its parameter does.
     return None if dx is None else from_rows(dx), None if dw is None else np.ascontiguousarray(dw)
@@ -113,7 +101,7 @@ def _filter_gradient(
     method: Any, x: Array, y: Array, size: Pair, slide: Slide, groups: int
 ) -> Array:
     thin = groups == 1 and x.shape[1] * y.shape[1] <= 16 and size[0] > 2 * slide["stride"][0]
-    if method is columns and thin and y.size > 2**15:
+    if method is columns and thin and slide["dilation"][0] == 1 and y.size > 2**15:
         return columns.thin_filter_gradient(x, y, size, slide, fold=math.gcd(len(y), 4))
     return method.sweep(x, None, y, size, slide, groups)[1]
 

@@ -11,30 +11,8 @@ from typing import Any
 import numpy as np
 
 from ..graph import Array
-from .channels import channel_dots, channel_sums, stretched
+from .channels import Blocks, channel_dots, channel_sums, stretched
 from .layout import as_matrices, from_rows, to_rows
-
-
-class Blocks:
-    """Reads arrays (N, C, ...) as blocks (outer, C, inner), in the memory order of a given one."""
-
-    def __init__(self, like: Array) -> None:
-        self.order = sorted(range(like.ndim), key=like.strides.__getitem__, reverse=True)
-        self.sizes = [like.shape[axis] for axis in self.order]
-        place = self.order.index(1)
-        self.shape = (
-            math.prod(self.sizes[:place]),
-            like.shape[1],
-            math.prod(self.sizes[place + 1 :]),
-        )
-
-    def read(self, array: Array) -> Array:
-        """The array as a block. It is copied only if its order is another."""
-        return np.ascontiguousarray(array.transpose(self.order)).reshape(self.shape)
-
-    def restore(self, block: Array) -> Array:
-        """A view of a block in the shape (N, C, ...)."""
-        return block.reshape(self.sizes).transpose(*map(self.order.index, range(len(self.order))))
 
 
 def batch_moments(x: Array) -> tuple[Array, Any]:
@@ -89,25 +67,28 @@ def normalize_samples(
     shape, outer, inner = x.shape, x.shape[: x.ndim - dims], x.shape[x.ndim - dims :]
     n = math.prod(inner)
     rows, ones = x.reshape(math.prod(outer), n), np.ones(n, x.dtype)
-    standard = rows - (rows @ ones / n)[:, None]
-    inverse_std = 1 / np.sqrt(np.vecdot(standard, standard) / n + eps)[:, None]
-    standard *= inverse_std
+    deviation = rows - (rows @ ones / n)[:, None]
+    inverse_std = 1 / np.sqrt(np.vecdot(deviation, deviation) / n + eps)
     scale = ones if weight is None else weight.reshape(n)
-    y = standard * scale
+
+    def scaled(array: Array) -> Array:
+        factors = np.dot(inverse_std[:, None], scale[None])  # quicker than to broadcast each
+        return np.multiply(factors, array, out=factors)
+
+    y = scaled(deviation)
     if bias is not None:
         y += bias.reshape(n)
 
     def backward(upstream: Array, needs: tuple[bool, ...]) -> tuple[Array, ...]:
-        upstream = upstream.reshape(standard.shape)
-        scratch = upstream * standard
-        summing = np.ones(len(standard), standard.dtype)
-        dweight, dbias = (summing @ scratch).reshape(inner), (summing @ upstream).reshape(inner)
+        upstream = upstream.reshape(deviation.shape)
+        scratch = upstream * deviation
+        dweight, dbias = inverse_std @ scratch, np.ones_like(inverse_std) @ upstream
         # Standardizing takes out the mean and the spread, so it takes them out of the gradient.
-        dx = upstream * scale
-        dx -= (upstream @ scale / n)[:, None]
-        dx -= np.multiply(standard, (scratch @ scale / n)[:, None], out=scratch)
-        dx *= inverse_std
-        return dx.reshape(shape), dweight, dbias
+        mean, slope = upstream @ scale * inverse_std / n, scratch @ scale * inverse_std**3 / n
+        dx = scaled(upstream)
+        dx -= mean[:, None]
+        dx -= np.multiply(deviation, slope[:, None], out=scratch)
+        return dx.reshape(shape), dweight.reshape(inner), dbias.reshape(inner)
 
     return y.reshape(shape), backward
 

@@ -8,9 +8,10 @@ from ...autograd.errors import InputError, ShapeError
 from ...autograd.functions.geometry import as_images, as_pair, shaped_like
 from ...autograd.functions.pooling import avg_pool1d, avg_pool2d, max_pool1d, max_pool2d
 from ...autograd.kernels.taps import Pair
-from ...autograd.ops.choices import gate
+from ...autograd.ops.resampling import resample
 from ...autograd.provenance import named
 from ...autograd.tensor import Tensor
+from .resizing import take
 
 __all__ = [
     "adaptive_avg_pool1d",
@@ -65,18 +66,22 @@ def _adaptive(dims: int, input: Tensor, output_size: Any, pool: Any) -> Tensor:
 
 
 def _uneven_means(x: Tensor, target: Pair) -> Tensor:
+    x = x if x.is_floating_point() else x.float()
+    sizes = []
     for axis, count in zip((2, 3), target):
         places, real = _bins(x.shape[axis], count)
-        real = real[:, :, None, None, None]
-        sums = gate(x.movedim(axis, 0)[places], real).sum(1)
-        x = (sums / real.sum(1)).movedim(0, axis)
-    return x
+        bins, ones = real.nonzero()[0], np.ones(real.sum(), x.dtype)
+        x = resample(x, bins, places[real], ones, axis=axis, length=count)
+        sizes.append(real.sum(1))
+    return x / np.outer(*sizes).astype(x.dtype)
 
 
 def _uneven_maxima(x: Tensor, target: Pair) -> Tensor:
-    rows, columns = (_bins(length, count)[0] for length, count in zip(x.shape[2:], target))
-    side_by_side = x[:, :, rows.ravel()][:, :, :, columns.ravel()]
-    return max_pool2d(side_by_side, (rows.shape[1], columns.shape[1]))
+    for axis in (3, 2):  # across first, so that a tie goes to the first entry in reading order
+        places, _ = _bins(x.shape[axis], target[axis - 2])
+        window = (1, places.shape[1]) if axis == 3 else (places.shape[1], 1)
+        x = max_pool2d(take(x, axis, places.ravel()), window)
+    return x
 
 
 def _bins(length: int, count: int) -> tuple[np.ndarray, np.ndarray]:

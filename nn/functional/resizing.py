@@ -8,6 +8,7 @@ import numpy as np
 from ...autograd.errors import InputError, ShapeError
 from ...autograd.functions.geometry import as_images, as_pair, as_slide, per_dimension, shaped_like
 from ...autograd.ops.pooling import spread
+from ...autograd.ops.resampling import resample
 from ...autograd.provenance import named
 from ...autograd.tensor import Tensor
 
@@ -45,7 +46,7 @@ def interpolate(
         image, slide = as_pair(target, dims, "size"), as_slide(2, stride=factors)
         larger = spread(as_images(input, dims), image=image, size=factors, slide=slide)
         return shaped_like(larger, input, dims)
-    for axis, (count, step) in enumerate(zip(target, steps), start=2):
+    for axis, count, step in reversed(list(zip((2, 3), target, steps))):
         if mode == "nearest":
             input = _nearest(input, axis, count, step)
         else:
@@ -67,23 +68,27 @@ def _target(lengths: tuple[int, ...], size: Any, scale: Any) -> tuple[tuple[int,
     return target, [1 if m == n else 1 / factor for n, m, factor in zip(lengths, target, scales)]
 
 
+def take(x: Tensor, axis: int, places: np.ndarray) -> Tensor:
+    """The entries at these places along an axis. It is indexing, with a quicker gradient."""
+    count = len(places)
+    return resample(x, np.arange(count), places, np.ones(count, x.dtype), axis=axis, length=count)
+
+
 def _nearest(x: Tensor, axis: int, count: int, step: float) -> Tensor:
     # Single precision, as in PyTorch: it decides the places that fall on a pixel's very edge.
     places = np.arange(count, dtype=np.float32) * np.float32(step)
-    return _take(x, axis, places)
+    return take(x, axis, np.minimum(places.astype(int), x.shape[axis] - 1))
 
 
 def _blend(x: Tensor, axis: int, count: int, step: float, align_corners: bool) -> Tensor:
+    """Each new entry as a mix of the old ones before and after its place."""
+    targets, last = np.arange(count), x.shape[axis] - 1
     if align_corners:
-        places = np.linspace(0, x.shape[axis] - 1, count)
+        places = np.linspace(0, last, count)
     else:
-        places = np.maximum((np.arange(count) + 0.5) * step - 0.5, 0)
+        places = np.maximum((targets + 0.5) * step - 0.5, 0)
     x = x if x.is_floating_point() else x.float()
-    share = (places % 1).astype(x.dtype).reshape(-1, *[1] * (x.ndim - 1 - axis))
-    return _take(x, axis, places) * (1 - share) + _take(x, axis, places + 1) * share
-
-
-def _take(x: Tensor, axis: int, places: np.ndarray) -> Tensor:
-    """The entries at or just before `places` along an axis."""
-    indices = np.minimum(places.astype(np.int64), x.shape[axis] - 1)
-    return x.movedim(axis, 0)[indices].movedim(0, axis)  # whole rows are the quickest to index
+    before, beyond = places.astype(int), places % 1
+    sources = np.minimum(np.concatenate([before, before + 1]), last)
+    shares = np.concatenate([1 - beyond, beyond]).astype(x.dtype)
+    return resample(x, np.tile(targets, 2), sources, shares, axis=axis, length=count)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from image_cases import memory_orders, noise, pairs, stored_as, value_and_gradients
 
 import chalkgrad as cg
-from chalkgrad.autograd.kernels import columns, convolution, patches, taps, winograd
+from chalkgrad.autograd.kernels import columns, convolution, patches, taps, tiles
 from chalkgrad.autograd.kernels.layout import from_rows, to_rows
 from chalkgrad.autograd.ops.convolution import conv2d, conv2d_filters, conv2d_transpose
 
@@ -48,7 +48,7 @@ def check_method(method, batch, groups, ins, outs, image, size, slide):
 @settings(max_examples=120)
 @given(few, few, few, few, pairs(1, 9), pairs(1, 4), slides, st.booleans())
 def test_direct_methods(method, batch, groups, ins, outs, image, size, slide, in_bands):
-    if method is columns:
+    if method is columns and slide["stride"][0] > 1:
         slide = {**slide, "dilation": (1, slide["dilation"][1])}
     with pytest.MonkeyPatch.context() as patch:
         if in_bands:  # as large images are
@@ -57,13 +57,11 @@ def test_direct_methods(method, batch, groups, ins, outs, image, size, slide, in
         check_method(method, batch, groups, ins, outs, image, size, slide)
 
 
-@pytest.mark.parametrize("method", [columns, winograd])
-@given(few, few, few, pairs(1, 9), pairs(3, 6), pairs(1, 2))
-def test_when_the_size_is_kept(method, batch, groups, outs, image, size, dilation):
-    dilation = dilation if method is winograd else (1, dilation[1])
+@given(few, few, few, pairs(1, 9), pairs(3, 6), pairs(1, 3))
+def test_when_the_size_is_kept(batch, groups, outs, image, size, dilation):
     reaches = [gap * (k - 1) for k, gap in zip(size, dilation)]
     slide = {**SAME, "dilation": dilation, "padding": tuple((n // 2, n - n // 2) for n in reaches)}
-    check_method(method, batch, groups, 3, outs, image, size, slide)
+    check_method(columns, batch, groups, 3, outs, image, size, slide)
 
 
 @given(few, few, pairs(1, 14), pairs(1, 5), slides)
@@ -74,10 +72,14 @@ def test_thin_filter_gradient(ins, outs, image, size, slide):
     close(columns.thin_filter_gradient(to_rows(x), to_rows(upstream), size, slide, fold), dw)
 
 
-@settings(max_examples=100)
-@given(few, few, few, few, pairs(4, 14), st.tuples(st.sampled_from(winograd.SIZES), few), slides)
-def test_winograd(batch, groups, ins, outs, image, size, slide):
-    check_method(winograd, batch, groups, ins, outs, image, size, {**slide, "stride": (1, 1)})
+@pytest.mark.parametrize(("rows", "inner", "columns"), [(16, 150, 900), (5, 1, 7), (700, 400, 9)])
+def test_products_in_tiles(rows, inner, columns):
+    a, b, out = noise(rows, inner), noise(3, inner, columns), np.empty((3, rows, columns))
+    tiles.multiply(a, b, out)
+    close(out, a @ b)
+    upstream, total = noise(3, rows, columns), np.ones((inner, rows))
+    tiles.add_products(b, upstream, total)
+    close(total, 1 + (b @ upstream.mT).sum(0))
 
 
 @given(few, few, pairs(1, 6), pairs(1, 3), slides, memory_orders)
@@ -103,10 +105,8 @@ def test_filters_per_sample(batch, groups, image, size, slide):
 
 
 @pytest.mark.parametrize("k", [3, 5, 7])
-def test_winograd_keeps_five_digits_in_float32(torch, k):
+def test_a_large_layer_keeps_five_digits_in_float32(torch, k):
     x, w = noise(16, 32, 10, 10), noise(24, 32, k, k) / (32 * k * k) ** 0.5
-    slide = {**SAME, "padding": ((k // 2, k // 2),) * 2}
-    assert convolution.choose((16, 24, 10, 10), w.shape, np.float32, slide, 1) is winograd
 
     def layer(F, x, w):
         return F.conv2d(x, w, padding=k // 2)
@@ -118,9 +118,25 @@ def test_winograd_keeps_five_digits_in_float32(torch, k):
         assert np.abs(ours - theirs).max() < 1e-5 * np.abs(theirs).max()
 
 
-def test_a_small_layer_has_no_gradient_at_all_outside_the_receptive_field():
-    x = cg.randn(1, 16, 32, 32, requires_grad=True)
-    cg.nn.functional.conv2d(x, cg.randn(16, 16, 3, 3), padding=1)[0, 0, 5, 7].backward()
-    assert np.argwhere(x.grad.numpy()[0, 0]).tolist() == [
-        [row, column] for row in (4, 5, 6) for column in (6, 7, 8)
-    ]
+def test_whole_numbers_give_exact_zeros_and_ties(torch):
+    x, w = np.zeros((16, 16, 16, 16), np.float32), noise(16, 16, 3, 3).round().astype(np.float32)
+    x[:, :, 6:9, 6:9] = noise(16, 16, 3, 3).round()  # a mark on a flat background
+    results = []
+    for T in (cg, torch):
+        F, images = T.nn.functional, T.tensor(x, requires_grad=True)
+        F.max_pool2d(F.conv2d(images, T.tensor(w), padding=1).relu(), 2).sum().backward()
+        results.append(images.grad.numpy())
+    np.testing.assert_array_equal(*results)
+
+
+@pytest.mark.parametrize("batch", [1, 32])
+def test_nothing_reaches_past_the_window(batch):
+    x, w = cg.randn(batch, 16, 32, 32, requires_grad=True), cg.randn(16, 16, 3, 3)
+    window = [[row, column] for row in (4, 5, 6) for column in (6, 7, 8)]
+    cg.nn.functional.conv2d(x, w, padding=1)[0, 0, 5, 7].backward()
+    assert np.argwhere(x.grad.numpy()[0, 0]).tolist() == window
+
+    holed = x.detach().clone()
+    holed[0, 0, 5, 7] = np.nan
+    y = cg.nn.functional.conv2d(holed, w, padding=1)
+    assert np.argwhere(y.isnan().numpy()[0, 0]).tolist() == window

@@ -1,0 +1,29 @@
+"""The kernel of `resample`. `np.add.at` is slow, so each entry of the output fetches its terms:
+all of them their first term at once, then all their second, and so on."""
+
+import numpy as np
+
+from ..graph import Array
+from .channels import Blocks, stretched
+
+
+def resample(
+    x: Array, targets: Array, sources: Array, shares: Array, *, axis: int, length: int
+) -> tuple[Array, None]:
+    """The output. The op's rule does the backward pass."""
+    blocks = Blocks(x, axis)
+    x = blocks.read(x)
+    by_target, counts = targets.argsort(kind="stable"), np.bincount(targets, minlength=length)
+    firsts = counts.cumsum() - counts
+
+    def fetch(turn: int) -> Array:
+        terms = by_target.take(firsts + turn, mode="clip")
+        fetched = x.take(sources[terms], axis=1)
+        fetched[:, counts <= turn] = 0  # these have no terms left
+        fetched *= stretched(shares[terms], fetched)
+        return fetched
+
+    y = fetch(0)
+    for turn in range(1, counts.max()):
+        y += fetch(turn)
+    return blocks.restore(y), None
