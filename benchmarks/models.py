@@ -12,7 +12,7 @@ from workloads.networks import adam, perceptrons
 BATCHES = (1, 32, 256)
 IMAGES, ROWS = (16, 16, 16), (256,)  # the shape of one sample
 
-# Each makes a network of `nn`. It reads samples of the given shape: numbers, or tokens below 100.
+# Each makes a network of `nn`. It reads samples of the given shape: numbers, or tokens below 27.
 MODELS = {
     "softmax regression": ((784,), lambda nn: [nn.Linear(784, 100)]),
     "MLP": ((784,), lambda nn: [perceptrons(nn, [784, 256, 100], nn.ReLU)]),
@@ -20,7 +20,7 @@ MODELS = {
         (1, 28, 28),
         lambda nn: [*stage(nn, 1, 6), *stage(nn, 6, 16), nn.Flatten(), nn.Linear(256, 100)],
     ),
-    "bigram": ([], lambda nn: [nn.Embedding(100, 100)]),
+    "bigram": ([64], lambda nn: [nn.Embedding(27, 27), nn.Flatten(0, 1)]),
     "word embedding": ([4], lambda nn: [nn.Embedding(5000, 64), nn.Flatten(), nn.Linear(256, 100)]),
     **{
         f"{kind} on {steps} tokens": (
@@ -82,15 +82,15 @@ def encoder(nn):
 
 def reader(nn, middle, width=64):
     """A language model around `middle`: a row of scores for each token."""
-    return [nn.Embedding(100, 32), middle, nn.Flatten(0, 1), nn.Linear(width, 100)]
+    return [nn.Embedding(27, 32), middle, nn.Flatten(0, 1), nn.Linear(width, 100)]
 
 
 def model_step(name, use, T, batch):
     """A step of training, of inference, or of training with a penalty on the gradient."""
     shape, layers = MODELS[name]
     model = T.nn.Sequential(*layers(T.nn)).train(use != "inference")
-    x = T.randint(100, (batch, *shape)) if isinstance(shape, list) else T.randn(batch, *shape)
-    y, optimizer = T.randint(100, (len(model(x)),)), adam(T)(model.parameters())
+    x = T.randint(27, (batch, *shape)) if isinstance(shape, list) else T.randn(batch, *shape)
+    y, optimizer = T.randint(27, (len(model(x)),)), adam(T)(model.parameters())
 
     def step():
         optimizer.zero_grad()

@@ -1,6 +1,5 @@
 """Reading and writing parts of an array. The gradient of a part goes back where the part was."""
 
-import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
 
@@ -40,9 +39,16 @@ def add_at(total: Array, index: Index, values: Array) -> None:
         total[index] += values
     elif len(index) == 1 and total.flags.c_contiguous and total.size:
         # Whole rows, as in an embedding. np.add.at is many times faster on flat arrays.
-        width = math.prod(total.shape[1:])
-        flat = arrays[0].reshape(-1, 1).astype(np.intp) * width + np.arange(width)
-        np.add.at(total.reshape(-1), flat.reshape(-1), np.reshape(values, -1))
+        rows = total.reshape(len(total), -1)
+        values = np.ascontiguousarray(values, total.dtype).reshape(-1)
+        if rows.dtype == np.float32 and rows.shape[1] % 2 == 0:  # then two can go at a time
+            rows, values = rows.view(np.complex64), values.view(np.complex64)
+        width = rows.shape[1]
+        places = arrays[0].reshape(-1, 1).astype(np.intp) * width + np.arange(width)
+        np.add.at(rows.reshape(-1), places.reshape(-1), values)
+    elif len(index) == 1 and total.ndim == 2 and arrays[0].size > total.shape[1]:
+        for j, column in enumerate(total.T):  # rows again, of a matrix kept column by column
+            np.add.at(column, arrays[0].reshape(-1), values[..., j].reshape(-1))
     else:
         np.add.at(total, index, values)
 

@@ -23,6 +23,12 @@ def _(upstream: Array, tokens: Array, padding: int | None) -> Patch:
     return Patch((ARRAY,), (tokens,), upstream)
 
 
+@lookup.kernel
+def _(weight: Array, tokens: Array, *, padding: int | None) -> tuple[Array, None]:
+    # `take` is four times quicker on short rows, but it would copy a table that is not in C order.
+    return weight.take(tokens, 0) if weight.flags.c_contiguous else weight[tokens], None
+
+
 def embedding(input: Tensor, weight: Tensor, padding_idx: int | None = None) -> Tensor:
     """The rows of `weight` that the integers in `input` name. Row `padding_idx` is not trained."""
     if not isinstance(input, Tensor) or input.dtype.kind not in "iu":

@@ -1,7 +1,9 @@
 """The lectures' facts: one neuron draws one line, and a hidden layer can do more."""
 
-import chalkgrad as cg
+import numpy as np
 import pytest
+
+import chalkgrad as cg
 from chalkgrad import nn, optim
 
 X = cg.tensor([[0.0, 0], [0, 1], [1, 0], [1, 1]])
@@ -48,3 +50,24 @@ def test_an_empty_batch(shape):
     out = layer(cg.ones(shape))
     out.sum().backward()
     assert out.shape == (*shape[:-1], 2) and not layer.weight.grad.any()
+
+
+@pytest.mark.parametrize("width", [1, 2, 3, 4])
+def test_a_token_s_row_gets_the_gradient_of_each_use(width):
+    layer, tokens = nn.Embedding(3, width), cg.tensor([2, 0, 2])
+    upstream = np.arange(3 * width, dtype=np.float32).reshape(width, 3).T
+    upstream[1, 0] = np.inf  # it must not spill into its neighbour
+    layer(tokens).T.backward(cg.tensor(upstream.T))
+    expected = [upstream[1], np.zeros(width), upstream[0] + upstream[2]]
+    np.testing.assert_array_equal(layer.weight.grad.numpy(), expected)
+
+
+@pytest.mark.parametrize("dtype", [np.int64, np.int32, np.uint8])
+def test_a_bigram_model_s_first_gradient_comes_from_the_counts(dtype):
+    firsts, seconds = np.random.default_rng(0).integers(3, size=(2, 50))
+    table, counts = cg.zeros(3, 3, requires_grad=True), np.zeros((3, 3))
+    np.add.at(counts, (firsts, seconds), 1)
+    scores = nn.functional.embedding(cg.tensor(firsts.astype(dtype)), table)
+    nn.functional.cross_entropy(scores, cg.tensor(seconds), reduction="sum").backward()
+    expected = counts.mean(1, keepdims=True) - counts
+    np.testing.assert_allclose(table.grad.numpy(), expected, atol=1e-5)
