@@ -50,6 +50,7 @@ def gradcheck(
     """
     _refuse(
         nondet_tol=nondet_tol,
+        check_grad_dtypes=check_grad_dtypes,
         check_batched_grad=check_batched_grad,
         check_batched_forward_grad=check_batched_forward_grad,
         check_forward_ad=check_forward_ad,
@@ -83,7 +84,9 @@ def gradgradcheck(
     """Check second derivatives: the gradient of the backward pass itself, as `gradcheck` would."""
     _refuse(
         nondet_tol=nondet_tol,
+        check_grad_dtypes=check_grad_dtypes,
         check_batched_grad=check_batched_grad,
+        gen_non_contig_grad_outputs=gen_non_contig_grad_outputs,
         check_fwd_over_rev=check_fwd_over_rev,
         check_rev_over_rev=not check_rev_over_rev,
         masked=masked,

@@ -157,3 +157,9 @@ def test_the_signatures_are_pytorchs(torch, name):
         ]
 
     assert outline(getattr(raising, name)) == outline(getattr(torch.autograd, name))
+
+
+@pytest.mark.parametrize("option", ["check_grad_dtypes", "gen_non_contig_grad_outputs"])
+def test_a_check_that_is_not_made_cannot_be_asked_for(option):
+    with pytest.raises(ValueError, match=option):
+        raising.gradgradcheck(cg.tanh, cg.ones(2, requires_grad=True), **{option: True})
