@@ -9,8 +9,8 @@ import signal
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from .cases import Arrays
-from .definitions import Definitions
+from .cases import Case
+from .definitions import Definitions, Plan
 from .exercise import Exercise
 from .runner import wire
 from .runner.child import MAX_PRINTED
@@ -44,27 +44,29 @@ class Caller:
 
     exercise: Exercise
     definitions: Definitions
+    plan: Plan
+    functions: list[tuple[str, str]]  # as (file, name): the forward, and any backward
     sandbox: Sandbox
     allowed: dict[str, str]
-    gradient_count: int
 
-    def call(
-        self, functions: list[tuple[str, str]], cases: list[tuple[tuple[Any, ...], list[Arrays]]]
-    ) -> Attempt:
-        """Call `functions`, given as (file, name), once for each upstream of each case."""
+    def call(self, cases: list[Case], every_upstream: bool = False) -> Attempt:
+        """Call the functions on each case, with its first upstream gradient or with every one."""
+        calls = [
+            (case.arguments, case.upstreams[: None if every_upstream else 1]) for case in cases
+        ]
         job = {
-            "modules": self.definitions.plan(functions),
-            "functions": functions,
+            "modules": self.plan,
+            "functions": self.functions,
             "returns gradients": bool(self.exercise.loss),
-            "gradients": self.gradient_count,
-            "cases": cases,
+            "gradients": len(cases[0].wrt),
+            "cases": calls,
         }
         memory = int(self.exercise.memory_mb * MEGABYTE)
         reply = self.sandbox.run(job, self.exercise.seconds, memory, self.allowed)
-        attempt, running = self._read(reply, len(cases[0][1][0]))
-        calls = sum(len(upstreams) for _, upstreams in cases)
-        wants_gradients = self.exercise.loss or len(functions) == 2
-        if len(attempt.outputs) < calls or (wants_gradients and len(attempt.gradients) < calls):
+        attempt, running = self._read(reply, len(cases[0].outputs))
+        count = sum(len(upstreams) for _, upstreams in calls)
+        wants_gradients = self.exercise.loss or len(self.functions) == 2
+        if len(attempt.outputs) < count or (wants_gradients and len(attempt.gradients) < count):
             attempt.stopped_by = attempt.stopped_by or self._ended_early(running, reply)
         return attempt
 

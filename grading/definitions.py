@@ -36,6 +36,9 @@ class Step(NamedTuple):
         return cls(number, base64.b64encode(marshal.dumps(statement.code)).decode(), is_assignment)
 
 
+Plan = dict[str, list[Step]]  # what to run in each file
+
+
 @contextlib.contextmanager
 def _compiling() -> Iterator[None]:
     with _PARSER, warnings.catch_warnings(action="ignore"):
@@ -74,7 +77,7 @@ class Definitions:
             if any(self.files[path].used for path in paths)
         ]
 
-    def plan(self, functions: list[tuple[str, str]]) -> dict[str, list[Step]]:
+    def plan(self, functions: list[tuple[str, str]]) -> Plan:
         """For functions given as (file, name), list the statements to run in each file."""
         needed: dict[str, set[int]] = {}
         words: set[str] = set()
@@ -98,6 +101,20 @@ class Definitions:
             steps[path] = [Step.of(number, file.statements[number]) for number in sorted(numbers)]
         return steps
 
+    def without_overrides(self, plan: Plan) -> Plan:
+        """The plan less what a later cell changes, as when it reuses the name `alpha` or `sum`."""
+        earlier = {}
+        for path, steps in plan.items():
+            overrides = set(self.files[path].overrides(step.number for step in steps))
+            earlier[path] = [step for step in steps if step.number not in overrides]
+        return earlier
+
+    def record_left_out(self, plan: Plan, kept: Plan) -> None:
+        """Note that `kept` was marked in place of `plan`."""
+        for path, steps in plan.items():
+            for step in set(steps) - set(kept[path]):
+                self.record_failure(path, step.number, "it would break a function above it")
+
     def globals_read(self, path: str, function: str) -> set[str]:
         """The file's own variables that the last definition of `function` reads."""
         file = self.files[path]
@@ -116,7 +133,7 @@ class Definitions:
         return f"{label}, line {line}", lines[line - 1].strip()[:120]
 
     def record_failure(self, path: str, number: int, reason: str) -> None:
-        """Note that a statement raised an error when the child ran it."""
+        """Note why a statement that was planned had no effect."""
         if path in self.files and number in self.files[path].used:
             self.files[path].failed[number] = reason
 

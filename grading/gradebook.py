@@ -126,11 +126,9 @@ class Gradebook:
             found = [i for i in sorted(columns) if _plain(wanted) in (self.titles[i], short.get(i))]
         if len(found) != 1:
             listed = ", ".join(repr(self.header[i]) for i in found or choices)
-            advice = (
-                f"Pass one of these as --column: {listed}."
-                if listed
-                else ("Create the assignment in Canvas, and export again.")
-            )
+            advice = f"Pass one of these as --column: {listed}."
+            if not listed:
+                advice = "Create the assignment in Canvas, and export again."
             raise InputError(f"cannot tell which column of {self.path} takes the grades. {advice}")
         return found[0]
 

@@ -4,12 +4,12 @@ import hashlib
 import html
 import threading
 from collections.abc import Iterator
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 
 from .assignment import Assignment
 from .attempt import Attempt, Caller, Mistake
-from .cases import Arrays, Case, draw_cases
+from .cases import Case, draw_cases
 from .definitions import Definitions
 from .exercise import Exercise
 from .judging import judge_backward, judge_forward
@@ -86,23 +86,28 @@ class Marker:
         if not homes[names[0]]:
             return _as_mark(exercise, 0, _missing(names[0], definitions), Attempt())
 
-        cases = self.cases[exercise.name]
+        cases, plan = self.cases[exercise.name], definitions.plan(functions)
         allowed = {name: self.assignment.allowed[name] for name in exercise.allow}
-        caller = Caller(exercise, definitions, self.sandbox, allowed, len(cases[0].wrt))
-        attempt = caller.call(functions, _one_call_each(cases))
-        share, mistake = _judge(cases, attempt, caller, functions)
-        if mistake:
-            mistake = _with_stray_globals(mistake, cases[0], attempt, definitions, functions)
-        return _as_mark(exercise, share, mistake, attempt)
+        caller = Caller(exercise, definitions, plan, functions, self.sandbox, allowed)
+        mark = _attempt(cases, caller)
+        # A later experiment may have taken over a name that the functions were written for.
+        if mark.mistake and (earlier := definitions.without_overrides(plan)) != plan:
+            second = _attempt(cases, replace(caller, plan=earlier))
+            if (second.score or 0) > (mark.score or 0):
+                definitions.record_left_out(plan, earlier)
+                return second
+        return mark
 
 
-def _one_call_each(cases: list[Case]) -> list[tuple[tuple, list[Arrays]]]:
-    return [(case.arguments, case.upstreams[:1]) for case in cases]
+def _attempt(cases: list[Case], caller: Caller) -> Mark:
+    attempt = caller.call(cases)
+    share, mistake = _judge(cases, attempt, caller)
+    if mistake:
+        mistake = _with_stray_globals(mistake, cases[0], attempt, caller)
+    return _as_mark(caller.exercise, share, mistake, attempt)
 
 
-def _judge(
-    cases: list[Case], attempt: Attempt, caller: Caller, functions: list[tuple[str, str]]
-) -> tuple[float, Mistake | None]:
+def _judge(cases: list[Case], attempt: Attempt, caller: Caller) -> tuple[float, Mistake | None]:
     """The share of the points that the attempt earns, and what cost it the rest."""
     exercise = caller.exercise
     if mistake := _judge_forwards(cases, attempt):
@@ -110,13 +115,14 @@ def _judge(
     if attempt.stopped_by:
         forwards = attempt
         if exercise.forward_share and 0 < len(attempt.outputs) < len(cases):
-            forwards = caller.call(functions[:1], _one_call_each(cases))  # without the backward
+            # The backward cut the forwards short.
+            forwards = replace(caller, functions=caller.functions[:1]).call(cases)
         is_right = len(forwards.outputs) >= len(cases) and not _judge_forwards(cases, forwards)
         return exercise.forward_share * is_right, attempt.stopped_by
-    if len(functions) < len(exercise.functions):
+    if len(caller.functions) < len(exercise.functions):
         mistake = _missing(exercise.functions[1], caller.definitions)
     else:
-        mistake = _judge_backwards(cases, attempt, caller, functions)
+        mistake = _judge_backwards(cases, attempt, caller)
     return exercise.forward_share if mistake else 1, mistake
 
 
@@ -127,9 +133,7 @@ def _judge_forwards(cases: list[Case], attempt: Attempt) -> Mistake | None:
     return None
 
 
-def _judge_backwards(
-    cases: list[Case], attempt: Attempt, caller: Caller, functions: list[tuple[str, str]]
-) -> Mistake | None:
+def _judge_backwards(cases: list[Case], attempt: Attempt, caller: Caller) -> Mistake | None:
     for call, case in enumerate(cases):
         with REFERENCE_LOCK:
             mistake = judge_backward(case, attempt, [call])
@@ -137,7 +141,7 @@ def _judge_backwards(
             continue
         if len(case.upstreams) > 1 and mistake.kind.startswith("backward"):
             # Only a wrong answer is worth the many further calls that name its mistake.
-            probe = caller.call(functions, [(case.arguments, case.upstreams)])
+            probe = caller.call([case], every_upstream=True)
             if count := min(len(probe.gradients), len(probe.outputs), len(case.upstreams)):
                 with REFERENCE_LOCK:
                     return judge_backward(case, probe, range(count)) or _unrepeatable(mistake)
@@ -150,17 +154,11 @@ def _unrepeatable(mistake: Mistake) -> Mistake:
     return Mistake("backward: depends on earlier calls", f"{mistake.feedback}\n{hint}")
 
 
-def _with_stray_globals(
-    mistake: Mistake,
-    case: Case,
-    attempt: Attempt,
-    definitions: Definitions,
-    functions: list[tuple[str, str]],
-) -> Mistake:
+def _with_stray_globals(mistake: Mistake, case: Case, attempt: Attempt, caller: Caller) -> Mistake:
     """Such code passes the student's own test, whose `x` it reads, so they would never guess."""
     arguments = {*case.names, *map(str, attempt.parameters), "out", "dout", "cache"}
-    for path, function in functions:
-        if stray := sorted(definitions.globals_read(path, function) & arguments):
+    for path, function in caller.functions:
+        if stray := sorted(caller.definitions.globals_read(path, function) & arguments):
             hint = (
                 f"{function} reads {', '.join(stray)} from outside the function. "
                 "Did you mean to take that from its arguments or the cache?"

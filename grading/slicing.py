@@ -8,10 +8,10 @@ import ast
 import bisect
 import builtins
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from .parsing import Unparsed, parse_cell
-from .statements import DEFINITIONS, Statement, top_level
+from .statements import ASSIGNMENTS, DEFINITIONS, Statement, top_level
 from .submissions import Cell
 
 
@@ -78,6 +78,16 @@ class File:
                     waiting += [(name, number) for name in needs.now]
                     waiting += [(name, end) for name in needs.later]
         return needed
+
+    def overrides(self, numbers: Iterable[int]) -> Iterator[int]:
+        """Those of `numbers` that assign anew a name that a function above them reads."""
+        bound, read = set(vars(builtins)), set()
+        for number in numbers:
+            statement = self.statements[number]
+            if isinstance(statement.node, ASSIGNMENTS) and statement.names & bound & read:
+                yield number
+            bound |= statement.names
+            read |= statement.needs.later
 
     def _take_binders(self, name: str, before: int, unseen: list[int]) -> list[int]:
         """Take from `unseen` the binders that give `name` its value at statement `before`."""

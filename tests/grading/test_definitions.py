@@ -97,6 +97,27 @@ def test_a_constant_that_is_later_trained_keeps_its_first_value(course):
     assert "OutOfTime" in result.skipped[0].reason
 
 
+@pytest.mark.parametrize("later", ["alpha = 0.1", "alpha += 1", "max = 3", "zero = zero()"])
+def test_a_later_cell_may_reuse_a_name(course, later):
+    source = "alpha = 0\ndef zero(): return max(alpha, 0)\n" + course.right
+    result = course.check(source.replace("(x, 0)", "(x, zero())") + later)
+    assert result.total == 3
+    assert result.skipped[-1][1:] == (later, "it would break a function above it")
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "total"),
+    [
+        ("Z = 1\nzero = lambda: Z", "Z = 0", 3),
+        ("Z = 0\nZ = 1\nzero = lambda: Z", "", 2),
+        ("def zero(): return 0", "def zero(): return 1", 2),
+    ],
+)
+def test_otherwise_the_last_value_counts(course, before, after, total):
+    source = course.right.replace("(x, 0)", "(x, zero())")
+    assert course.check(f"{before}\n{source}{after}").total == total
+
+
 def test_a_failed_import_is_given_as_the_cause(course):
     mark = course.check("import no_such_module\n" + course.with_relu_doing("no_such_module")).marks[
         0

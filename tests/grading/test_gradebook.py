@@ -120,3 +120,13 @@ def test_each_student_gets_a_page_of_their_own(students):
     names = page_names(students)
     assert len({name.lower() for name in names}) == len(students)
     assert not any("/" in name or "\\" in name or name.startswith(".") for name in names)
+
+
+def test_page_names_fit_a_disk_that_takes_only_ascii(monkeypatch):
+    monkeypatch.setattr("sys.getfilesystemencoding", lambda: "ascii")
+    assert page_names(["José", "Josè"]) == ["Jos_.html", "Jos_-2.html"]
+
+
+def test_a_named_column_is_found_wherever_it_stands(tmp_path):
+    (sheet := tmp_path / "sheet.csv").write_text("Layers (7),Quiz (8),Student,ID\n,,Ada,1\n")
+    assert Gradebook(sheet, column="layers").column == 0
