@@ -1,13 +1,12 @@
 """chalkgrad: an autograd engine for teaching, with PyTorch's names and PyTorch's answers."""
 
 # ruff: noqa: F401, F403
-from builtins import tuple as Size
 from math import e, inf, nan, pi
 from typing import TYPE_CHECKING
 
 from numpy import dtype, finfo, iinfo
 
-from . import autograd, backends, cuda
+from . import accelerator, autograd, backends, cuda
 from .autograd import linalg
 from .autograd.allocator import keep_freed_memory
 from .autograd.creation import (
@@ -34,7 +33,7 @@ from .autograd.creation import (
     zeros,
     zeros_like,
 )
-from .autograd.devices import device
+from .autograd.devices import device, set_default_device
 from .autograd.dtypes import bool_ as bool
 from .autograd.dtypes import (
     float16,
@@ -48,12 +47,14 @@ from .autograd.dtypes import (
     set_default_dtype,
     uint8,
 )
+from .autograd.dtypes import float16 as half
 from .autograd.dtypes import float32 as float
 from .autograd.dtypes import float64 as double
 from .autograd.dtypes import int32 as int
 from .autograd.dtypes import int64 as long
 from .autograd.errors import ChalkgradError, DTypeError, GradientError, InputError, ShapeError
 from .autograd.functions import *
+from .autograd.handle import Size
 from .autograd.modes import enable_grad, inference_mode, is_grad_enabled, no_grad, set_grad_enabled
 from .autograd.printing import set_printoptions
 from .autograd.rng import Generator, default_generator, manual_seed

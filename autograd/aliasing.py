@@ -17,6 +17,7 @@ from .errors import ShapeError
 from .graph import Array
 from .handle import Handle
 from .modes import Recording, mode
+from .ops.indexing import Index, slice_
 
 # A linked list, so that a view of a view costs the same at any depth: (earlier path, op, options).
 Path: TypeAlias = "tuple[Path, Op, dict[str, Any]] | None"
@@ -31,6 +32,13 @@ def follow(value: Array, path: Path, start: Path = None) -> Array:
     for op, options in reversed(steps):
         value = op(value, **options)
     return value
+
+
+def last_slice(path: Path) -> tuple[Path, Index]:
+    """Filling all of the view `x[i]` is the write `x[i] = ...`."""
+    if path is not None and path[1] is slice_:
+        return path[0], path[2]["index"]
+    return path, (...,)
 
 
 class Storage:
@@ -49,11 +57,19 @@ class Storage:
         self.array, self.seen = array, True
         self.version += 1
 
-    def write(self, path: Path, index: Any, value: Array) -> None:
+    def view(self, path: Path, earlier: Array) -> Array:
+        """The view at the end of `path`. One taken earlier will do, if it is of this very array."""
+        return earlier if path and earlier.base is self.array else follow(self.array, path)
+
+    def write(self, path: Path, earlier: Array, index: Index, value: Array) -> None:
         """Do `view[index] = value`, for the view at the end of `path`."""
         if self.seen:
             self.array, self.seen = np.array(self.array, order="C"), False
-        view = follow(self.array, path)
+        if not earlier.ndim and len(index) == 1 and index[0] is ...:  # NumPy copies a lone entry
+            path, index = last_slice(path)
+            view = follow(self.array, path)
+        else:
+            view = self.view(path, earlier)
         if view is self.array or np.may_share_memory(view, self.array) and view.flags.writeable:
             view[index] = value
         else:  # NumPy could not give a view that can be written
@@ -90,7 +106,7 @@ class Alias:
         if self.version == self.storage.version:
             return
         self.version = self.storage.version
-        tensor._array = follow(self.storage.array, self.path)
+        tensor._array = self.storage.view(self.path, tensor._array)
         base = base_of(tensor)
         if base is not tensor and base.node is not self.base_node:  # a recorded write
             self.base_node = base._node
@@ -107,11 +123,11 @@ def alias_of(tensor: Handle) -> Alias:
 
 def base_of(tensor: Handle) -> Handle:
     """The tensor whose history a write to this one changes: itself, unless it is a view."""
-    alias = tensor._alias
-    if alias is None or alias.base is None:
-        return tensor
-    still_shared = alias_of(alias.base).storage is alias.storage  # `base.data = ...` parts them
-    return alias.base if still_shared else tensor
+    while (alias := tensor._alias) and alias.base is not None:  # `t_()` makes a base a view too
+        if alias_of(alias.base).storage is not alias.storage:  # `base.data = ...` has parted them
+            break
+        tensor = alias.base
+    return tensor
 
 
 def attach_view(view: Handle, source: Handle, op: Op, options: dict[str, Any]) -> None:
@@ -150,11 +166,13 @@ def protect(out: Array, inputs: Sequence[Any]) -> None:
 
 def would_be_contiguous(tensor: Handle, shape: tuple[int, ...] | None = None) -> bool:
     """Whether the tensor would be contiguous (or viewable as `shape`) if every op's result were in
-    C order. The real order in memory is private, so a stand-in is asked."""
+    C order. Where the real order in memory is another, a stand-in is asked."""
     alias = tensor._alias
     if alias is None or alias.path is None:
         return True
-    stand_in = follow(np.empty(alias.storage.array.shape, bool), alias.path)
+    stand_in, whole = tensor.array, alias.storage.array
+    if not (whole.flags.c_contiguous and np.may_share_memory(stand_in, whole)):
+        stand_in = follow(np.empty(whole.shape, bool), alias.path)
     if shape is None or stand_in.flags.c_contiguous:
         return stand_in.flags.c_contiguous
     try:

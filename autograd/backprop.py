@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from threading import Lock
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,6 +21,8 @@ from .writes import rebind
 
 if TYPE_CHECKING:
     from .tensor import Tensor
+
+_ADDING = Lock()  # threads that go back to one leaf take turns to add to its gradient
 
 
 def backward(
@@ -42,10 +45,12 @@ def backward(
         for node, gradient in steps:
             if targets is not None:
                 if node in targets:
-                    _accumulate(node, gradient)
+                    with _ADDING:
+                        _accumulate(node, gradient)
             elif node.op is None:
                 if node.requires_grad:  # it may have been frozen since the forward pass
-                    _accumulate(node, gradient)
+                    with _ADDING:
+                        _accumulate(node, gradient)
             elif node.hooks and RETAIN in node.hooks:
                 _accumulate(node, gradient)
             elif node.values[-1].size <= SMALL:  # what is small stays

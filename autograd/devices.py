@@ -36,4 +36,9 @@ def check_device(wanted: Any) -> None:
         )
 
 
+def set_default_device(device: Any) -> None:
+    """Choose where new tensors live. Only the CPU can be chosen."""
+    check_device(device)
+
+
 CPU = device()

@@ -1,12 +1,14 @@
 """The kinds of number that a tensor can hold, and how Python data becomes an array of them."""
 
-from types import SimpleNamespace
+from itertools import chain
+from types import NoneType, SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from .errors import DTypeError, ShapeError
 from .graph import Array
+from .handle import Handle
 
 float16, float32, float64 = np.dtype("float16"), np.dtype("float32"), np.dtype("float64")
 uint8, int8, int16 = np.dtype("uint8"), np.dtype("int8"), np.dtype("int16")
@@ -41,6 +43,8 @@ def as_dtype(dtype: Any) -> np.dtype:
 
 def as_array(data: Any, dtype: Any = None) -> Array:
     """A private copy of `data`. Arrays keep their dtype; Python floats get the default one."""
+    if isinstance(data, list | tuple):
+        data, dtype = _read_lists(data, dtype)
     try:
         array = np.array(data, None if dtype is None else as_dtype(dtype), order="C")
     except ValueError as error:
@@ -48,12 +52,30 @@ def as_array(data: Any, dtype: Any = None) -> Array:
             raise
         raise ShapeError("the rows of this data differ in length. Pad them to one size.") from None
     if dtype is None:
-        first = data
-        while isinstance(first, list | tuple) and first:
-            first = first[0]
-        if hasattr(first, "dtype") or array.dtype.kind not in "if":
-            dtype = as_dtype(array.dtype)
-        else:
-            dtype = _default.dtype if array.dtype.kind == "f" else int64
-        array = array.astype(dtype, copy=False)
+        is_python = array.dtype.kind == "f" and not hasattr(data, "dtype")
+        array = array.astype(_default.dtype if is_python else as_dtype(array.dtype), copy=False)
     return array if array.ndim else array[()]  # a NumPy scalar is much quicker than a 0-d array
+
+
+def _read_lists(data: Any, dtype: Any) -> tuple[Any, Any]:
+    """Nested lists as PyTorch reads them, and `dtype`, or else that of their widest float."""
+    entries = data
+    while entries and all(isinstance(row, list | tuple) for row in entries):
+        entries = list(chain.from_iterable(entries))
+    types = set(map(type, entries))
+    if types & {str, NoneType}:
+        raise DTypeError("a tensor cannot hold text or None. Convert it to numbers first.")
+    typed = [] if types <= {bool, int, float} else [x for x in entries if hasattr(x, "dtype")]
+    if dtype is None:
+        floats = {x.dtype for x in typed if x.dtype.kind == "f"}
+        dtype = max(floats | {_default.dtype} if float in types else floats, default=None)
+    if {x._array.size for x in typed if isinstance(x, Handle)} == {1}:
+        data = _as_numbers(data)
+    return data, dtype
+
+
+def _as_numbers(data: Any) -> Any:
+    """In a list, a tensor of one entry counts as a number, whatever its shape."""
+    if isinstance(data, list | tuple):
+        return [_as_numbers(x) for x in data]
+    return np.asarray(data).reshape(()) if isinstance(data, Handle) else data

@@ -108,6 +108,7 @@ class _Call:
             for i, x in enumerate(outputs)
             if isinstance(x, Handle) and x.dtype.kind == "f" and _find(x, ctx._constant) is None
         ]
+        self.saved_need = [x is not None and x.requires_grad for x in ctx.saved_tensors]
         # A saved output is taken from the node's output, so that second derivatives see it.
         self.saved_outputs = [
             _find(x, [outputs[i] for i in self.flowing]) if _find(x, args) is None else None
@@ -151,6 +152,9 @@ class _Call:
         self.ctx.saved_tensors = tuple(
             _handle(x) if at is None else results[at] for x, at in zip(saved, self.saved_outputs)
         )
+        for x, need in zip(self.ctx.saved_tensors, self.saved_need):
+            if need:  # a backward may ask `weight.requires_grad`
+                x.requires_grad_()
         try:
             shares = self.cls.backward(self.ctx, *gradients)
         finally:

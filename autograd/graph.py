@@ -69,6 +69,11 @@ class Node:
                 self.values = tuple(map(keep_if_small, self.values))
                 break
 
+    @property
+    def next_functions(self) -> tuple[tuple[Node | None, int], ...]:
+        """The parents that a gradient goes on to, as PyTorch lists them."""
+        return tuple((node if node and node.requires_grad else None, 0) for node in self.parents)
+
     def __repr__(self) -> str:
         return f"<{self.op.name.title().replace('_', '')}Backward>" if self.op else "<Leaf>"
 

@@ -5,6 +5,7 @@ The engine knows Tensors only through this class. `tensor.py` adds all that user
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +20,16 @@ if TYPE_CHECKING:
     from .aliasing import Alias
     from .declaration import Op
     from .tensor import Tensor
+
+
+class Size(tuple[int, ...]):
+    """A tensor's shape. It is a tuple, but `Tensor(x.shape)` must not take it for data."""
+
+    __slots__ = ()
+
+    def numel(self) -> int:
+        """The number of entries in a tensor of this shape."""
+        return math.prod(self)
 
 
 class Handle:
@@ -63,9 +74,9 @@ class Handle:
         return self._node is not None and self._node.requires_grad
 
     @property
-    def shape(self) -> tuple[int, ...]:
+    def shape(self) -> Size:
         """The size along each dimension."""
-        return self._array.shape
+        return Size(self._array.shape)
 
     @property
     def ndim(self) -> int:

@@ -206,13 +206,14 @@ class Methods(Handle):
     bincount = selecting.bincount
     unique = selecting.unique
 
-    to = type = converting.to
+    to = converting.to
+    type = converting.type_
     type_as = converting.type_as
     cpu = converting.cpu
     cuda = converting.cuda
     new_tensor = converting.new_tensor
     new_full = converting.new_full
-    new_zeros = converting.new_zeros
+    new_zeros = new_empty = converting.new_zeros
     new_ones = converting.new_ones
     clone = converting.clone
     detach = converting.detach

@@ -1,11 +1,12 @@
-"""When an op fails on its inputs' shapes, say so in the user's own names and numbers."""
+"""When an op fails, going forward or back, say why in the user's own names and numbers."""
 
 from collections.abc import Sequence
 from itertools import zip_longest
 from typing import Any
 
 from .declaration import Op
-from .errors import ChalkgradError, ShapeError
+from .errors import ChalkgradError, GradientError, ShapeError
+from .graph import Node, shape_of
 from .provenance import Named, named
 
 
@@ -24,6 +25,16 @@ def explain_failure(
         return ShapeError(message)
     error.add_note(f"This happened in {op.name} of {', '.join(map(str, operands))}.")
     return error
+
+
+def second_pass(node: Node) -> GradientError:
+    """The error for a node whose values an earlier backward pass has let go of."""
+    return GradientError(
+        f"a backward pass has already gone through this {node.op.name} of shape "
+        f"{shape_of(node.values[-1])}. If a value is carried over from an earlier step, such as a "
+        "hidden state, .detach() it. To go back twice on purpose, pass retain_graph=True the first "
+        "time."
+    )
 
 
 def broadcast_complaint(action: str, operands: Sequence[Named]) -> str | None:

@@ -29,7 +29,7 @@ def describe(tensor: Handle) -> str:
     parts = [_values(array) if array.size else "[]"]
     if not array.size and array.ndim != 1:
         parts.append(f"size={array.shape}")
-    if array.dtype not in (get_default_dtype(), int64, bool_):
+    if array.dtype != get_default_dtype() and not (array.size and array.dtype in (int64, bool_)):
         parts.append(f"dtype={array.dtype}")
     if tensor.requires_grad:
         parts.append(f"grad_fn={tensor.node!r}" if tensor.node.op else "requires_grad=True")

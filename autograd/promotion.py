@@ -13,7 +13,7 @@ from .handle import Handle
 from .ops.shapes import cast
 
 _PLAIN = {bool, int, float, type(None)}  # inputs that reach an op as they are
-_KINDS = {"b": 0, "u": 1, "i": 1, "f": 2}
+KINDS = {"b": 0, "u": 1, "i": 1, "f": 2}  # booleans, integers, floats
 
 
 def promoted(first: Handle, op: Op, inputs: Sequence[Any]) -> Sequence[Any]:
@@ -66,6 +66,6 @@ def common_dtype(operands: Sequence[Any]) -> np.dtype:
             dtype, weight = x.dtype, 2 if x.ndim else 1
         else:
             dtype, weight = {bool: bool_, int: int64}.get(type(x)) or get_default_dtype(), 0
-        ranked.append(((_KINDS[dtype.kind], weight), dtype))
+        ranked.append(((KINDS[dtype.kind], weight), dtype))
     best = max(rank for rank, _ in ranked)
     return reduce(np.promote_types, [dtype for rank, dtype in ranked if rank == best])

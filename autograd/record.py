@@ -10,7 +10,7 @@ import numpy as np
 from .aliasing import attach_view, lend, protect
 from .declaration import Op
 from .graph import SMALL, Array, Node, Outline, keep_if_small
-from .handle import Handle
+from .handle import Handle, Size
 from .mistakes import explain_failure
 from .modes import mode
 from .plans import Plan
@@ -94,5 +94,6 @@ def record(
     parents = [(x._node or x.node) if isinstance(x, Handle) else None for x in inputs]
     node = Node(op, tuple(parents), tuple(values), options, plan, user_frame(3))
     if trace:
+        node.options = {name: tuple(x) if type(x) is Size else x for name, x in options.items()}
         trace.nodes.append(node)
     return node

@@ -28,14 +28,14 @@ new, initialize = object.__new__, Node.__init__  # Node(...) in two steps, which
 
 def unary(op: Op) -> Callable[[Tensor], Tensor]:
     """The function that users call for an op with one input."""
-    forward, plan = op.forward, op.differentiable and op.plan((True,))
+    forward, fast, plan = op.forward, op.fast, op.differentiable and op.plan((True,))
 
     def function(input: Tensor) -> Tensor:
         x = getattr(input, "_array", None)
         if type(x) in FLOATS and input._alias is None and mode.recording and not mode.trace:
             parent = input._node
             if plan and parent and parent.requires_grad:
-                out = forward(x)
+                out = fast(x)[0] if fast else forward(x)
                 return input._wrap(out, Node(op, (parent,), (x, out), SCALAR, plan, user_frame(2)))
         return op(input)
 

@@ -90,6 +90,10 @@ class Tensor(Methods):
                 raise ShapeError(f"{named(self, 'x')} cannot have a .grad of shape {value.shape}.")
         self.node.grad = value
 
+    @grad.deleter
+    def grad(self) -> None:
+        self.node.grad = None
+
     @Handle.requires_grad.setter
     def requires_grad(self, wanted: bool) -> None:  # pyright: ignore
         self.requires_grad_(wanted)
@@ -132,6 +136,8 @@ class Tensor(Methods):
 
     def detach_(self) -> Self:
         """Forget how this tensor was made."""
+        if self.requires_grad and self.is_leaf:  # it has no history, and keeps its .grad
+            return self.requires_grad_(False)
         detached = self.detach()
         self._node, self._alias = detached._node, detached._alias
         return self
@@ -191,6 +197,9 @@ class Tensor(Methods):
 
     def __iter__(self) -> Iterator[Tensor]:
         return (self[i] for i in range(len(self)))
+
+    def __reversed__(self) -> Tensor:
+        return self.flip(0)
 
     def __contains__(self, value: Any) -> bool:
         return bool((self == value).any())

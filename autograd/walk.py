@@ -13,8 +13,9 @@ from typing import Any
 import numpy as np
 
 from .errors import GradientError
-from .graph import Array, Node, shape_of
+from .graph import Array, Node
 from .handle import Handle
+from .mistakes import second_pass
 from .modes import mode
 from .ops.indexing import Patch, put
 from .ops.reductions import sum_
@@ -49,7 +50,7 @@ def walk(
         node = heappop(heap)[1]
         plan = node.plan if plans is None else plans.get(node)
         if plan and node.spent:
-            raise _second_pass(node)
+            raise second_pass(node)
 
         if node.op is put and plan and not wrap and is_unwatched(node, targets):
             shares = through_write(node, plan, pending.pop(node), fit)
@@ -154,13 +155,4 @@ def _as_tensors(node: Node, wrap: Wrap) -> tuple[Array, ...]:
     return tuple(
         wrap(value, maker) if isinstance(value, np.ndarray | np.generic) else value
         for value, maker in zip(node.values, [*makers, node])
-    )
-
-
-def _second_pass(node: Node) -> GradientError:
-    return GradientError(
-        f"a backward pass has already gone through this {node.op.name} of shape "
-        f"{shape_of(node.values[-1])}. If a value is carried over from an earlier step, such as a "
-        "hidden state, .detach() it. To go back twice on purpose, pass retain_graph=True the first "
-        "time."
     )

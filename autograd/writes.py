@@ -5,18 +5,20 @@ flow through the write, a new node.
 """
 
 from collections.abc import Sequence
+from itertools import dropwhile
 from typing import Any
 
 import numpy as np
 
-from .aliasing import Path, alias_of, base_of, positions
+from .aliasing import Path, alias_of, base_of, last_slice, positions
 from .errors import DTypeError, GradientError, ShapeError
-from .graph import SMALL, Array, Outline
+from .graph import SMALL, Array, Node, Outline
 from .handle import Handle
+from .hooks import RETAIN
 from .modes import mode
-from .ops.indexing import ARRAY, Index, fill, put, slice_
-from .ops.shapes import cast, truncate
-from .promotion import as_operand
+from .ops.indexing import ARRAY, Index, fill, put
+from .ops.shapes import cast, reshape, truncate
+from .promotion import KINDS, as_operand
 from .provenance import named
 from .record import prepare, record
 
@@ -33,7 +35,7 @@ def rebind(tensor: Handle, array: Array) -> None:
         alias.storage.replace(array)
         tensor._array, alias.version = array, alias.storage.version
     else:
-        alias.storage.write(*_last_slice(alias.path), array)
+        alias.storage.write(alias.path, tensor._array, (...,), array)
 
 
 def update(tensor: Any, result: Any) -> Any:
@@ -44,7 +46,7 @@ def update(tensor: Any, result: Any) -> Any:
             "Write x = x + y instead of x += y, or mend the other operand's shape."
         )
     if result.dtype != tensor.dtype:
-        if result.dtype.kind != tensor.dtype.kind and not np.can_cast(result.dtype, tensor.dtype):
+        if KINDS[result.dtype.kind] > KINDS[tensor.dtype.kind]:
             raise DTypeError(
                 f"cannot store a {result.dtype} result in a tensor of {tensor.dtype}. "
                 "Write x = x / y instead of x /= y, or convert with .float() first."
@@ -56,7 +58,7 @@ def update(tensor: Any, result: Any) -> Any:
     recorded = _is_recorded(tensor, result)
     rebind(tensor, result.array)
     if recorded:
-        tensor._node = result._node
+        _move_on(tensor, result._node)
     return tensor
 
 
@@ -67,27 +69,41 @@ def assign(tensor: Handle, index: Index, arrays: Sequence[Any], value: Any) -> N
         raise DTypeError("cannot write None into a tensor.")
     if isinstance(value, Handle) and value.dtype != tensor.dtype:
         value = (cast if tensor.dtype.kind == "f" else truncate)(value, dtype=tensor.dtype)
+    if isinstance(value, Handle) and value.shape[:1] == (1,) and index != (...,):
+        value = _without_leading_ones(value) if arrays or value._array.size == 1 else value
     alias, base = alias_of(tensor), base_of(tensor)
-    path, recorded = alias.path, _is_recorded(base, value)
+    recorded = _is_recorded(base, value)
     if recorded and arrays and base is not tensor:  # first within the view, then view into base
         value, index, arrays = put(tensor, value, *arrays, index=index), (...,), ()
-    if index == (...,) and path is not alias_of(base).path:
-        path, index = _last_slice(path)
 
     # The node comes first, since the write may change the arrays that it has to remember.
-    node = _record_write(base, path, index, arrays, value) if recorded else None
+    node = _record_write(base, alias.path, index, arrays, value) if recorded else None
     raw = value.array if isinstance(value, Handle) else value
     try:
-        alias.storage.write(path, fill(index, [x.array for x in arrays]), raw)
+        alias.storage.write(alias.path, tensor._array, fill(index, [x.array for x in arrays]), raw)
     except ValueError as error:
         raise _misfit(tensor, value, error) from None
     if node:
-        base._node = node
+        _move_on(base, node)
+
+
+def _without_leading_ones(value: Handle) -> Handle:
+    """PyTorch writes `tensor([5.])` into one entry, and a (1, n) row under a mask. NumPy won't."""
+    return reshape(value, shape=tuple(dropwhile(lambda size: size == 1, value.shape)))
+
+
+def _move_on(tensor: Handle, node: Node) -> None:
+    """Give a written tensor its new node. `retain_grad()` follows it; hooks stay where they are."""
+    before, tensor._node = tensor._node, node
+    if before and before.hooks and RETAIN in before.hooks:
+        node.hooks = {RETAIN: before.hooks.pop(RETAIN)}
 
 
 def _record_write(base: Handle, path: Path, index: Index, arrays: Sequence[Any], value: Any) -> Any:
     """The node of the base after the write: a `put`, with the index in the base's own terms."""
     home = alias_of(base)
+    if index == (...,) and path is not home.path:
+        path, index = last_slice(path)
     if path is not home.path:
         if home.numbering is None:
             home.numbering = np.arange(base._array.size).reshape(base.shape)
@@ -120,13 +136,6 @@ def _is_recorded(base: Handle, value: Any) -> bool:
             f"ops are recorded. Update it inside `with no_grad():`, or work on {name}.clone()."
         )
     return base.requires_grad or isinstance(value, Handle) and value.requires_grad
-
-
-def _last_slice(path: Path) -> tuple[Path, Index]:
-    """Filling all of the view `x[i]` is the write `x[i] = ...`."""
-    if path is not None and path[1] is slice_:
-        return path[0], path[2]["index"]
-    return path, (...,)
 
 
 def _misfit(tensor: Handle, value: Any, error: ValueError) -> Exception:

@@ -22,6 +22,9 @@ class Parameter(Tensor):
         _adopt(self, empty(0) if data is None else data)
         self.requires_grad_(requires_grad)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"grad": None}  # a copied model starts without gradients
+
     def __repr__(self) -> str:
         return f"Parameter containing:\n{super().__repr__()}"
 

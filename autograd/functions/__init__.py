@@ -16,11 +16,10 @@ from .joining import (
     unbind,
     vstack,
 )
-from .multiplying import addmm, bmm, cdist, dot, einsum, matmul, mm, mv, outer, trace
+from .multiplying import addmm, bmm, cdist, dot, einsum, mm, mv, outer, trace
 from .pointwise import (
     abs,
     acos,
-    add,
     addcdiv,
     addcmul,
     allclose,
@@ -38,7 +37,6 @@ from .pointwise import (
     clip,
     cos,
     cosh,
-    div,
     divide,
     eq,
     equal,
@@ -67,7 +65,6 @@ from .pointwise import (
     masked_fill,
     maximum,
     minimum,
-    mul,
     multiply,
     nan_to_num,
     ne,
@@ -85,7 +82,6 @@ from .pointwise import (
     sinh,
     sqrt,
     square,
-    sub,
     subtract,
     tan,
     tanh,
@@ -146,6 +142,7 @@ from .reshaping import (
 from .selecting import (
     bincount,
     gather,
+    histogram,
     index_add,
     index_select,
     masked_select,
@@ -155,6 +152,7 @@ from .selecting import (
     scatter_add,
     unique,
 )
+from .updating import add, div, matmul, mul, sub
 
 # fmt: off
 __all__ = [
@@ -164,9 +162,9 @@ __all__ = [
     "cdist", "ceil", "chunk", "clamp", "clamp_max", "clamp_min", "clip", "clone", "concat",
     "concatenate", "cos", "cosh", "count_nonzero", "cumprod", "cumsum", "detach", "diag",
     "diag_embed", "diagonal", "div", "divide", "dot", "einsum", "eq", "equal", "erf", "exp",
-    "expm1", "flatten", "flip", "floor", "floor_divide", "gather", "ge", "gt", "hstack",
-    "index_add", "index_select", "isclose", "isfinite", "isinf", "isnan", "le", "lerp", "log",
-    "log10", "log1p", "log2", "log_softmax", "logaddexp", "logical_and", "logical_not",
+    "expm1", "flatten", "flip", "floor", "floor_divide", "gather", "ge", "gt", "histogram",
+    "hstack", "index_add", "index_select", "isclose", "isfinite", "isinf", "isnan", "le", "lerp",
+    "log", "log10", "log1p", "log2", "log_softmax", "logaddexp", "logical_and", "logical_not",
     "logical_or", "logical_xor", "logsumexp", "lt", "masked_fill", "masked_select", "matmul", "max",
     "maximum", "mean", "median", "meshgrid", "min", "minimum", "mm", "moveaxis", "movedim", "mul",
     "multiply", "mv", "nan_to_num", "narrow", "ne", "neg", "negative", "nonzero", "norm", "outer",

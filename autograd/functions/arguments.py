@@ -10,6 +10,7 @@ import numpy as np
 from ..dtypes import as_array
 from ..errors import ShapeError
 from ..graph import Array
+from ..handle import Size
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -30,9 +31,9 @@ def as_shape(sizes: tuple[Any, ...], keyword: Any = None) -> tuple[int, ...]:
 
 def sizes_or_data(arguments: tuple[Any, ...], dtype: Any) -> Array:
     """The array that `Tensor(2, 3)` or `Tensor([2, 3])` stands for: zeros, or those values."""
-    if len(arguments) == 1 and not isinstance(arguments[0], int | np.integer):
+    if len(arguments) == 1 and not isinstance(arguments[0], int | np.integer | Size):
         return as_array(arguments[0], dtype)
-    return np.zeros(as_shape(arguments) or 0, dtype)
+    return np.zeros(as_shape(arguments) if arguments else 0, dtype)
 
 
 def as_axis(dim: int, ndim: int) -> int:

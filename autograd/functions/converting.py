@@ -43,6 +43,19 @@ def target_dtype(*where: Any, dtype: Any = None, device: Any = None) -> Any:
 _DEVICE_TYPES = (str, int, device)
 
 
+def type_(input: Tensor, dtype: Any = None, non_blocking: bool = False) -> Any:
+    """The tensor in a given dtype. Without one, the name that PyTorch has for its type."""
+    if dtype is None:
+        return f"torch.{_TYPE_NAMES[input.dtype.name]}Tensor"
+    return to(input, dtype)
+
+
+_TYPE_NAMES = {
+    **{"float16": "Half", "float32": "Float", "float64": "Double", "bool": "Bool"},
+    **{"uint8": "Byte", "int8": "Char", "int16": "Short", "int32": "Int", "int64": "Long"},
+}
+
+
 def converter(dtype: Any) -> Callable[[Tensor], Tensor]:
     """A method such as `.float()`."""
 
@@ -97,14 +110,14 @@ def new_full(
     return new_tensor(input, np.full(as_shape((size,)), fill_value), dtype=dtype, **more)
 
 
-def new_zeros(input: Tensor, *size: Any, **more: Any) -> Tensor:
+def new_zeros(input: Tensor, *sizes: Any, size: Any = None, **more: Any) -> Tensor:
     """Zeros, by default of this tensor's dtype."""
-    return new_full(input, as_shape(size), 0, **more)
+    return new_full(input, as_shape(sizes, size), 0, **more)
 
 
-def new_ones(input: Tensor, *size: Any, **more: Any) -> Tensor:
+def new_ones(input: Tensor, *sizes: Any, size: Any = None, **more: Any) -> Tensor:
     """Ones, by default of this tensor's dtype."""
-    return new_full(input, as_shape(size), 1, **more)
+    return new_full(input, as_shape(sizes, size), 1, **more)
 
 
 def new_tensor(

@@ -30,8 +30,10 @@ def cat(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
     """The tensors joined end to end along a dimension that they already have."""
     parts = _parts(tensors, "cat")
     # Programs collect results by starting from tensor([]), whatever shape comes later.
-    parts = [part for part in parts if part.shape != (0,)] or parts
-    return shapes.cat(*parts, axis=as_axis(dim, parts[0].ndim))
+    like = next((part for part in parts if part.shape != (0,)), parts[0])
+    axis = as_axis(dim, like.ndim)
+    nothing = (*like.shape[:axis], 0, *like.shape[axis + 1 :])
+    return shapes.cat(*[x.reshape(nothing) if x.shape == (0,) else x for x in parts], axis=axis)
 
 
 @numpy_spelling

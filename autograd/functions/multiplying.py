@@ -57,6 +57,8 @@ def mm(input: Tensor, mat2: Tensor) -> Tensor:
 def bmm(input: Tensor, mat2: Tensor) -> Tensor:
     """A stack of matrices times another, one by one."""
     _require_ranks("bmm", input, mat2, (3, 3))
+    if len(input) != len(mat2):
+        raise ShapeError(f"{named(input, 'a')} and {named(mat2, 'b')} differ in their batch size.")
     return matmul(input, mat2)
 
 

@@ -91,7 +91,7 @@ def div(input: Tensor, other: Any, *, rounding_mode: str | None = None) -> Tenso
     if rounding_mode == "floor":
         return input // other
     if rounding_mode == "trunc":
-        return sign(input * other) * (abs(input) // abs(other))
+        return sign(input) * sign(other) * (abs(input) // abs(other))
     raise InputError(f'rounding_mode must be None, "floor" or "trunc", not {rounding_mode!r}.')
 
 

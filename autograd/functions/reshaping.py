@@ -53,7 +53,7 @@ def flatten(input: Tensor, start_dim: int = 0, end_dim: int = -1) -> Tensor:
 
 def ravel(input: Tensor) -> Tensor:
     """All entries in one dimension."""
-    return reshape(input, -1)
+    return view(input.contiguous(), -1)
 
 
 def unflatten(input: Tensor, dim: int, sizes: Sequence[int]) -> Tensor:
@@ -149,7 +149,7 @@ def tile(input: Tensor, *times: Any, dims: Any = None) -> Tensor:
 
 def flip(input: Tensor, *which: Any, dims: Any = None) -> Tensor:
     """The entries in reverse order along the given dimensions."""
-    return shapes.flip(input, axis=as_shape(which, dims))
+    return shapes.flip(input, axis=as_shape(which, dims) if input.ndim else ())
 
 
 def roll(input: Tensor, shifts: Any, dims: Any = None) -> Tensor:
@@ -171,16 +171,24 @@ def pad(
     if mode not in _NUMPY_MODES or (value and mode != "constant"):
         raise InputError(f"pad's mode is one of {list(_NUMPY_MODES)}; only the first has a value.")
     pairs = [(0, 0)] * (input.ndim - len(widths) // 2) + [*zip(widths[::2], widths[1::2])][::-1]
-    if min(widths, default=0) < 0:
-        crop = [slice(max(-a, 0), n - max(-b, 0)) for (a, b), n in zip(pairs, input.shape)]
-        input, pairs = input[tuple(crop)], [(max(a, 0), max(b, 0)) for a, b in pairs]
-    if mode == "constant" or not any(map(any, pairs)):
-        return shapes.pad(input, widths=tuple(pairs), value=value or 0)
-    for axis, pair in enumerate(pairs):
-        if any(pair):
-            sources = np.pad(np.arange(input.shape[axis]), pair, _NUMPY_MODES[mode])
-            input = input[(slice(None),) * axis + (sources,)]
-    return input
+    borders = tuple((max(a, 0), max(b, 0)) for a, b in pairs)
+    if any(-min(a, 0) - min(b, 0) > n for (a, b), n in zip(pairs, input.shape)):
+        raise ShapeError(f"cannot pad {named(input, 'a tensor')} by {widths}: it crops too much.")
+    if mode == "constant" or not any(map(any, borders)):
+        return shapes.pad(_cropped(input, pairs), widths=borders, value=value or 0)
+    result = _cropped(input, pairs) if mode == "circular" else input  # the order is PyTorch's
+    for axis, border in enumerate(borders):
+        if any(border):
+            sources = np.pad(np.arange(result.shape[axis]), border, _NUMPY_MODES[mode])
+            result = result[(slice(None),) * axis + (sources,)]
+    return result if mode == "circular" else _cropped(result, pairs)
+
+
+def _cropped(input: Tensor, pairs: list[tuple[int, int]]) -> Tensor:
+    """The tensor without as many entries at each end as a negative width says."""
+    if min(map(min, pairs), default=0) >= 0:
+        return input
+    return input[tuple(slice(max(-a, 0), b if b < 0 else None) for a, b in pairs)]
 
 
 _NUMPY_MODES: dict[str, Any] = {

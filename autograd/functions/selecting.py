@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -23,6 +23,13 @@ if TYPE_CHECKING:
     from ..tensor import Tensor
 
 EVERYTHING = slice(None)
+
+
+class Histogram(NamedTuple):
+    """What `histogram` returns."""
+
+    hist: Tensor
+    bin_edges: Tensor
 
 
 def getitem(input: Tensor, key: Any) -> Tensor:
@@ -183,6 +190,16 @@ def nonzero(input: Tensor, *, as_tuple: bool = False) -> Any:
 def bincount(input: Tensor, *, minlength: int = 0) -> Tensor:
     """How often each of 0, 1, 2, ... occurs in a vector of integers."""
     return input._wrap(np.bincount(input._read(), minlength=minlength))
+
+
+def histogram(
+    input: Tensor, bins: Any = 100, *, range: Any = None, density: bool = False
+) -> Histogram:
+    """How many entries fall in each bin, and the bins' edges. No gradient flows through it."""
+    if input.dtype.kind != "f":
+        raise DTypeError(f"histogram needs floats, but got {input.dtype}. Call .float() first.")
+    found = np.histogram(input._read(), np.asarray(bins), range, density=density)
+    return Histogram(*(input._wrap(x.astype(input.dtype)) for x in found))
 
 
 def unique(

@@ -9,7 +9,9 @@ import numpy as np
 
 from .. import rng
 from ..aliasing import share
+from ..modes import Recording
 from ..writes import assign, update
+from . import multiplying, pointwise
 
 if TYPE_CHECKING:
     from ..tensor import Tensor
@@ -31,7 +33,8 @@ def in_place_view(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
     def method(self: Tensor, *args: Any, **kwargs: Any) -> Tensor:
         before = self._wrap(self.array, self._node)
         before._alias = self._alias
-        view = function(before, *args, **kwargs)
+        with Recording(True):  # even under no_grad, the tensor keeps its history and its views
+            view = function(before, *args, **kwargs)
         if self.requires_grad and self.is_leaf:  # it stays the same leaf
             share(self, view)
         else:
@@ -40,6 +43,24 @@ def in_place_view(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
 
     method.__doc__ = f"`{function.__name__}`, in place."
     return method
+
+
+def with_out(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    """The function with one more keyword, `out`: a tensor to store the result in."""
+
+    def storing(*args: Any, out: Tensor | None = None, **kwargs: Any) -> Tensor:
+        result = function(*args, **kwargs)
+        if out is not None and not out.numel():  # an empty tensor takes on the result's shape
+            out.data = out.new_zeros(result.shape)
+        return result if out is None else update(out, result)
+
+    storing.__name__ = storing.__qualname__ = function.__name__
+    storing.__doc__ = function.__doc__
+    return storing
+
+
+add, sub, mul, div = map(with_out, (pointwise.add, pointwise.sub, pointwise.mul, pointwise.div))
+matmul = with_out(multiplying.matmul)
 
 
 def copy_(self: Tensor, src: Any, non_blocking: bool = False) -> Tensor:

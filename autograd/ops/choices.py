@@ -4,6 +4,8 @@ import numpy as np
 
 from ..declaration import op
 from ..graph import SMALL, Array
+from ..handle import Handle
+from ..modes import mode
 
 
 @op("{a} * {mask}", keep_dtype=("mask",))
@@ -38,12 +40,20 @@ def relu(a: Array) -> Array:
 def _(a: Array) -> tuple[Array, None]:
     if type(a) is np.ndarray and a.size > SMALL and a.dtype.kind == "f":
         return a.clip(0, np.inf), None  # three times quicker than a maximum with one number
+    if isinstance(a, np.floating):
+        return type(a)(0) if a <= 0 else a, None
     return relu.forward(a), None
 
 
 @relu.gradient("a")
 def _(upstream: Array, out: Array) -> Array:
-    return gate(upstream, out > 0)
+    return piecewise(gate(upstream, out > 0), out)
+
+
+def piecewise(share: Array, of: Array) -> Array:
+    """A gradient that depends on `of` only through a mask. In a recorded backward pass a zero
+    keeps the two joined, so that the second derivative is 0, as in PyTorch, and not missing."""
+    return share + gate(of, False) if isinstance(of, Handle) and not mode.trace else share
 
 
 @op("where({condition}, {a}, {b})", numpy=np.where, keep_dtype=("condition",))

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..declaration import op
 from ..graph import Array
+from .reductions import nonzero
 
 
 @op("exp({a})", numpy=np.exp, promote="float")
@@ -170,7 +171,7 @@ def atan2(a: Array, b: Array) -> Array:
 
 @atan2.gradients
 def _(upstream: Array, a: Array, b: Array) -> tuple[Array, Array]:
-    scale = upstream / (a**2 + b**2)
+    scale = upstream / nonzero(a**2 + b**2)
     return scale * b, scale * -a
 
 

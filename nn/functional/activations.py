@@ -9,7 +9,7 @@ from ...autograd.errors import InputError, ShapeError
 from ...autograd.functions import pointwise, reducing
 from ...autograd.graph import Array
 from ...autograd.ops import choices, elementary
-from ...autograd.ops.choices import gate
+from ...autograd.ops.choices import gate, piecewise
 from ...autograd.ops.shapes import along, cat
 from ...autograd.tensor import Tensor
 from ...autograd.writes import update
@@ -26,7 +26,7 @@ def leak(a: Array, slope: Array) -> Array:
 @leak.gradient("a")
 def _(upstream: Array, a: Array, slope: Array) -> Array:
     passed = gate(upstream, a > 0)
-    return passed + slope * (upstream - passed)
+    return piecewise(passed + slope * (upstream - passed), a)
 
 
 @leak.gradient("slope")
@@ -95,7 +95,7 @@ def saturate(a: Array, *, low: float, high: float) -> Array:
 
 @saturate.gradient("a")
 def _(upstream: Array, a: Array, low: float, high: float) -> Array:
-    return gate(upstream, (a > low) & (a < high))
+    return piecewise(gate(upstream, (a > low) & (a < high)), a)
 
 
 @op("hardswish({a})", promote="float")

@@ -58,10 +58,10 @@ def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
             f"a linear layer takes a tensor, not a {type(input).__name__}. "
             + ("Unpack it first." if isinstance(input, tuple) else "Wrap the data in tensor(...).")
         )
-    shape = weight.shape
-    if input.shape[-1:] != shape[-1:]:
+    shape = weight.array.shape
+    if input.array.shape[-1:] != shape[-1:]:
         raise ShapeError(_misfit(named(input, "x"), shape[-1]))
-    if bias is not None and len(shape) == 2 and bias.shape == shape[:1]:
+    if bias is not None and len(shape) == 2 and bias.array.shape == shape[:1]:
         return affine(input, weight, bias)
     product = input @ weight.t()
     return product if bias is None else product + bias
