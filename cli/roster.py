@@ -14,7 +14,8 @@ LARGEST = 5_000_000  # bytes
 _WHOLE = ("fullname", "studentname", "student", "students", "name", "names")
 _FIRST = ("firstname", "givenname", "forename", "first")
 _LAST = ("lastname", "surname", "familyname", "last", "name")
-_NOT_STUDENTS = ("points possible", "student, test")  # rows of Canvas's export
+# Rows of Canvas's export, and the last row of a spreadsheet.
+_NOT_STUDENTS = ("points possible", "student, test", "total", "totals", "average")
 
 
 def read_roster(path: Path) -> list[str]:

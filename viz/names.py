@@ -51,7 +51,7 @@ def name_nodes(nodes: Iterable[Node], known: Mapping[Node, str] | None = None) -
             stems[node] = stem
             names.chosen.add(node)
     theirs = set(stems.values())
-    fed = {x.parents[0] for x in nodes if x.scope and x.op and x.op.inputs[:1] == ("x",)}
+    fed = {x.parents[0] for x in nodes if x.scope and x.op and "x" in x.op.inputs[:1]}
     stems = {x: stems.get(x) or _letter(x, x is nodes[-1], x in fed, theirs) for x in nodes}
     names.owned = members.keys() & stems.keys()
     names.update(_number(stems, names.chosen))
@@ -123,19 +123,25 @@ def _stored(nodes: list[Node]) -> dict[Node, str]:
         run, targets = list(group), list(names_at(code, offset))
         if not targets or (call and last_in[call] is not run[-1]):
             continue
-        if len(targets) > 1:  # i, f, g, o = gates.chunk(4)
-            used = {parent for node in run for parent in node.parents}
-            results = [node for node in run if node not in used]
-            if len(results) == len(targets):
-                stored.update(zip(results, targets))
-            else:  # in `h, c = cell(...)`, the last c is never used
-                rows = {node: _row(node, len(targets)) for node in results}
-                stored.update({node: targets[at] for node, at in rows.items() if at is not None})
+        if len(targets) > 1:
+            for _, one_call in groupby(run, lambda node: call or node.scope):
+                stored |= _unpacked(list(one_call), targets)
         elif not call and all(node.op is run[0].op for node in run) and _is_chain(run):
             stored.update(dict.fromkeys(run, targets[0]))  # a loop of one line
         elif run[-1].op or len(run) == 1:  # several leaves: a module's constructor made them
             stored[run[-1]] = targets[0]
     return {node: name for node, name in stored.items() if name.strip("_")}
+
+
+def _unpacked(run: list[Node], targets: list[str]) -> dict[Node, str]:
+    """The names that a line such as `i, f, g, o = gates.chunk(4)` gives to its results."""
+    used = {parent for node in run for parent in node.parents}
+    results = [node for node in run if node not in used]
+    if len(results) == len(targets):
+        return dict(zip(results, targets))
+    # Some are not in the graph, as the last c of `h, c = cell(...)` is not.
+    rows = {node: _row(node, len(targets)) for node in results}
+    return {node: targets[at] for node, at in rows.items() if at is not None}
 
 
 def _row(node: Node, count: int) -> int | None:

@@ -3,14 +3,15 @@
 import contextlib
 import math
 
-import chalkgrad as cg
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import chalkgrad as cg
 from chalkgrad.cli.expression import Expression
 from chalkgrad.cli.main import main
 from chalkgrad.cli.values import read_values
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 VALUES = {"x": 3, "y": 2, "v": [1, 2], "W": [[1, 2], [3, 4]], "lambda": 5, "θ1": 4}
 

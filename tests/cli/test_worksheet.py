@@ -2,9 +2,10 @@
 
 import re
 
-import chalkgrad as cg
 import numpy as np
 import pytest
+
+import chalkgrad as cg
 from chalkgrad.cli.main import main
 from chalkgrad.cli.roster import read_roster
 from chalkgrad.viz.worksheets import deal, invent
@@ -74,6 +75,7 @@ def test_a_roster_gives_each_student_a_sheet(tmp_path):
     "content",
     [
         "Ada Lovelace\nÉmile Borel",
+        "First name,Last name,Points\nAda,Lovelace,1\nÉmile,Borel,2\nTotal,,3\n",
         "\ufeffName\r\n Ada  Lovelace\r\n\r\nE\u0301mile Borel\r\n",
         "Class of 27\n\nID;FULL NAME;Grade\n1;Ada Lovelace;1,5\n;;\n2;Émile Borel;2\n",
         "Surname\tFirst name\nLovelace\tAda\nBorel\tÉmile\n",

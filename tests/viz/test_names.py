@@ -223,3 +223,24 @@ def test_no_two_nodes_share_a_name(labels):
     names = names_of(total)
     assert list(names) == history(total.node)
     assert len({unicodedata.normalize("NFKC", name) for name in names.values()}) == len(names)
+
+
+def test_an_unrolled_cell_keeps_its_names_to_the_last_step():
+    def unrolled():
+        cell, steps = nn.LSTMCell(3, 4), cg.randn(2, 1, 3)
+        h, c = cg.zeros(1, 4), cg.zeros(1, 4)
+        for t in range(2):
+            h, c = cell(steps[t], (h, c))
+        return h.sum()
+
+    assert {"h₀", "h₁", "h₂", "c₁", "x₁", "x₂"} <= {*name_nodes(history(unrolled().node)).values()}
+
+
+def test_an_attribute_of_many_objects_goes_by_its_path():
+    class Neuron:
+        def __init__(self):
+            self.b = cg.tensor(0.0, requires_grad=True)
+
+    neurons = [Neuron(), Neuron()]
+    names = name_nodes(history((neurons[0].b + neurons[1].b).node))
+    assert [names[neuron.b.node] for neuron in neurons] == ["neurons[0].b", "neurons[1].b"]

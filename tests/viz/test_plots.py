@@ -1,12 +1,13 @@
 """The plots hold the right numbers, and can be rendered."""
 
-import chalkgrad as cg
 import matplotlib
 import numpy as np
 import pytest
-from chalkgrad import nn, viz
 from matplotlib import pyplot
 from matplotlib.figure import Figure
+
+import chalkgrad as cg
+from chalkgrad import nn, viz
 
 matplotlib.use("Agg")
 

@@ -3,14 +3,15 @@
 import ast
 import math
 
-import chalkgrad as cg
 import numpy as np
 import pytest
-from chalkgrad import nn, viz
-from chalkgrad.nn import functional as F
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from op_table import ROWS
+
+import chalkgrad as cg
+from chalkgrad import nn, viz
+from chalkgrad.nn import functional as F
 
 MASK_MEND = r"where\(mask, x, 0\).sum\(\) / mask.sum\(\)"
 

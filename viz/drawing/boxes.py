@@ -12,6 +12,8 @@ from .picture import Card
 from .style import Style
 from .units import Unit
 
+_LISTED = 2  # weights whose shapes a fold lists. With more, it counts their entries.
+
 
 def op_box(unit: Unit, style: Style) -> dict[str, str]:
     """The attributes of an op's node: a disc for a sign, and a pill for a word."""
@@ -88,6 +90,6 @@ def _parameters(cards: list[Card]) -> list[str]:
     shapes = [shape_of(card.value) for card in cards]
     weights = [shape for shape in shapes if len(shape) > 1]
     shared = "shared " if all(card.shared for card in cards) else ""
-    if len(weights) == 1:
-        return [f"{shared}weight {format_shape(weights[0])}"]
+    if 0 < len(weights) <= _LISTED:
+        return [f"{shared}weight {format_shape(shape)}" for shape in weights]
     return [counted(sum(map(math.prod, shapes)), f"{shared}parameter")] if cards else []

@@ -48,17 +48,12 @@ def body(steps: Sequence[Step]) -> str:
 def step(step: Step) -> str:
     """One step, which needs only the packages amsmath and color."""
     blocks = [_sentence(step.heading)] if needs_heading(step) else []
-    blocks += [rf"$\displaystyle {math}$" for math in displays(step, latex)]
+    for row in side_by_side(step.equations):  # on a slide a row may break, but only between these
+        blocks.append(r" \qquad ".join(rf"$\displaystyle {{{aligned(x, latex)}}}$" for x in row))
     small = [f"Shape: ${aligned(step.shapes, latex)}$"] if step.shapes else []
     if small := small + [*map(_sentence, step.notes)]:
         blocks.append("{\\small " + "\\par\n".join(small) + "\\par}")
     return "\\par\\medskip\n".join(blocks) + "\\par"
-
-
-def displays(step: Step, notation: Latex) -> list[str]:
-    """The step's equations, as one formula for each row."""
-    rows = side_by_side(step.equations)
-    return [r" \qquad ".join(aligned(equation, notation) for equation in row) for row in rows]
 
 
 def aligned(equation: Equation, notation: Latex) -> str:

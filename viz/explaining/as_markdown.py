@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from ..formulas.latex import notebook_latex
-from .as_latex import aligned, displays
+from .as_latex import aligned
 from .outline import sections
-from .wording import Sentence, spell
+from .wording import Sentence, side_by_side, spell
 
 if TYPE_CHECKING:
     from .step import Step
@@ -25,7 +25,9 @@ def document(steps: Sequence[Step]) -> str:
 def step(step: Step) -> str:
     """One step, after its number."""
     blocks = [f"**{step.number}.** {_sentence(step.heading)}"]
-    blocks += [f"$$\n{math}\n$$" for math in displays(step, notebook_latex)]
+    for row in side_by_side(step.equations):
+        math = r" \qquad ".join(aligned(equation, notebook_latex) for equation in row)
+        blocks.append(f"$$\n{math}\n$$")
     if step.shapes:
         blocks.append(f"Shape: ${aligned(step.shapes, notebook_latex)}$")
     return "\n\n".join([*blocks, *map(_sentence, step.notes)])

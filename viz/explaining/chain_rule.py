@@ -86,12 +86,12 @@ class ChainRule:
         general = product(replace(self.upstream, shape=()), local, labelled=True)
         if rule is None:
             return [general]
-        # ∂z/∂x is a plain number between scalars, or if it is ±1 for every entry.
-        unit = is_sign(rule.local)
-        plain = alone and (rule.shape == self.upstream.shape == () or (unit and not summed))
-        # For the last op, ∂L/∂x = ∂L/∂L · ∂L/∂x says nothing, unless the rule hides its factor.
-        stated = plain and (unit or self.upstream.top != self.upstream.bottom)
-        if rule.local and not unit:
+        # ∂z/∂x is a plain number between scalars, or if it is ±1 for every entry. At the last op
+        # it goes unsaid: ∂L/∂x = ∂L/∂L · ∂L/∂x would go round in a circle.
+        unit, last = is_sign(rule.local), self.upstream.top == self.upstream.bottom
+        plain = rule.shape == self.upstream.shape == () or (unit and not summed)
+        stated = plain and alone and not last
+        if rule.local and (not unit or last):
             formula = product(self._lined_up(rule), rule.local, labelled=not stated)
         else:
             formula = with_marks(rule.formula, self.upstream, labelled=not stated)

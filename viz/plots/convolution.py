@@ -148,7 +148,7 @@ class _Sliding:
             lines = [" + ".join(terms[at : at + 5]) for at in range(0, len(terms), 5)]
             total = "\n+ ".join(lines) if len(lines) <= 2 else "sum(window of x ⊙ w)"
             caption = f"y[{i}, {j}] = {total} = {format_number(self.y[i, j])}"
-        heading = f"{'Backward' if backward else 'Forward'}, step {step + 1} of {self.y.size}"
+        heading = f"{'Backward' if backward else 'Forward'}, window {step + 1} of {self.y.size}"
         self._arrange(ax, grids, heading, caption, max(rows, len(grids) // 3))
 
     def _arrange(self, ax: Axes, grids: list[Grid], heading: str, caption: str, rows: int) -> None:

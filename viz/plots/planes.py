@@ -38,7 +38,7 @@ def plot_decision_boundary(
         x: the points, of shape (N, 2).
         y: their classes, counted from 0. With one score, any two labels, such as -1 and 1.
         threshold: where one score changes class. By default 0.5 if it stays within [0, 1], as a
-            probability does, and else 0. The plot says which.
+            probability does, and else 0. The plot then says which.
         resolution: the model is run on a grid of this many points a side.
     """
     points, labels = numbers(x), numbers(y).ravel()
@@ -57,8 +57,8 @@ def plot_decision_boundary(
             )
         if threshold is None:
             threshold = 0.5 if scores.min() >= 0 and scores.max() <= 1 else 0.0
+            title = f"boundary: output = {format_number(threshold)}"
         scores = np.hstack([np.full_like(scores, threshold), scores])
-        title = f"boundary: output = {format_number(threshold)}"
         shades = [0, 1] if len(classes) == 2 else [int(classes[0] > 0)]
     else:
         shades = [int(label) for label in classes]
@@ -67,24 +67,21 @@ def plot_decision_boundary(
                 f"the model scores the classes 0 to {scores.shape[1] - 1}. Number y so."
             )
 
-    ax = axes(ax, (5.0, 4.4))
+    ax = axes(ax, (5.5, 4.4))
     for number in np.unique(scores.argmax(1)):
         lead = (scores[:, number] - np.delete(scores, number, 1).max(1)).reshape(across.shape)
         ax.contourf(across, up, lead, [0, np.inf], colors=colour(number), alpha=0.2)
         if lead.min() < 0 < lead.max():
             ax.contour(across, up, lead, [0], colors="#333333", linewidths=1)
+    look: dict[str, Any] = {"s": 110 if len(points) <= 20 else 36, "edgecolors": "w", "lw": 0.5}
     for label, number in zip(classes, shades):
-        style: dict[str, Any] = {
-            "marker": MARKERS[number % 10],
-            "edgecolors": "white",
-            "linewidths": 0.5,
-        }
-        ax.scatter(
-            *points[labels == label].T, c=colour(number), label=format_number(label), **style
-        )
+        look |= {"c": colour(number), "marker": MARKERS[number % 10]}
+        ax.scatter(*points[labels == label].T, label=format_number(label), **look)
     ax.set(xlabel="$x_1$", ylabel="$x_2$")
     ax.set_title(title, loc="right", fontsize="small")
-    ax.legend(title="class", ncols=1 + len(classes) // 6)
+    # Inside the plot, the legend's markers would pass for data.
+    place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
+    ax.legend(title="class", handletextpad=0.1, borderaxespad=0.2, **place)
     return ax
 
 

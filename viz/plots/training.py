@@ -61,7 +61,7 @@ def plot_losses(losses: Any, *, smooth: int = 1, log: bool = False, ax: Axes | N
     ax.set(xlabel="step", ylabel="loss", yscale="log" if log else ax.get_yscale())
     ax.locator_params("x", integer=True)
     if isinstance(losses, Mapping):
-        ax.legend(frameon=False)
+        ax.legend(edgecolor="none")
     return ax
 
 
@@ -122,7 +122,7 @@ def plot_gradients(model: Any, *, label: str | None = None, ax: Axes | None = No
     ax.set(xlabel="layer, from input to output", ylabel="gradient (root mean square)")
     ax.grid(axis="y", alpha=0.3)
     if label:
-        ax.legend(frameon=False)
+        ax.legend(edgecolor="none")
     return ax
 
 

@@ -50,6 +50,13 @@ def test_ids_are_in_the_svg_and_cells_are_not_links(either_graphviz):
     assert seen.root.find(".//{*}a") is None
 
 
+def test_many_pictures_share_a_layout_process(either_graphviz, monkeypatch):
+    monkeypatch.setattr(layout, "_BATCH", 2)
+    drawings = [viz.draw(cg.tensor(1.0, name=name)) for name in ("a", "</svg>", "c")]
+    pictures = layout.render_svgs([drawing.dot for drawing in drawings])
+    assert pictures == [drawing.svg for drawing in drawings]
+
+
 def test_an_unknown_format_is_refused(drawing, tmp_path):
     with pytest.raises(cg.InputError, match=r"\.svg, \.png, \.pdf"):
         drawing.save(tmp_path / "a.jpg")

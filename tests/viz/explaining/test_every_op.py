@@ -3,15 +3,16 @@
 import xml.etree.ElementTree as ET
 from functools import cache
 
-import chalkgrad as cg
 import numpy as np
 import pytest
-from chalkgrad import viz
-from chalkgrad.viz.explaining.as_latex import PREAMBLE
-from chalkgrad.viz.formulas.expressions import Entries, Partial, parts
 from formula_values import worked_out
 from op_table import ROWS
 from typeset import compile_latex
+
+import chalkgrad as cg
+from chalkgrad import viz
+from chalkgrad.viz.explaining.as_latex import PREAMBLE
+from chalkgrad.viz.formulas.expressions import Entries, Partial, parts
 
 
 @cache

@@ -2,14 +2,15 @@
 
 import re
 
-import chalkgrad as cg
 import numpy as np
 import pytest
-from chalkgrad import nn, viz
-from chalkgrad.autograd.errors import GradientError, InputError, ShapeError
 from hypothesis import given
 from hypothesis import strategies as st
 from typeset import compile_latex
+
+import chalkgrad as cg
+from chalkgrad import nn, viz
+from chalkgrad.autograd.errors import GradientError, InputError, ShapeError
 
 AWKWARD = ['<b>a|b</b> & "c" \\N', "x_1^2 %", "θ₁", "$#{}~`*[é中]\n\x1b[2J", r"\input{x}"]
 
@@ -169,7 +170,9 @@ def test_a_function_class_shows_only_the_tensors_that_it_was_given():
     y = Scaled.apply(x, 3)
     steps = viz.explain(y)
     assert said(steps[0]) == "1. The inputs x = 2"
-    assert "Back through y = Scaled(x), to x ∂y/∂x = ∂y/∂y · 6x = 1 · 6 · 2 = 1 · 12 = 12" in said(steps)
+    assert "Back through y = Scaled(x), to x ∂y/∂x = ∂y/∂y · 6x = 1 · 6 · 2 = 1 · 12 = 12" in said(
+        steps
+    )
 
 
 def test_a_hook_that_changes_a_gradient_is_a_step():
@@ -261,3 +264,19 @@ def test_awkward_names_stay_text_in_latex(tmp_path):
     source = awkward().latex
     assert r"\input" not in source
     assert "Missing character" not in compile_latex(source, tmp_path)
+
+
+def test_a_factor_of_one_is_still_shown_as_a_factor():
+    w = cg.tensor(3.0, requires_grad=True)
+    u = 2 - w
+    z = u + 4
+    L = z**2
+    last, plus, minus = (" ".join(str(step).split()) for step in viz.explain(L)[-4:-1])
+    assert "∂L/∂z = ∂L/∂L · 2z = 1 · 2 · 3 = 1 · 6 = 6" in last
+    assert "∂L/∂u = ∂L/∂z · ∂z/∂u = ∂L/∂z = 6 · 1 = 6" in plus
+    assert "= 6 · (−1) = −6" in minus
+
+
+def test_an_input_that_the_program_does_not_have_is_accounted_for():
+    a, y = cg.tensor(0.5, requires_grad=True), cg.tensor(1.0)
+    assert "computed without a gradient: c₁." in str(viz.explain((1 - y) * a)[0])

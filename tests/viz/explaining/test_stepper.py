@@ -2,8 +2,9 @@
 
 import shutil
 
-import chalkgrad as cg
 import pytest
+
+import chalkgrad as cg
 from chalkgrad import nn, viz
 
 PHONE = {"width": 360, "height": 640}

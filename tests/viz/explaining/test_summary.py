@@ -1,8 +1,9 @@
 """A large graph is told in a few parts, with the right gradients."""
 
-import chalkgrad as cg
 import numpy as np
 import pytest
+
+import chalkgrad as cg
 from chalkgrad import nn, viz
 
 

@@ -5,12 +5,13 @@ import xml.etree.ElementTree as ET
 
 import numpy as np
 import pytest
-from chalkgrad.viz.formulas import Symbol, latex, mathml, text
-from chalkgrad.viz.formulas.expressions import Entries, Number, call
-from chalkgrad.viz.formulas.simplifying import factor_out, simplify
 from formula_values import worked_out
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
+from chalkgrad.viz.formulas import Symbol, latex, mathml, text
+from chalkgrad.viz.formulas.expressions import Entries, Number, call
+from chalkgrad.viz.formulas.simplifying import factor_out, simplify
 
 VALUES = {"x": 1.37, "y": -0.61, "z": 2.23}
 x, y, z = (Symbol(name, shape=(), value=value) for name, value in VALUES.items())

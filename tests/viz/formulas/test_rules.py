@@ -1,8 +1,9 @@
 """The backward formulas are those of a textbook, for our ops and for a user's."""
 
-import chalkgrad as cg
 import numpy as np
 import pytest
+
+import chalkgrad as cg
 from chalkgrad import nn
 from chalkgrad.viz.formulas import forward_formula, local_gradient, text
 
@@ -114,3 +115,19 @@ def test_a_rule_that_looks_at_a_value_gets_no_formula_rather_than_a_frozen_one()
 
     x = leaf(2.0)
     assert label(ramp(x), x=x) is None
+
+
+@pytest.mark.parametrize(
+    "function, words",
+    [
+        (lambda x: x.sum(), "δ to every entry"),
+        (lambda x: x.mean(), "δ/4 to every entry"),
+        (lambda x: x[0], "δ to [0], else 0"),
+        (lambda x: nn.functional.max_pool2d(x, 2), "δ to each window's max"),
+        (lambda x: x + cg.ones(3, 1, 2, 2), "δ, summed over axis 0"),
+        (lambda x: x - cg.ones(3, 5, 2, 2), "δ, summed over axes 0, 1"),
+    ],
+)
+def test_a_rule_that_only_moves_the_gradient_says_where_to(function, words):
+    x = leaf([[[[1.0, 2.0], [4.0, 3.0]]]])
+    assert label(function(x), x=x) == words
