@@ -80,7 +80,7 @@ __version__ = "0.1.0"
 keep_freed_memory()
 
 if TYPE_CHECKING:
-    from . import datasets, nn, optim, utils, viz
+    from . import datasets, func, nn, optim, utils, viz
     from .autograd.checker import (
         Report,
         check_backward,
@@ -95,7 +95,7 @@ if TYPE_CHECKING:
 else:
     __getattr__, __dir__ = lazy_exports(
         __name__,
-        packages=["datasets", "nn", "optim", "utils", "viz"],
+        packages=["datasets", "func", "nn", "optim", "utils", "viz"],
         names={
             ".autograd.checker": "Report check_backward check_layer check_loss "
             "check_network check_value gradcheck",

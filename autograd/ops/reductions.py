@@ -132,6 +132,13 @@ def cumsum(a: Array, *, axis: int) -> Array:
     return np.cumsum(a, axis)
 
 
+@cumsum.kernel
+def _(a: Array, *, axis: int) -> tuple[Array, None]:
+    # In float32 a long running sum drifts, and stops growing at 2**24. PyTorch adds in float64.
+    wide = np.float64 if a.dtype.kind == "f" else None
+    return np.cumsum(a, axis, wide).astype(a.dtype, copy=False), None
+
+
 @cumsum.gradient("a")
 def _(upstream: Array, axis: int) -> Array:
     return np.flip(cumsum(np.flip(upstream, axis), axis=axis), axis)  # it is in all later sums

@@ -198,3 +198,27 @@ def test_a_view_of_views_is_not_taken_again_from_the_start(monkeypatch):
         rest = rest[1:].reshape(-1)
         rest[0] = i
     assert whole.tolist() == list(range(200)) and len(taken) < 400
+
+
+def test_a_long_running_sum_does_not_drift():
+    assert cg.full((10**6,), 0.1).cumsum(0)[-1].item() == pytest.approx(1e5, rel=1e-6)
+
+
+def test_a_gradient_flows_through_a_step_of_meta_learning(torch):
+    def program(T):
+        model = T.nn.Sequential(T.nn.Linear(3, 3), T.nn.Tanh(), T.nn.Linear(3, 3)).double()
+        model[2].weight = model[0].weight
+        weights, x = dict(model.named_parameters()), grid(T, 4, 3)
+        for weight in weights.values():
+            weight.data.copy_(grid(T, *weight.shape))
+        slopes = T.autograd.grad(model(x).square().sum(), [*weights.values()], create_graph=True)
+        adapted = {name: w - 0.1 * slope for (name, w), slope in zip(weights.items(), slopes)}
+        T.func.functional_call(model, adapted, x).square().sum().backward()
+        return model(x), *(weight.grad for weight in model.parameters())
+
+    assert_same(torch, program)
+
+
+def test_functional_call_refuses_a_name_that_the_module_lacks():
+    with pytest.raises(cg.InputError, match="wieght"):
+        cg.func.functional_call(cg.nn.Linear(1, 1), {"wieght": cg.ones(1, 1)}, cg.ones(1))
