@@ -124,7 +124,7 @@ def _stored(nodes: list[Node]) -> dict[Node, str]:
         if not targets or (call and last_in[call] is not run[-1]):
             continue
         if len(targets) > 1:
-            for _, one_call in groupby(run, lambda node: call or node.scope):
+            for _, one_call in groupby(run, lambda node: call_of(node.scope) or node.scope):
                 stored |= _unpacked(list(one_call), targets)
         elif not call and all(node.op is run[0].op for node in run) and _is_chain(run):
             stored.update(dict.fromkeys(run, targets[0]))  # a loop of one line

@@ -76,6 +76,7 @@ def _tidied(svg: str) -> str:
     svg = re.sub(r"<!--.*?-->\s*|<title>.*?</title>\s*", "", svg, flags=re.DOTALL)
     # A cell gets an id only as a link. Keep the id, and drop the link.
     svg = re.sub(r"<a [^>]*>\s*|</a>\s*", "", svg).replace('<g id="a_', '<g id="')
+    svg = re.sub(r'(?<=<g id=")page\d+,\d+_', "", svg)  # an old dot numbers a batch's pictures
     svg = svg.replace(f' font-family="{FONT}"', "").replace(' text-anchor="start"', "")
     return svg.replace("<svg", f"<svg {_ROOT}", 1)
 

@@ -41,6 +41,7 @@ _OPERATORS = {
 }
 _TOLD_BY_SHAPES = {"keepdims", "shape", "image", "classes", "index", "indices"}
 _USUAL = {"stride": 1, "padding": 0, "dilation": 1, "groups": 1, "reduction": "mean", "eps": 1e-5}
+_READABLE = (int, float, str, tuple, np.dtype)
 _WITHOUT_SETTINGS = {"log", "exp", "sqrt", "abs"}
 
 
@@ -188,7 +189,7 @@ def worth_saying(node: Node, options: Mapping[str, Any]) -> Iterator[tuple[str, 
                 yield name, axes[0] if len(axes) == 1 else axes
         elif name == "size" and (type(value) is int or len(node.parents) > 1):
             continue  # only a pooling window's size cannot be read from the shapes
-        elif isinstance(value, int | float | str | tuple) and name not in _TOLD_BY_SHAPES:
+        elif isinstance(value, _READABLE) and name not in _TOLD_BY_SHAPES:
             usual = node.op.defaults.get(name, _USUAL.get(name))
             if _once(value) != _once(usual):
                 yield name, _once(value)
