@@ -2,18 +2,18 @@
 
 The textbook method copies the image once for each tap, nine times for a 3x3 window. This one
 copies it once for each column of the window, three times. The window's rows then come free: they
-are neighbours in memory, so overlapping views reach them. Images are (H, C, W, N): see layout.py.
+are neighbours in memory, so overlapping views reach them. Those rows may be strided or dilated,
+but not both. Images are (H, C, W, N): see layout.py.
 """
 
 import math
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 
 from ..graph import Array
 from .taps import Pair, Slide, bands, count_windows, taps_along
-from .tiles import add_products, multiply, staggered
+from .tiles import add_products, multiply
 
 BAND_BYTES = 2**21  # the copies are made a band of rows at a time, and so stay in the cache
 
@@ -37,24 +37,10 @@ def sweep(x: Array, w: Array, upstream: Array, size: Pair, slide: Slide, groups:
             multiply(w, windows, out=y.reshape(height, groups, -1, places)[rows])
         if upstream is not None:
             add_products(windows, upstream[rows], total=dw)
-    return y, None if upstream is None else as_filters(dw, size)
+    return y, None if upstream is None else _as_filters(dw, size)
 
 
-def thin_filter_gradient(x: Array, y: Array, size: Pair, slide: Slide, fold: int) -> Array:
-    """The filters' gradient where the channels are too few to keep BLAS busy, as in a first layer.
-
-    `fold` rows of the output are read as one row with that many times the channels: the output of
-    taller filters, at a longer stride. Each true filter is a part of `fold` of those.
-    """
-    down, across = slide["stride"]
-    taller = (size[0] + (fold - 1) * down, size[1])
-    folded = y.reshape(len(y) // fold, -1, *y.shape[2:])
-    _, dw = sweep(x, None, folded, taller, {**slide, "stride": (fold * down, across)}, 1)
-    parts = dw.reshape(fold, y.shape[1], -1, *taller)
-    return sum(part[:, :, i * down : i * down + size[0]] for i, part in enumerate(parts))
-
-
-def as_filters(dw: Array, size: Pair) -> Array:
+def _as_filters(dw: Array, size: Pair) -> Array:
     """(groups, rows * columns * C, O), as the products give it, in the filters' own shape."""
     groups, _, outputs = dw.shape
     dw = dw.reshape(groups, *size, -1, outputs).transpose(0, 4, 3, 1, 2)
@@ -62,7 +48,8 @@ def as_filters(dw: Array, size: Pair) -> Array:
 
 
 def image_gradient(y: Array, w: Array, image: Pair, slide: Slide, groups: int) -> Array:
-    """The gradient of the images, given that of the output: the products and copies, undone."""
+    """The gradient of the images, given that of the output: the products and copies, undone.
+    The window's rows must not be dilated."""
     height, outputs, width, batch = y.shape
     inputs, size = w.shape[1], w.shape[2:]
     stride, top = slide["stride"][0], slide["padding"][0][0]
@@ -113,11 +100,12 @@ def _windows(
     longest = max(map(len, runs))
     depth = (longest - 1) * down + size[0]  # the rows of the image that one band sees
 
-    matrices = staggered((groups, depth, size[1] * inputs, width * batch), x.dtype)
-    by_group, by_row, *steps = matrices.strides
+    # The spare entries keep rows from lying a power of two apart, which would crowd the cache.
+    memory = np.empty((groups, depth, size[1] * inputs, width * batch + 16), x.dtype)
+    by_group, by_row, *steps = memory.strides
     shape = (longest, groups, size[0] * size[1] * inputs, width * batch)
-    overlapping = as_strided(matrices, shape, (down * by_row, by_group, *steps))
-    copies = matrices.reshape(groups, depth, *row_shape)
+    overlapping = np.ndarray(shape, x.dtype, memory, strides=(down * by_row, by_group, *steps))
+    copies = memory[..., : width * batch].reshape(groups, depth, *row_shape)
     taps = taps_along(1, x.shape[3], range(width), size, slide)
     for j, (windows, _) in enumerate(taps):  # columns of padding
         copies[:, :, j, :, : windows.start] = copies[:, :, j, :, windows.stop :] = 0

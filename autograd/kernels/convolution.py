@@ -1,6 +1,5 @@
 """The kernels of the three convolution ops. Each picks the quicker of two methods."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -73,7 +72,7 @@ def choose(y_shape: Pair, slide: Slide, groups: int) -> Any:
     """The module whose method suits an output of this shape. The limit was found by timing."""
     batch, outputs, _, width = y_shape
     short_rows = 2 * batch * width <= outputs // groups
-    strided_and_dilated = min(slide["stride"][0], slide["dilation"][0]) > 1  # beyond columns.py
+    strided_and_dilated = min(slide["stride"][0], slide["dilation"][0]) > 1
     return patches if short_rows or strided_and_dilated else columns
 
 
@@ -90,20 +89,11 @@ def gradients(
         dx, dw = method.sweep(y, _flip(w, groups), x, size, mirrored, groups)
         dw = None if x is None else _flip(dw, groups)
     else:
-        dw = None if x is None else _filter_gradient(method, x, y, size, slide, groups)
-        method = method if slide["dilation"][0] == 1 else patches  # columns.py has no such form
+        dw = None if x is None else method.sweep(x, None, y, size, slide, groups)[1]
+        method = method if slide["dilation"][0] == 1 else patches  # see columns.image_gradient
         dx = None if w is None else method.image_gradient(y, w, image, slide, groups)
     # An optimizer is quicker on a gradient that lies in memory as its parameter does.
     return None if dx is None else from_rows(dx), None if dw is None else np.ascontiguousarray(dw)
-
-
-def _filter_gradient(
-    method: Any, x: Array, y: Array, size: Pair, slide: Slide, groups: int
-) -> Array:
-    thin = groups == 1 and x.shape[1] * y.shape[1] <= 16 and size[0] > 2 * slide["stride"][0]
-    if method is columns and thin and slide["dilation"][0] == 1 and y.size > 2**15:
-        return columns.thin_filter_gradient(x, y, size, slide, fold=math.gcd(len(y), 4))
-    return method.sweep(x, None, y, size, slide, groups)[1]
 
 
 def _mirrors_cheaply(y: Array, w: Array, image: Pair, slide: Slide, groups: int) -> bool:

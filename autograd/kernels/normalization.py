@@ -68,7 +68,8 @@ def normalize_samples(
     n = math.prod(inner)
     rows, ones = x.reshape(math.prod(outer), n), np.ones(n, x.dtype)
     deviation = rows - (rows @ ones / n)[:, None]
-    inverse_std = 1 / np.sqrt(np.vecdot(deviation, deviation) / n + eps)
+    variance = np.vecdot(deviation, deviation) / n + eps
+    inverse_std = 1 / np.sqrt(variance)
     scale = ones if weight is None else weight.reshape(n)
 
     def scaled(array: Array) -> Array:
@@ -84,7 +85,8 @@ def normalize_samples(
         scratch = upstream * deviation
         dweight, dbias = inverse_std @ scratch, np.ones_like(inverse_std) @ upstream
         # Standardizing takes out the mean and the spread, so it takes them out of the gradient.
-        mean, slope = upstream @ scale * inverse_std / n, scratch @ scale * inverse_std**3 / n
+        mean = upstream @ scale * inverse_std / n
+        slope = scratch @ scale * inverse_std / (n * variance)
         dx = scaled(upstream)
         dx -= mean[:, None]
         dx -= np.multiply(deviation, slope[:, None], out=scratch)

@@ -1,5 +1,5 @@
-"""The kernel of `resample`. `np.add.at` is slow, so each entry of the output fetches its terms:
-all of them their first term at once, then all their second, and so on."""
+"""The kernel of `resample`. All the entries of the output fetch their first term at once, then
+all their second, and so on: a few turns, where the definition takes one for each term."""
 
 import numpy as np
 

@@ -5,16 +5,12 @@ the arithmetic. On processors with AVX-512, NumPy's OpenBLAS skips it if the pro
 limits are those of its `sgemm_small_kernel_permit_skylakex.c`. Elsewhere the cuts cost little.
 """
 
-import math
-
 import numpy as np
 
 from ..graph import Array
-from .taps import bands
 
 SMALL = 100**3  # the most multiplications in a small product
 SMALL_RESULT = 1200  # and for `a @ b.T`, the most entries in its result
-LINE = 64  # the bytes in a line of the cache
 
 
 def multiply(a: Array, b: Array, out: Array) -> None:
@@ -34,19 +30,9 @@ def add_products(a: Array, b: Array, total: Array) -> None:
         for left, right in zip(a, b):
             total += left @ right.mT
         return
-    columns, inner = b.shape[-2:]
-    most = min(SMALL_RESULT, SMALL // inner) // columns
-    for band in bands(a.shape[-2], most if most >= 48 else a.shape[-2]):  # lower tiles are slower
-        rows = np.s_[..., band.start : band.stop, :]
-        total[rows] += (a[rows] @ b.mT).sum(0)
-
-
-def staggered(shape: tuple[int, ...], dtype: np.dtype) -> Array:
-    """An empty array in which each row takes up an odd number of whole lines of the cache.
-
-    Rows that lay a power of two apart would all compete for the same few places in it.
-    """
-    row_bytes = (math.ceil(shape[-1] * dtype.itemsize / LINE) | 1) * LINE
-    memory = np.empty(math.prod(shape[:-1]) * row_bytes + LINE, np.uint8)
-    start = -memory.ctypes.data % LINE
-    return memory[start : start - LINE].view(dtype).reshape(*shape[:-1], -1)[..., : shape[-1]]
+    *stack, rows, inner = a.shape
+    most = min(SMALL_RESULT, SMALL // inner) // b.shape[-2]
+    # Tiles of equal height, if there is one that suits. Below 48 rows they lose more than they win.
+    height = next((n for n in range(min(most, rows), 47, -1) if rows % n == 0), rows)
+    tiles = a.reshape(*stack, -1, height, inner) @ b.mT[..., None, :, :]
+    total += tiles.sum(0).reshape(total.shape)

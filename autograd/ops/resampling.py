@@ -17,10 +17,11 @@ def resample(
     x: Array, targets: Array, sources: Array, shares: Array, *, axis: int, length: int
 ) -> Array:
     """Along one axis, each target gets a share of each of its sources."""
-    terms = np.moveaxis(x, axis, -1)[..., sources] * shares
-    y = np.zeros((*terms.shape[:-1], length), terms.dtype)
-    np.add.at(y, (..., targets), terms)
-    return np.moveaxis(y, -1, axis)
+    old = np.moveaxis(x, axis, 0)
+    new = np.zeros((length, *old.shape[1:]), x.dtype)
+    for target, source, share in zip(targets, sources, shares):
+        new[target] += share * old[source]
+    return np.moveaxis(new, 0, axis)
 
 
 @resample.gradient("x")

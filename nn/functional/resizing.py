@@ -6,7 +6,14 @@ from typing import Any
 import numpy as np
 
 from ...autograd.errors import InputError, ShapeError
-from ...autograd.functions.geometry import as_images, as_pair, as_slide, per_dimension, shaped_like
+from ...autograd.functions.geometry import (
+    as_images,
+    as_pair,
+    as_slide,
+    check_tensor,
+    per_dimension,
+    shaped_like,
+)
 from ...autograd.ops.pooling import spread
 from ...autograd.ops.resampling import resample
 from ...autograd.provenance import named
@@ -29,6 +36,7 @@ def interpolate(
     >>> nn.functional.interpolate(cg.tensor([[[1.0, 2.0]]]), scale_factor=2)
     tensor([[[1., 1., 2., 2.]]])
     """
+    check_tensor(input)
     dims = input.ndim - 2
     if dims not in (1, 2):
         raise ShapeError(f"interpolate takes (N, C, L) or (N, C, H, W), not {named(input, 'x')}.")
@@ -38,6 +46,8 @@ def interpolate(
     if mode == "nearest" and align_corners is not None:
         raise InputError('align_corners has no meaning for mode="nearest". Leave it out.')
     lengths = input.shape[2:]
+    if 0 in lengths:
+        raise ShapeError(f"there is nothing to resize in {named(input, 'input')}.")
     target, steps = _target(lengths, size, scale_factor)
 
     whole_factors = all(m % n == 0 and n / m == step for n, m, step in zip(lengths, target, steps))

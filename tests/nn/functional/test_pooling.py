@@ -90,6 +90,14 @@ def test_interpolate_a_signal(torch, mode):
     assert_as_in_torch(torch, lambda F, x: F.interpolate(x, None, 2, mode), noise(2, 3, 5))
 
 
+@pytest.mark.parametrize("special", [np.inf, np.nan])
+def test_a_special_value_reaches_only_its_neighbours(torch, special):
+    x = noise(1, 2, 10, 10)
+    x[0, 0, 4, 4] = special
+    assert_as_in_torch(torch, lambda F, x: F.interpolate(x, None, 2, "bilinear"), x)
+    assert_as_in_torch(torch, lambda F, x: F.adaptive_avg_pool2d(x, 6), x)
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [
@@ -99,6 +107,8 @@ def test_interpolate_a_signal(torch, mode):
         (lambda x: F.adaptive_max_pool2d(x, 2, return_indices=True), "no return_indices"),
         (lambda x: F.adaptive_avg_pool2d(x[:, :, :0], 2), "nothing to pool"),
         (lambda x: F.max_pool2d(x.numpy(), 2), "Convert it with tensor"),
+        (lambda x: F.interpolate(x.numpy(), 8), "Convert it with tensor"),
+        (lambda x: F.interpolate(x[:, :, :0], 8), "nothing to resize"),
         (lambda x: F.interpolate(x), "either size or scale_factor"),
         (lambda x: F.interpolate(x, 8, mode="bicubic"), "'nearest', 'bilinear'"),
         (lambda x: F.interpolate(x, scale_factor=0.1), "cannot scale"),
