@@ -10,7 +10,7 @@
 # of the steps' derivatives.
 #
 # Run each cell with Shift+Enter. An `assert` line checks a claim that the text has just made: it
-# says nothing if the claim is true.
+# says nothing if the claim is true. You need not read the code that only draws a plot.
 
 # %%
 import matplotlib.pyplot as plt
@@ -100,7 +100,8 @@ assert np.isclose(slope(f, 1.0), 4 * 1 * 3)
 # %% [markdown]
 # ## A first graph
 #
-# A computer can keep that table for us. A **tensor** is a number, or an array of numbers, that
+# A program that keeps that table for us is an automatic-gradient engine, or **autograd engine**.
+# Ours is chalkgrad, `cg` for short. Its **tensor** is a number, or an array of numbers, that
 # remembers how it was computed. `requires_grad=True` says that we shall want the derivative with
 # respect to it.
 
@@ -148,7 +149,8 @@ viz.draw(L)
 # %% [markdown]
 # One backward pass gave both gradients, and `.item()` reads them as plain numbers. Measuring
 # agrees, but it has to run the formula again for each input. For a network with a million numbers
-# to adjust, that is a million runs in place of one.
+# to adjust, that is a million runs in place of one. (`lambda w: ...` is a function of `w`, written
+# in one line.)
 
 # %%
 assert np.isclose(w.grad.item(), slope(lambda w: (w * 2 + 0 - 5) ** 2, 1.0))

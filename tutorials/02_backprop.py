@@ -78,7 +78,8 @@ with cg.no_grad():
 print(f"dr = {dr:.2f}   da = {da:.2f}   dz = {dz:.2f}   db = {db:.2f}   dW = {dW.tolist()}")
 
 # %% [markdown]
-# The engine gets the same numbers. (On the arrow from `W`, δ stands for the upstream gradient.)
+# The engine gets the same numbers; `cg.allclose` is NumPy's test, for tensors. (On the arrow from
+# `W`, δ stands for the upstream gradient.)
 
 # %%
 L.backward()
@@ -118,7 +119,7 @@ viz.draw(L)
 nudged = 2.001
 print(f"L moves {(nudged**2 + nudged - L.item()) / 0.001:.2f} times as far as h")
 assert h.grad == 1 + 4
-viz.explain(L).backward
+viz.explain(L).backward  # the whole story, less the steps of the forward pass
 
 # %% [markdown]
 # So an engine writes `grad += share`, never `grad = share`. It follows that a second backward pass
@@ -135,7 +136,8 @@ assert w.grad == 15
 # ## The order matters
 #
 # Here is the forked graph as a table, and a backward pass that visits the values in any order that
-# we like. To *visit* a value is to send its gradient on to its inputs.
+# we like. To *visit* a value is to send its gradient on to its **parents**: the inputs of the op
+# that made it.
 
 # %%
 local_gradients = {
@@ -192,8 +194,8 @@ assert x.grad == 2**50
 #
 # 1. Run the forward pass, and keep its values.
 # 2. Give the loss the gradient 1, and every other value 0.
-# 3. Visit the values in reverse topological order. At each, for each input of the op that made it:
-#    **input's gradient += upstream gradient × local gradient**.
+# 3. Visit the values in reverse topological order. At each, for each of its parents:
+#    **parent's gradient += upstream gradient × local gradient**.
 #
 # ## Exercises
 #
@@ -243,7 +245,8 @@ mark("2.3", order)
 # %% [markdown]
 # **2.4** The function $z\,\sigma(z)$, called SiLU, often takes the sigmoid's place in today's
 # networks. Write the backward pass of a neuron that uses it. The forward pass hands you the values
-# that it kept, as its **cache**, and `dout` is the upstream gradient. Return `dW, dx, db`.
+# that it kept, as its **cache**, and the number `dout` is the upstream gradient. `W` and `x` are
+# NumPy vectors. Return `dW, dx, db`.
 
 
 # %%

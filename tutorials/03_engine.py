@@ -158,7 +158,7 @@ mark("3.3", Value, topological_order)
 # is the algorithm at the end of lesson 2, and it takes about four lines.
 #
 # The marker runs `cg.check_value(Value)`, which compares your gradients with measured slopes: op by
-# op, then with forks, then on graphs where the order matters.
+# op, then with forks, then on graphs where the order matters. It needs stages 1 to 3 as well.
 
 
 # %%
@@ -224,7 +224,8 @@ assert L.node.parents == (p.node, a.node)
 #
 # ### An op
 #
-# This is our `mul`. The first line says how to write it in a formula.
+# This is our `mul`. A line that starts with `@` registers the function below it: `@op` as an op,
+# with the way to write it in a formula, and `@mul.gradient` as the code for one input's gradient.
 
 
 # %%
@@ -277,8 +278,8 @@ assert x.grad == 1
 # ## Exercises
 #
 # **3.6** If your `topological_order` calls itself, a chain of 10,000 ops will break it. Write one
-# that uses only loops. Your Values have no `order`, but you can count: a value is ready for the
-# backward pass when all the ops that used it are done.
+# that uses only loops, and still lists `root` last. Your Values have no `order`, but you can count:
+# a value is ready for the backward pass when all the ops that used it are done.
 
 
 # %%

@@ -49,7 +49,8 @@ plt.show()
 # squared error** over the examples.
 #
 # `train` is lesson 1's loop, with two conveniences. A **module**, such as `nn.Perceptron`, makes
-# its own parameters, at random. An **optimizer** clears their gradients and takes the step.
+# its own parameters, at random. An **optimiser** clears their gradients and takes the step.
+# `optim.SGD` is plain gradient descent; lesson 7 explains its name.
 
 # %%
 cg.manual_seed(0)  # the same random numbers at every run
@@ -119,7 +120,8 @@ perceptron(x).detach()
 # ## More layers are not enough
 #
 # A **layer** is several neurons side by side, which read the same inputs. `nn.Linear(2, 4)` is four
-# neurons with two inputs each, and no activation. Feed their outputs to one more neuron:
+# neurons with two inputs each, and no activation. `nn.Sequential` feeds each module's output to the
+# next, here to one more neuron:
 
 # %%
 stack = nn.Sequential(nn.Linear(2, 4), nn.Linear(4, 1))
@@ -135,7 +137,7 @@ first, second = stack
 W = second.weight @ first.weight  # a layer's weight has one row for each neuron
 b = second.weight @ first.bias + second.bias
 
-anywhere = cg.randn(100, 2)
+anywhere = cg.randn(100, 2)  # 100 random points
 assert cg.allclose(stack(anywhere), anywhere @ W.T + b, atol=1e-5)
 
 # %% [markdown]
@@ -146,7 +148,7 @@ assert cg.allclose(stack(anywhere), anywhere @ W.T + b, atol=1e-5)
 # says what it should output. Backprop tells it: its upstream gradient comes from the layer after.
 #
 # We use two hidden neurons, and $\tanh$, the sigmoid that runs from −1 to 1. Here is the graph for
-# one example, before any training. Each `affine` op is a layer's $W^\top x + b$.
+# one example, before any training. Each `linear` op is a layer's $W^\top x + b$.
 
 # %%
 cg.manual_seed(1)
@@ -219,8 +221,8 @@ assert scores[1] < 0.9 and scores[16] > 0.97
 #
 # ## Exercises
 #
-# **4.1** Choose, by hand, two weights and a bias for NAND: $W^\top x + b$ must be below 0 at
-# $(1, 1)$, and above 0 at the other three corners.
+# **4.1** Choose, by hand, two weights and a bias for NAND, the opposite of AND: $W^\top x + b$ must
+# be below 0 at $(1, 1)$, and above 0 at the other three corners.
 
 # %%
 W = [..., ...]
@@ -253,8 +255,8 @@ mark("4.3", U, c1, V, c2, W)
 
 # %% [markdown]
 # **4.4** The marker has 200 points in the square from −1 to 1, labelled 1 inside a circle and 0
-# outside it. Make a model, train it on them, and return it. It must get 90% of *new* points right.
-# You may call `train`.
+# outside it. Make a model, train it on them, and return it. It must get 90% of *new* points right,
+# as `accuracy` counts them. You may call `train`.
 
 
 # %%

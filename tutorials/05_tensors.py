@@ -26,7 +26,7 @@ from chalkgrad.tutorials import hint, mark  # noqa: F401
 #
 # An op from a vector $x$ to a vector $y$ has a local gradient for each pair of an output and an
 # input. The table of them all, $J_{ij} = \partial y_i / \partial x_j$, is its **Jacobian**. Here
-# are three. We meet the last, softmax, below.
+# are three, found by the engine's `jacobian`. We meet the last, softmax, below.
 
 # %%
 x = cg.tensor([1.0, -0.5, 0.0, 1.5])
@@ -139,9 +139,18 @@ assert same(engine_gradient(lambda Y: Y.sum(axis=0), Y, b.grad), cg.stack([b.gra
 # $$L = \frac{1}{N} \sum_{n,k} (Y_{nk} - T_{nk})^2, \qquad
 # \frac{\partial L}{\partial Y} = \frac{2}{N} (Y - T)$$
 #
-# (`F.mse_loss` divides by the number of entries, in place of $N$.) We now have every rule for a
-# layer of sigmoid neurons. `viz.to_numpy` writes out the backward pass that the engine runs: find
-# each rule in it.
+# `F` holds the layers and losses of `nn` as plain functions. Its `mse_loss`, the mean squared
+# error, divides by the number of entries in place of $N$.
+
+# %%
+T = cg.rand(3, 2)
+dY = 2 / len(Y) * (Y - T).detach()
+assert same(engine_gradient(lambda Y: ((Y - T) ** 2).sum() / len(Y), Y, cg.tensor(1.0)), dY)
+assert same(engine_gradient(lambda Y: F.mse_loss(Y, T), Y, cg.tensor(1.0)), dY / 2)  # 2 columns
+
+# %% [markdown]
+# We now have every rule for a layer of sigmoid neurons. `viz.to_numpy` writes out the backward pass
+# that the engine runs: find each rule in it.
 
 
 # %%
@@ -152,7 +161,7 @@ def layer_loss(X, W, b, T):
     return (error**2).sum() / len(X)
 
 
-viz.to_numpy(layer_loss, X=X, W=W.requires_grad_(), b=b, T=cg.rand(5, 2))
+viz.to_numpy(layer_loss, X=X.requires_grad_(), W=W.requires_grad_(), b=b, T=cg.rand(5, 2))
 
 # %% [markdown]
 # ## Softmax and cross-entropy
@@ -171,7 +180,7 @@ viz.to_numpy(layer_loss, X=X, W=W.requires_grad_(), b=b, T=cg.rand(5, 2))
 
 # %%
 z = cg.tensor([2.0, 1.0, -1.0])
-p = z.softmax(0)
+p = z.softmax(0)  # along axis 0
 assert same(jacobian(lambda z: z.softmax(0), z), cg.diag(p) - cg.outer(p, p))
 assert same((z + 1000).softmax(0), p)
 p
@@ -248,7 +257,7 @@ def gradients(X, y, W1, b1, W2, b2):
 
 
 images, labels = datasets.digits(train=True)
-X, y = images.reshape(-1, 64).double().numpy(), labels.numpy()
+X, y = images.reshape(-1, 64).double().numpy(), labels.numpy()  # as NumPy arrays; X in float64
 rng = np.random.default_rng(0)
 parameters = [rng.normal(0, 0.3, shape) for shape in [(64, 32), (32,), (32, 10), (10,)]]
 

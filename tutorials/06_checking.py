@@ -315,16 +315,16 @@ def mended_pick_backward(dout, cache):
 mark("6.2", pick_forward, mended_pick_backward)
 
 # %% [markdown]
-# **6.3** A friend tested this backward pass for $x^3$ at $x = 0$ and $x = 1$, with `dout = 1`, and
-# it passed. It has *two* mistakes.
-#
-# ```python
-# def cube_backward(dout, x):
-#     return abs(dout) * 3 * x
-# ```
-#
-# Choose a better test: two numbers on which the function would still fail if either mistake were
-# mended and the other left.
+# **6.3** A friend's backward pass for $x^3$ passes two tests, but has *two* mistakes. Choose a
+# better test: two numbers on which it fails, and would still fail if only one mistake were mended.
+
+
+# %%
+def cube_backward(dout, x):
+    return abs(dout) * 3 * x
+
+
+assert cube_backward(dout=1, x=0) == 0 and cube_backward(dout=1, x=1) == 3
 
 # %%
 x = ...

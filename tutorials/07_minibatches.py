@@ -49,10 +49,10 @@ each.shape
 # %%
 fig, axes = plt.subplots(1, 7, figsize=(9, 1.8))
 for ax, i in zip(axes, [0, 1, 2, 3, 4, 10]):
-    ax.imshow(-each[i, 0].reshape(8, 8), cmap="RdBu_r", vmin=-0.6, vmax=0.6)
+    ax.imshow(-each[i, 0].reshape(8, 8), cmap="RdBu_r", vmin=-0.3, vmax=0.3)
     ax.set(title=f"a {y[i].item()}", xticks=[], yticks=[])
-axes[-1].imshow(-layer.weight.grad[0].reshape(8, 8), cmap="RdBu_r", vmin=-0.06, vmax=0.06)
-axes[-1].set(title="mean × 10", xticks=[], yticks=[])
+axes[-1].imshow(-5 * layer.weight.grad[0].reshape(8, 8), cmap="RdBu_r", vmin=-0.3, vmax=0.3)
+axes[-1].set(title="mean × 5", xticks=[], yticks=[])
 plt.show()
 
 # %% [markdown]
@@ -63,7 +63,8 @@ plt.show()
 #
 # To predict a vote, ask a few voters at random. A **minibatch** is a random handful of $B$
 # examples, and $B$ is the **batch size**. Its gradient is right on average. How far off is a
-# typical one?
+# typical one? Think of a gradient's entries as one long vector, and measure the error by its
+# length, or **norm**: the root of the sum of the squares.
 
 # %%
 gradients = each.flatten(1).numpy()
@@ -97,9 +98,10 @@ assert np.allclose(errors[:-1] / errors[1:], 2, rtol=0.15)
 # ## Stochastic gradient descent
 #
 # Shuffle the examples, cut them into minibatches, and take a step on each. This is **stochastic
-# gradient descent**, or SGD. One pass through all the examples is an **epoch**. A `DataLoader`
-# shuffles and cuts afresh for each epoch. The three lines that take a step are the same as ever;
-# the rest keeps a log, with the clock running only during those three.
+# gradient descent**, or SGD. One pass through all the examples is an **epoch**. A `TensorDataset`
+# pairs each example with its label, and a `DataLoader` shuffles and cuts it afresh for each epoch.
+# The three lines that take a step are the same as ever; the rest keeps a log, with the clock
+# running only during those three.
 
 
 # %%
@@ -234,9 +236,9 @@ too_bold = descend(optim.SGD, lr=0.09)
 assert valley(too_bold[-1]) > 1000 * valley(too_bold[0])
 
 # %% [markdown]
-# One run zigzags, and the other crawls. An **optimiser** is a rule for turning gradients into
-# steps, and the better ones remember earlier gradients. Below, $g$ is the gradient of a weight $w$,
-# and each memory starts at zero.
+# One run zigzags, and the other crawls. Better optimisers remember earlier gradients. Below, $g$ is
+# the gradient of a weight $w$, and each memory starts at zero. The numbers $\mu$, $\alpha$ and
+# $\beta$, between 0 and 1, say how much of a memory is kept at each step.
 #
 # **Momentum** steps along a fading sum of the gradients. Where they keep changing sign they cancel,
 # and where they agree they build up speed. It also averages away some of a minibatch's noise.
@@ -274,6 +276,9 @@ plt.show()
 
 plain, *others = [valley(path[-1]) for path in paths.values()]
 assert max(others) < plain / 3
+for name in ["RMSprop", "Adam"]:
+    along, across = np.abs(paths[name][1] - paths[name][0])  # the first step
+    assert np.isclose(along, across, rtol=1e-3)
 
 # %% [markdown]
 # Do not read a ranking into this: other settings give another order, and a valley that ran
@@ -315,7 +320,7 @@ mark("7.1", steps_in_10_epochs, calmer_batch_size)
 
 # %% [markdown]
 # **7.2** Write the heart of a `DataLoader`, for NumPy arrays. Return one epoch, as a list of
-# `(x_batch, y_batch)` pairs, in a random order that comes from the generator `rng`.
+# `(x_batch, y_batch)` pairs, with the examples shuffled by the NumPy generator `rng`.
 
 
 # %%

@@ -30,7 +30,7 @@ cg.manual_seed(0)
 t = cg.linspace(0, 12, 200)
 clean = cg.sin(t)
 noisy = clean + 0.3 * cg.randn(200)
-smooth = cg.convolve(noisy, cg.ones(9) / 9, mode="same")
+smooth = cg.convolve(noisy, cg.ones(9) / 9, mode="same")  # "same": as long as the input
 
 fig, ax = plt.subplots(figsize=(7, 3))
 ax.plot(t, noisy, ".", color="silver", label="noisy")
@@ -62,7 +62,7 @@ def slide(x, w):
 x = cg.tensor([2.0, 1.0, 0.0, 3.0, 5.0], requires_grad=True)
 w = cg.tensor([1.0, 2.0, 3.0], requires_grad=True)
 print("as it is:", slide(x, w).tolist())
-print("flipped: ", cg.convolve(x, w, mode="valid").tolist())
+print("flipped: ", cg.convolve(x, w, mode="valid").tolist())  # "valid": whole windows only
 
 assert slide(x, w)[0] == 1 * 2 + 2 * 1 + 3 * 0
 assert cg.equal(slide(x, w.flip(0)), cg.convolve(x, w, mode="valid"))
@@ -122,7 +122,7 @@ assert cg.equal(w.grad, slide(x, upstream))
 # %% [markdown]
 # ## Two dimensions
 #
-# On an image, the window is a square, and it slides along each row in turn.
+# On an image, the window is a square, and it slides along each row in turn. Here is the fifth stop.
 
 # %%
 patch = [[1, 2, 0, 1], [0, 1, 3, 2], [2, 0, 1, 0], [1, 1, 0, 2]]
@@ -166,7 +166,8 @@ for (top, bottom), (name, kernel), feature_map in zip(axes.T, kernels.items(), m
     for (i, j), entry in np.ndenumerate(kernel.numpy()):
         top.text(j, i, f"{entry:.2g}", ha="center", va="center", size=8)
     top.set(title=name, xticks=[], yticks=[])
-    bottom.imshow(feature_map[40:170, 20:150], cmap="gray")  # a close-up
+    black, white = (-2, 2) if "edges" in name else (0, 1)
+    bottom.imshow(feature_map[40:170, 20:150], cmap="gray", vmin=black, vmax=white)  # a close-up
     bottom.axis("off")
 plt.show()
 
@@ -176,8 +177,9 @@ assert cg.allclose(maps[0, 0], photo[0, 0, 1:-1, 1:-1], atol=1e-5)
 # The weights of an edge kernel add up to zero. So it gives zero (mid-grey) wherever the picture is
 # flat, and responds where one side of its window is brighter than the other.
 #
-# People designed those kernels. But we have the kernel's gradient, so we can *learn* one. Show a
-# random kernel only the photograph and its map of vertical edges:
+# People designed those kernels. But we have the kernel's gradient, so we can *learn* one.
+# `nn.Conv2d(channels, kernels, kernel_size)` is a layer that starts with random kernels. Show one
+# only the photograph and its map of vertical edges:
 
 # %%
 learner = nn.Conv2d(1, 1, kernel_size=3, bias=False)
@@ -206,7 +208,7 @@ plt.show()
 # %% [markdown]
 # Say that a side of the input is $n$ long, and a side of the kernel $k$. The padded input is
 # $n + 2p$ long. The first window takes up $k$ of that, and every whole stride in what is left gives
-# one window more:
+# one window more. The brackets mean "round down":
 #
 # $$\text{output size} = \left\lfloor \frac{n + 2p - k}{s} \right\rfloor + 1$$
 
@@ -248,7 +250,7 @@ layer = nn.Conv2d(3, 16, kernel_size=3)
 image = cg.rand(1, 3, 64, 64)
 out = layer(image)
 
-shared = sum(parameter.numel() for parameter in layer.parameters())
+shared = sum(parameter.numel() for parameter in layer.parameters())  # numel: number of entries
 dense = (image.numel() + 1) * out.numel()
 print(f"{image.shape} to {out.shape}: dense {dense:,}, convolution {shared}")
 assert shared == 16 * (3 * 3 * 3 + 1) == 448 and dense > 750_000_000
@@ -301,10 +303,10 @@ mark("8.2", toeplitz)
 
 # %%
 def conv_forward(x, w):
-    k = len(w)
-    out = np.zeros((x.shape[0] - k + 1, x.shape[1] - k + 1))
+    height, width = w.shape
+    out = np.zeros((x.shape[0] - height + 1, x.shape[1] - width + 1))
     for i, j in np.ndindex(out.shape):
-        out[i, j] = np.sum(x[i : i + k, j : j + k] * w)
+        out[i, j] = np.sum(x[i : i + height, j : j + width] * w)
     return out, (x, w)
 
 

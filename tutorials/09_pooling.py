@@ -101,7 +101,7 @@ fig, axes = plt.subplots(1, 3, figsize=(7, 2.4))
 for ax, (name, maps), width in zip(axes, layers.items(), [3, 4, 8]):
     noise.grad = None
     middle = maps.shape[-1] // 2
-    maps[:, :, middle, middle].sum().backward(retain_graph=True)  # we shall go back again
+    maps[:, :, middle, middle].sum().backward(retain_graph=True)  # keep it for the next pass
     field = noise.grad.abs().sum((0, 1)) > 0
     assert field.sum() == width * width
     ax.pcolormesh(field, cmap="Blues", vmax=1.5, edgecolors="silver", linewidth=0.3)
@@ -231,15 +231,8 @@ for ax, i in zip(axes, wrong):
 plt.show()
 
 # %% [markdown]
-# **On larger images.** The same two functions train LeNet-5, the classic CNN of 1998, on 60,000
-# photographs of clothes, 28 pixels a side. This downloads 31 MB, so paste it into a cell when you
-# are online:
-#
-# ```python
-# lenet = nn.models.lenet5()
-# train(lenet, *datasets.fashion_mnist(train=True), epochs=1)
-# accuracy(lenet, *datasets.fashion_mnist(train=False))
-# ```
+# **On larger images.** In chalkgrad's repository, `benchmarks/fashion_mnist.py` trains a network
+# like this one on 60,000 photographs of clothes, 28 pixels a side.
 #
 # ## What to remember
 #
@@ -293,8 +286,8 @@ mark("9.3", max_forward, max_backward)
 
 # %% [markdown]
 # **9.4** Remove the zigzag. Return a model that gets at least 90% of the test digits right at every
-# shift from −4 to 4. You may change the network or what it is trained on, but train it on
-# `train_digits` only.
+# shift from −4 to 4. You may change the network, or move the training digits. Never train on the
+# test digits.
 
 
 # %%

@@ -174,7 +174,7 @@ assert cg.allclose(normalise(1000 * maps + 50), normalise(maps), atol=1e-3)
 #
 # | Network | Year | Layers | Parameters | What it brought |
 # |---|---|---|---|---|
-# | AlexNet | 2012 | 8 | 61 million | ReLU in place of saturating activations; training on GPUs |
+# | AlexNet | 2012 | 8 | 61 million | ReLU in place of tanh; training on graphics cards (GPUs) |
 # | VGG-16 | 2014 | 16 | 138 million | Only 3 × 3 kernels: two see as far as a 5 × 5, for less |
 # | GoogLeNet | 2014 | 22 | 6.6 million | Branches side by side; cheap 1 × 1 kernels |
 # | ResNet-18 | 2015 | 18 | 11.7 million | Skip connections, which allowed up to 152 layers |
@@ -204,6 +204,8 @@ assert dense_share["alexnet"] > 0.9 and dense_share["resnet18"] < 0.1
 
 # %%
 x = cg.randn(1, 192, 14, 14, requires_grad=True)
+# Channels: 192 in. Branch 1 (1 × 1) makes 64. Branch 2 cuts to 96, then its 3 × 3 makes 128.
+# Branch 3 cuts to 16, then its 5 × 5 makes 32. Branch 4 pools, then cuts to 32.
 block = nn.InceptionBlock(192, 64, 96, 128, 16, 32, 32, large_size=5)
 out = block(x)
 viz.draw(out, depth=1, values=False, legend=False)
@@ -229,7 +231,7 @@ viz.draw(out, depth=1, values=False, legend=False)
 # %%
 def saliency(model, image, label):
     """For each pixel, how strongly it moves the score of the class `label`."""
-    image = image.clone().requires_grad_()
+    image = image.detach().requires_grad_()
     model(image[None])[0, label].backward()
     return image.grad.abs().amax(0)  # the largest over the channels
 
@@ -247,10 +249,11 @@ heat = saliency(residual, image, label)
 nudged = image + 0.001 * (heat == heat.max())
 change = residual(nudged[None])[0, label] - residual(image[None])[0, label]
 assert cg.isclose(change.abs(), 0.001 * heat.max(), rtol=0.1)
+assert heat[:, 0].mean() > heat.mean() / 2 and images[..., 0].mean() < 0.001  # the left edge
 
 # %% [markdown]
-# These maps are speckled, and even the corners count. Hardly any training digit has ink there, so
-# nothing taught the network to ignore them.
+# These maps are speckled, and even the left edge counts. Hardly any training digit has ink there,
+# so nothing taught the network to ignore it.
 #
 # ## A pretrained ResNet-18
 #
@@ -258,10 +261,8 @@ assert cg.isclose(change.abs(), 0.001 * heat.max(), rtol=0.1)
 # weights (47 MB, from the `timm` project, Apache 2.0). It needs the internet, and
 # `pip install huggingface_hub`. Without them, the lesson goes on without this picture.
 
-# %%
-weights_file = None
-
 # %% tags=["network"]
+weights_file = None
 try:
     from huggingface_hub import hf_hub_download
 
@@ -274,7 +275,7 @@ if weights_file is None:
     print("Skipped, for want of the weights: ResNet-18's verdict on the photograph, and its map.")
 else:
     resnet = nn.models.resnet18()
-    resnet.load_state_dict(cg.load(weights_file))
+    resnet.load_state_dict(cg.load(weights_file))  # the trained weights replace the random ones
     resnet.eval()
 
     photo = datasets.photograph()  # by danielbuechele, CC BY 2.0

@@ -35,12 +35,12 @@ xs = [0.3, -0.2]
 for x in xs:
     h = cg.tanh(w * h + x)
 h.backward()
-viz.draw(h)
+viz.draw(h, local_gradients=False)
 
 # %% [markdown]
 # Backprop on this graph is called **backprop through time**, but it has no new rule. The weight $w$
-# is used at every step, so it is a fork, and its gradient is the sum of a share from each step. To
-# see the shares, give each step a copy of its own.
+# is used at every step, and drawn again at each. So it is a fork, and its gradient is the sum of a
+# share from each step. To see the shares, give each step a copy of its own.
 
 # %%
 copies = [cg.tensor(0.5, requires_grad=True) for _ in xs]
@@ -60,9 +60,9 @@ assert np.isclose(sum(shares), w.grad.item())
 #
 # $$h_t = \tanh(x_t W_x + h_{t-1} W_h + b)$$
 #
-# `nn.RNN` is that loop. It takes a tensor of shape `(steps, examples, features)`, starts from a
+# `nn.RNN` is that loop. It takes a tensor of shape `(steps, examples, inputs)`, starts from a
 # state of zeros, and returns all the states and the last. Like `nn.Linear`, it stores its matrices
-# transposed.
+# transposed. In their names, `ih` is input to hidden, `hh` hidden to hidden, and `l0` layer 0.
 
 # %%
 cg.manual_seed(0)
@@ -223,9 +223,9 @@ assert cg.allclose(h, states[-1], atol=1e-5)
 
 # %% [markdown]
 # There is a catch. A new LSTM has small weights, so $f \approx \sigma(0) = 1/2$, and the gradient
-# still shrinks by about that factor at each step. The path exists, but its gate is half shut. So we
-# start the forget gate with a large bias: $\sigma(6) \approx 0.998$. A negative bias on the input
-# gate keeps the cell from filling up with noise meanwhile.
+# fades nearly as fast as the RNN's. The path exists, but its gate is half shut. So we start the
+# forget gate with a large bias: $\sigma(6) \approx 0.998$. A negative bias on the input gate keeps
+# the cell from filling up with noise meanwhile.
 
 
 # %%

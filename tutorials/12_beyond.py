@@ -74,7 +74,7 @@ report
 
 # %% [markdown]
 # Your op is now the equal of any other. It can be drawn, trained through and explained. The formula
-# in the second step below was read from your rule.
+# in the last step below was read from your rule.
 
 # %%
 x = cg.tensor(0.5, requires_grad=True)
@@ -87,14 +87,15 @@ viz.explain(L).backward[1:3]
 #
 # A backward pass only multiplies and adds, and calls functions such as `exp`. Those are ops too.
 # With `create_graph=True` the engine records them, so the gradient comes with a graph of its own.
-# (`cg.autograd.grad` is like `backward()`, but returns the gradients and leaves `.grad` alone.)
+# (`cg.autograd.grad` is like `backward()`, but leaves `.grad` alone. It returns a tuple, with a
+# gradient for each tensor that you ask about.)
 
 # %%
 x = cg.tensor(0.5, requires_grad=True)
 y = softplus(x)
 (slope,) = cg.autograd.grad(y, x, create_graph=True)
 slope.backward()
-viz.draw(slope)
+viz.draw(slope, local_gradients=False)
 
 # %% [markdown]
 # This graph begins with the forward pass, and goes on with your rule, $1 - e^{-y}$. Going back
@@ -293,8 +294,8 @@ mark("12.2", newton)
 
 # %% [markdown]
 # **12.3** The Hessian times a vector $v$ is the gradient of the single number $\nabla L \cdot v$.
-# Use that to compute $Hv$ with two backward passes. `w` requires a gradient, and has 100,000
-# entries, so $H$ itself would take 40 GB.
+# Use that to compute $Hv$ with two backward passes. `loss` is a function, and `loss(w)` gives $L$.
+# `w` requires a gradient, and has 100,000 entries, so $H$ itself would take 40 GB.
 
 
 # %%
@@ -305,8 +306,8 @@ def hessian_times(loss, w, v):
 mark("12.3", hessian_times)
 
 # %% [markdown]
-# **12.4** Finish this op in PyTorch's style. It computes $x \cdot \sigma(x)$, the activation called
-# **SiLU**. With `torch` for `cg`, your class will run in PyTorch.
+# **12.4** Finish this op in PyTorch's style. It computes $x \cdot \sigma(x)$, the SiLU of exercise
+# 2.4. Keep NumPy out of it, and with `torch` for `cg` your class will run in PyTorch.
 
 
 # %%

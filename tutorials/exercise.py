@@ -1,6 +1,7 @@
 """Declaring an exercise, and the words in which its check is written."""
 
 from collections.abc import Callable
+from functools import wraps
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -49,14 +50,27 @@ def require_close(got: Any, expected: Any, what: str, tolerance: float = 1e-5) -
     """Mark the answer wrong unless `got` is `expected`, which the message never shows."""
     shape, wanted = numbers(got, what).shape, np.shape(expected)
     require(shape == wanted, f"{what} should be {_sized(wanted)}, but it is {_sized(shape)}.")
-    require(close(got, expected, tolerance), f"{what} is not right.")
+    if not close(got, expected, tolerance):
+        worst = np.unravel_index(np.abs(numbers(got) - numbers(expected)).argmax(), shape)
+        where = f" Look at entry {[int(i) for i in worst]}." if shape else ""
+        raise WrongAnswer(f"{what} is not right.{where}")
 
 
-def require_backward(forward: Any, backward: Any, inputs: tuple[Any, ...], truth: Any) -> None:
+def require_backward(
+    forward: Any, backward: Any, inputs: tuple[Any, ...], truth: Any, reason: str = ""
+) -> None:
     """Mark a backward pass. `truth` is the output that the lesson's forward pass gives."""
     require(close(forward(*inputs)[0], truth), "The forward pass has been changed. Put it back.")
     floats = [i for i, x in enumerate(inputs) if np.asarray(x).dtype.kind == "f"]
-    require_pass(check_backward(forward, backward, inputs, wrt=floats))
+
+    @wraps(backward)
+    def as_taught(dout: Any, cache: Any) -> Any:
+        # To the checker, a list holds several gradients. A student's may be one, built in a loop.
+        result = backward(dout, cache)
+        is_one = len(floats) == 1 and isinstance(result, list) and len(result) == len(inputs[0])
+        return numbers(result) if is_one else result
+
+    require_pass(check_backward(forward, as_taught, inputs, wrt=floats), reason)
 
 
 def close(got: Any, expected: Any, tolerance: float = 1e-5) -> bool:

@@ -20,6 +20,29 @@ def test_a_tensor_with_a_history_is_an_answer_even_under_no_grad():
         assert mark("2.1", du, 15)
 
 
+def test_a_gradient_may_be_a_list_built_in_a_loop():
+    def backward(dout, cache):
+        table, positions = cache
+        dtable = [0.0] * len(table)
+        for position, share in zip(positions, dout):
+            dtable[position] += share
+        return dtable
+
+    assert mark("6.2", lambda table, positions: (table[positions], (table, positions)), backward)
+
+
+def test_a_bias_may_have_the_shape_that_a_layer_gives_it():
+    assert mark("4.2", cg.tensor([[-1.0, -1.0]]), [-1])
+
+
+def test_an_adversarial_example_may_be_kept_between_black_and_white():
+    def fool(model, images, labels, size):
+        cg.nn.functional.cross_entropy(model(images.requires_grad_()), labels).backward()
+        return (images + size * images.grad.sign()).clamp(0, 1)
+
+    assert mark("10.4", fool)
+
+
 def test_one_blank_is_not_yet():
     assert mark("4.1", [-1, ...], 1.5).verdict == "not yet"
 

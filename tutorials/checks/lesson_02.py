@@ -25,6 +25,7 @@ def exercise_2(dq, dp, dx, dy):
     require_close(dq, q.grad, "dq")
     require(not close(dp, q) and not close(dp, q.grad), "dp is only one of the shares of p.")
     require_close(dp, p.grad, "dp")
+    require(not close(dx, p.grad * y), "dx lacks the share that q sends to x.")
     require_close(dx, x.grad, "dx")
     require_close(dy, y.grad, "dy")
 
@@ -35,6 +36,7 @@ def exercise_3(order):
     order = list(order)
     order = order[:-1] if order[-1:] == ["x"] else order  # nothing is sent on from x
     require(sorted(order) == sorted(inputs), "List each of a, b, c, d and L once.")
+    require(order[-1] != "L", "That is the way of the forward pass. The backward pass starts at L.")
     for position, name in enumerate(order):
         for user in order[position:]:
             require(

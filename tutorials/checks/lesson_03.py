@@ -2,6 +2,7 @@
 
 import operator
 from collections import Counter
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -41,7 +42,10 @@ def exercise_4(Value):
     require_pass(check_value(Value))
 
 
-@exercise("Clear, forward, backward, step. The parameters still hold the last step's gradients.")
+@exercise(
+    "The parameters still hold the last step's gradients. Set each `grad` to 0 (a Value cannot add "
+    "to None), and then: forward, backward, step."
+)
 def exercise_5(Value, train_step):
     def loss(w, b):
         terms = [((w * x + b).tanh() - y) ** 2 for x, y in [(-1, -0.6), (0.5, 0.7), (2, 0.9)]]
@@ -61,7 +65,8 @@ def exercise_5(Value, train_step):
 
 @exercise(
     "First walk the graph with a list of values still to see, and count each value's uses. Then "
-    "start from the root again, count down, and take a value when its count reaches 0."
+    "start from the root again, count down, and take a value when its count reaches 0. Reverse "
+    "the list at the end."
 )
 def exercise_6(Value, order):
     _check_orders(Value, order)
@@ -107,7 +112,8 @@ def _check_order(Value, order, graph):
     for parents in graph:
         values.append(Value(1.0, [(values[i], 1.0) for i in parents]))
     got = order(values[-1])
-    require(isinstance(got, list), f"It should return a list, not {type(got).__name__}.")
+    require(isinstance(got, Iterable), f"It should return a list, not {type(got).__name__}.")
+    got = list(got)
     place = {value: position for position, value in enumerate(got)}
     require(len(place) == len(got), "A value that is used twice is listed twice.")
     require(place.keys() <= set(values), "The list holds something that is not in this graph.")

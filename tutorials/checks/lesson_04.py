@@ -21,7 +21,7 @@ def exercise_1(W, b):
 @exercise("Look at ReLU's local gradient in the first picture. Where does it block everything?")
 def exercise_2(W, b):
     z = tensor(_totals(W, b), requires_grad=True)
-    require(np.all([*W, b]), "None of the three numbers may be 0.")
+    require(numbers(W).all() and numbers(b).all(), "None of the three numbers may be 0.")
     loss = ((z.relu() - CORNERS.prod(axis=1)) ** 2).mean()
     loss.backward()
     require(loss > 1e-9, "That perceptron has nothing to learn: its loss is 0.")
@@ -43,7 +43,8 @@ def exercise_3(U, c1, V, c2, W):
 
 @exercise(
     "It takes at least three lines to fence in a circle, so give an MLP plenty of hidden neurons. "
-    "If the loss is still falling when training stops, take more steps."
+    "If the loss is still falling when training stops, take more steps. If it grows or stands "
+    "still, try a lower learning rate."
 )
 def exercise_4(learn_circle):
     points = tensor(np.random.default_rng(0).uniform(-1, 1, (1200, 2)).tolist())
@@ -52,13 +53,14 @@ def exercise_4(learn_circle):
     require(callable(model), f"It should return the model, not a {type(model).__name__}.")
     outputs = numbers(model(points[200:]))
     require(outputs.size == 1000, "The model should give one output for each point.")
+    require(np.isfinite(outputs).all(), "Training has blown up: the outputs are no longer numbers.")
     accuracy = np.mean((outputs.ravel() > 0.5) == numbers(labels[200:]))
     require(accuracy >= 0.9, f"It gets {accuracy:.1%} of the new points right.")
 
 
 def _totals(weights, bias):
     """A neuron's weighted sum at each corner."""
-    weights, bias = numbers(weights), numbers(bias)
+    weights, bias = numbers(weights).squeeze(), numbers(bias).squeeze()
     require((weights.shape, bias.shape) == ((2,), ()), "A neuron has two weights and one bias.")
     return CORNERS @ weights + bias
 

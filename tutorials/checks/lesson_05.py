@@ -6,6 +6,7 @@ from ...autograd.checker import check_loss
 from ...autograd.creation import tensor
 from ...autograd.functional import jacobian
 from ...autograd.functions import stack
+from ...autograd.tensor import Tensor
 from ...nn.functional import binary_cross_entropy_with_logits
 from ..exercise import exercise, require, require_backward, require_close, require_pass
 
@@ -43,7 +44,8 @@ def exercise_4(logistic_loss):
     w, X = _random(3, (5, 3))
     y = np.array([1, 0, 0, 1, 1])
     result = logistic_loss(w.copy(), X.copy(), y.copy())
-    require(isinstance(result, tuple) and len(result) == 2, "It should return `loss, dw`.")
+    require(isinstance(result, tuple | list) and len(result) == 2, "It should return `loss, dw`.")
+    require(not any(isinstance(x, Tensor) for x in result), "Use NumPy only, and not the engine.")
     truth = binary_cross_entropy_with_logits(tensor(X @ w), tensor(y).double())
     require_close(result[0], truth, "The loss")
     require_pass(check_loss(logistic_loss, (w, X, y), wrt=[0]))

@@ -39,6 +39,7 @@ def exercise_3(x, dout):
     (local,) = grad(t**3, t)
     for mistake, got in [("the local gradient", dout * 3 * x), ("`dout`", abs(dout) * local)]:
         require(not close(got, dout * local), f"The mistake with {mistake} would slip through.")
+    require(not close(abs(dout) * 3 * x, dout * local), "There, the two mistakes cancel out.")
 
 
 @exercise(

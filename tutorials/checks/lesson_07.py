@@ -26,21 +26,21 @@ def exercise_2(minibatches):
     for count, sizes in [(23, [5, 5, 5, 5, 3]), (20, [5, 5, 5, 5])]:
         labels = np.arange(count)
         rows = np.stack([labels, -labels], axis=1)
-        orders = []
+        groups = []
         for _ in range(2):
             batches = minibatches(rows.copy(), labels.copy(), 5, rng)
             require(batches is not None, "The function returned None. Is a `return` missing?")
             xs, ys = zip(*batches)
-            got = [len(batch) for batch in ys]
+            got = sorted((len(batch) for batch in ys), reverse=True)
             require(got == sizes, f"{count} examples should give batches of {sizes}, not {got}.")
             order = np.concatenate(ys)
             require(close(np.sort(order), labels), "An epoch must hold each example exactly once.")
             require(close(np.concatenate(xs), rows[order]), "The examples have lost their labels.")
-            orders.append(order)
-        require(not close(*orders), "Two epochs came in the same order. Shuffle with `rng`.")
+            groups.append({frozenset(numbers(batch)) for batch in ys})
+        require(groups[0] != groups[1], "Two epochs had the same batches. Shuffle, and then cut.")
 
 
-@exercise("For one example, dW[j, k] = x[j] * dout[k]. Add axes with `None`, and broadcast.")
+@exercise("For one example, dW[j, k] = x[j] * dout[k]. That is `np.outer`; do it for each row.")
 def exercise_3(per_sample_dW):
     rng = np.random.default_rng(0)
     x, dout = rng.normal(size=(5, 3)), rng.normal(size=(5, 4))

@@ -4,17 +4,10 @@ import numpy as np
 
 from ...autograd.creation import tensor, zeros
 from ...autograd.functions.sliding import conv2d
-from ..exercise import (
-    close,
-    exercise,
-    numbers,
-    require,
-    require_backward,
-    require_close,
-)
+from ..exercise import close, exercise, numbers, require, require_backward, require_close
 
 
-@exercise("Use the formula for the output's size. Each kernel reaches through all three channels.")
+@exercise("The formula for the size rounds down. Each kernel reaches through all three channels.")
 def exercise_1(output_shape, parameters):
     kernels = zeros(64, 3, 7, 7)
     out = conv2d(zeros(3, 224, 224), kernels, stride=2, padding=3)
@@ -35,7 +28,7 @@ def exercise_2(toeplitz):
 
 @exercise(
     "Start dx and dw at zero, and loop as the forward does. Each window adds `dout[i, j] * w` to "
-    "its part of dx, and `dout[i, j]` times itself to dw."
+    "its part of dx, and `dout[i, j]` times its part of x to dw."
 )
 def exercise_3(conv_forward, conv_backward):
     rng = np.random.default_rng(0)

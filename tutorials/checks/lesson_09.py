@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from ...autograd.checker import check_backward
 from ...autograd.creation import ones, tensor
 from ...autograd.modes import no_grad
 from ...datasets import digits
 from ...nn import functional as F
-from ..exercise import exercise, require, require_backward, require_close, require_pass
+from ..exercise import close, exercise, require, require_backward, require_close
 
 
 @exercise(
@@ -20,6 +19,7 @@ def exercise_1(numbers_out, field_width):
     hidden = F.avg_pool2d(F.conv2d(image, ones(6, 3, 5, 5)), 2)
     out = F.avg_pool2d(F.conv2d(hidden, ones(16, 6, 5, 5)), 2)
     out[0, 0, 0].backward()
+    require(not close(numbers_out, out[0].numel()), "That is the count for one channel.")
     require_close(numbers_out, out.numel(), "numbers_out")
     require_close(field_width, (image.grad[0, 0] > 0).sum(), "field_width")
 
@@ -37,8 +37,7 @@ def exercise_3(max_forward, max_backward):
     tied = np.array([0.5, 2.0, 2.0, -1.0, 0.3, 1.5, 1.5])
     for x, reason in [(distinct, ""), (tied, "It is right until two entries of a window tie.")]:
         expected = F.max_pool1d(tensor(x)[None], 3, stride=1)[0]
-        require_close(max_forward(x)[0], expected, "The forward's output")
-        require_pass(check_backward(max_forward, max_backward, (x,), wrt=(0,)), reason)
+        require_backward(max_forward, max_backward, (x,), expected, reason)
 
 
 @exercise(

@@ -7,7 +7,7 @@ from ...autograd.backprop import grad
 from ...autograd.creation import tensor
 from ...autograd.rng import Generator
 from ...autograd.sampling import rand
-from ..exercise import close, exercise, require, require_backward, require_close
+from ..exercise import close, exercise, numbers, require, require_backward, require_close
 
 
 @exercise("Find the local gradient of one layer, with and without the skip. In a chain, multiply.")
@@ -38,13 +38,15 @@ def exercise_3(direct_weights, bottleneck_weights):
 
 @exercise("Begin as `saliency` does, but go back from the loss. `.sign()` says up or down.")
 def exercise_4(fool):
-    images, labels = rand(3, 1, 8, 8, generator=Generator().manual_seed(0)), tensor([3, 0, 7])
+    # Mid-grey pixels, so that an answer may keep its pixels between 0 and 1, or not.
+    images = 0.25 + rand(3, 1, 8, 8, generator=Generator().manual_seed(0)) / 2
+    labels = tensor([3, 0, 7])
     model = nn.Sequential(nn.Flatten(), nn.Linear(64, 10))
     start = images.clone().requires_grad_()
     (uphill,) = grad(nn.functional.cross_entropy(model(start), labels), start)
     got = fool(model, images, labels, 0.1)
     require(got is not None, "The function returned None. Is a `return` missing?")
-    move = got - start
+    move = tensor(numbers(got)) - start
     require(close(move.abs(), np.full(start.shape, 0.1)), "Each pixel should move by just `size`.")
     require(not (move * uphill <= 0).all(), "That lowers the loss: it helps the network.")
     require((move * uphill >= 0).all(), "Some pixels move the way that lowers the loss.")

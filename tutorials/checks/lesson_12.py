@@ -60,7 +60,9 @@ def exercise_3(hessian_times):
                 w.register_hook(passes.append)
             return loss(w)
 
-        require_close(hessian_times(counted_loss, w, v), (ahead - behind) / (2 * h), "The product")
+        got = hessian_times(counted_loss, w, v)
+        require(not isinstance(got, tuple), "`grad` returns a tuple. Take the gradient out of it.")
+        require_close(got, (ahead - behind) / (2 * h), "The product")
         require(len(passes) < 10, f"That took {len(passes)} backward passes. Do not build H.")
 
 

@@ -22,20 +22,20 @@ mark("8.2", toeplitz)
 
 # %%
 def conv_forward(x, w):
-    k = len(w)
-    out = np.zeros((x.shape[0] - k + 1, x.shape[1] - k + 1))
+    height, width = w.shape
+    out = np.zeros((x.shape[0] - height + 1, x.shape[1] - width + 1))
     for i, j in np.ndindex(out.shape):
-        out[i, j] = np.sum(x[i : i + k, j : j + k] * w)
+        out[i, j] = np.sum(x[i : i + height, j : j + width] * w)
     return out, (x, w)
 
 
 def conv_backward(dout, cache):
     x, w = cache
-    k = len(w)
+    height, width = w.shape
     dx, dw = np.zeros_like(x), np.zeros_like(w)
     for i, j in np.ndindex(dout.shape):
-        dx[i : i + k, j : j + k] += dout[i, j] * w  # windows overlap, so their shares add
-        dw += dout[i, j] * x[i : i + k, j : j + k]
+        dx[i : i + height, j : j + width] += dout[i, j] * w  # windows overlap, so their shares add
+        dw += dout[i, j] * x[i : i + height, j : j + width]
     return dx, dw
 
 

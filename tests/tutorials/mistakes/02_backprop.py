@@ -23,7 +23,7 @@ mark("2.2", dq, dp, dx, dy)
 
 
 # %%
-# says: dx is not right
+# says: dx lacks the share that q sends
 dq, dp, dx, dy = 6, 15, 30, 45
 
 mark("2.2", dq, dp, dx, dy)
@@ -63,3 +63,7 @@ def neuron_backward(dout, cache):
 
 
 mark("2.4", neuron_forward, neuron_backward)
+
+# %%
+# says: The backward pass starts at L
+mark("2.3", ["a", "d", "c", "b", "L"])

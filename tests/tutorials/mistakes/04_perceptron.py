@@ -47,3 +47,15 @@ def learn_circle(points, labels):
 
 
 mark("4.4", learn_circle)
+
+
+# %%
+# says: blown up
+def learn_circle(points, labels):
+    model = nn.MLP([2, 16, 1], activation="identity")
+    with np.errstate(all="ignore"):
+        train(model, points, labels, learning_rate=50, steps=20)
+    return model
+
+
+mark("4.4", learn_circle)

@@ -45,3 +45,11 @@ def logistic_loss(w, X, y):
 
 
 mark("5.4", logistic_loss)
+
+# %%
+# says: Look at entry [1, 2]
+mark("5.1", [[3, 2, 0], [0, 1, 2]], [3, 12, 20])
+
+# %%
+# says: NumPy only
+mark("5.4", lambda w, X, y: (cg.tensor(0.7), cg.tensor(w)))

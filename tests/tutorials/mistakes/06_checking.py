@@ -61,3 +61,7 @@ def normalize_backward(dout, cache):
 
 
 mark("6.4", normalize_forward, normalize_backward)
+
+# %%
+# says: cancel out
+mark("6.3", -1, -1)

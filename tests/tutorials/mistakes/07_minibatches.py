@@ -21,7 +21,7 @@ mark("7.2", minibatches)
 
 
 # %%
-# says: the same order
+# says: the same batches
 def minibatches(x, y, batch_size, rng):
     return [(x[i : i + batch_size], y[i : i + batch_size]) for i in range(0, len(x), batch_size)]
 
@@ -42,3 +42,13 @@ def adam_step(w, g, m, s, t, lr, beta1=0.9, beta2=0.999, eps=1e-8):
 
 
 mark("7.4", adam_step)
+
+
+# %%
+# says: Shuffle, and then cut
+def minibatches(x, y, batch_size, rng):
+    starts = rng.permutation(range(0, len(x), batch_size))
+    return [(x[i : i + batch_size], y[i : i + batch_size]) for i in starts]
+
+
+mark("7.2", minibatches)

@@ -36,3 +36,7 @@ mark("9.3", max_forward, max_backward)
 # %%
 # says: At a shift of -4
 mark("9.4", lambda: mlp)
+
+# %%
+# says: one channel
+mark("9.1", 25, 16)

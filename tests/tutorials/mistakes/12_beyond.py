@@ -54,3 +54,13 @@ class HalfDone(SiLU):
 
 
 mark("12.4", HalfDone)
+
+
+# %%
+# says: returns a tuple
+def hessian_times(loss, w, v):
+    (g,) = cg.autograd.grad(loss(w), w, create_graph=True)
+    return cg.autograd.grad(g @ v, w)
+
+
+mark("12.3", hessian_times)
