@@ -281,8 +281,8 @@ for name in ["RMSprop", "Adam"]:
     assert np.isclose(along, across, rtol=1e-3)
 
 # %% [markdown]
-# Do not read a ranking into this: other settings give another order, and a valley that ran
-# diagonally would take away RMSprop's advantage. Read the shapes. Momentum swings and settles.
+# Do not read a ranking into this: other settings give another order, and in a valley that ran
+# diagonally, RMSprop would lose its lead. Read the shapes. Momentum swings and settles.
 # RMSprop and Adam set off at 45°, moving both weights equally, however steep each is.
 #
 # `optim` follows those formulas to the letter. Here is momentum, in NumPy:

@@ -257,9 +257,9 @@ plt.show()
 assert accuracy[name] > 0.95
 
 # %% [markdown]
-# A plain RNN is not *unable* to remember: with other settings and some luck, it can pass this test.
-# The LSTM makes it easy. `nn.GRU` is a lighter design on the same lines, with two gates and one
-# state.
+# The LSTM may stumble on the way, but it gets there. A plain RNN is not *unable* to: with a $W_h$
+# that starts by keeping every vector's length (`nn.init.orthogonal_`), it often passes too.
+# `nn.GRU` is a lighter design on the LSTM's lines, with two gates and one state.
 #
 # ## Sequences that never end
 #
