@@ -7,6 +7,7 @@ This needs no source file, and works long after the function has returned.
 
 import dis
 from bisect import bisect_right
+from collections.abc import Collection
 from functools import lru_cache
 from types import CodeType
 
@@ -25,6 +26,29 @@ def stored_names(code: CodeType, offset: int) -> tuple[str, ...]:
     if steps[at].opname == "PRECALL":  # Python 3.11 splits a call in two
         at += 1
     return _follow(code, at + 1)
+
+
+def is_subscript(code: CodeType, offset: int) -> bool:
+    """Whether the instruction is an `a[index]`, and not a call that indexes on its own account."""
+    steps, offsets = _instructions(code)
+    step = steps[bisect_right(offsets, offset) - 1]
+    return step.opname == "BINARY_SUBSCR" or step.argrepr == "[]"  # the latter from Python 3.14
+
+
+def used_on_the_spot(code: CodeType, offset: int, methods: Collection[str]) -> bool:
+    """Whether the instruction's result goes straight to an operator or to one of `methods`, so
+    that the program can do nothing else with it."""
+    steps, offsets = _instructions(code)
+    start, above = bisect_right(offsets, offset), 0
+    start += steps[start - 1].opname == "PRECALL"
+    for at, step in enumerate(steps[start : start + _REACH], start):
+        if step.opname in _CONSUMING_LOADS and above == 0:
+            return step.argval in methods
+        if any(word in step.opname for word in ("JUMP", "COPY", "SWAP", "UNPACK", "RETURN")):
+            return False
+        if step.opname not in _IDLE and (above := above + _stack_effect(steps, at)) < 1:
+            return step.opname in ("BINARY_OP", "COMPARE_OP", "UNARY_NEGATIVE")
+    return False
 
 
 @lru_cache(maxsize=256)

@@ -2,6 +2,7 @@
 
 import ast
 import math
+import random
 
 import numpy as np
 import pytest
@@ -13,7 +14,7 @@ import chalkgrad as cg
 from chalkgrad import nn, viz
 from chalkgrad.nn import functional as F
 
-MASK_MEND = r"where\(mask, x, 0\).sum\(\) / mask.sum\(\)"
+MASK_MEND = "Sum or average them in the same expression"
 
 
 def load(source):
@@ -143,6 +144,32 @@ def test_masks_positions_and_writes_are_computed_again(fn):
     assert_clean(check(fn, x=(3,)))
 
 
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")  # the mean of nothing
+@pytest.mark.parametrize(
+    "fn",
+    [
+        lambda x, w: x[x > 0].sum() * w,
+        lambda x, w: x[x > 0].mean() + w,
+        lambda x, w: -x[x > 0].log().sum() * w,
+        lambda x, w: ((w * x[x > 0] - x.sin()[x > 0]) ** 2).mean(),
+        lambda x, w: x[x[:, 0] > 0].tanh().mean() * w,
+        lambda x, w: (w / x[:, x[0] > 0]).relu().sum(),
+        lambda x, w: (x[x > 0] / x[x > 0].sum()).exp().sum() * w,
+    ],
+)
+def test_a_selection_may_have_any_length(fn):
+    sizes, w = np.arange(1.0, 7).reshape(2, 3) / 4, np.array(0.7)
+    points = [np.where(np.arange(6).reshape(2, 3) < count, sizes, -sizes) for count in (0, 1, 2, 5)]
+    for recorded in points:
+        source = viz.to_numpy(fn, x=recorded, w=w)
+        assert_clean(source)
+        for x in points[1:]:
+            got = load(source)(x, w)
+            for name in "xw":
+                wanted = differences(fn, {"x": x, "w": w}, name)
+                np.testing.assert_allclose(got[name], wanted, 1e-5, 1e-7, strict=True)
+
+
 def overwritten(a, b):
     a = a.expand(2, 2).clone()
     a[0] = b.sum()
@@ -269,6 +296,27 @@ def test_a_random_draw_is_an_argument():
     assert (load(source)(normal(40), np.arange(40.0))["x"] == np.arange(40)).all()
 
 
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda: cg.randint(2, 4, ()),
+        lambda: cg.randperm(2)[:1],
+        lambda: cg.rand(3).clamp(max=4),
+        lambda: cg.zeros(3).bernoulli_(1 - 1e-9),
+        lambda: F.dropout(cg.ones(3), 1e-9).sqrt(),
+    ],
+)
+def test_a_draw_is_an_argument_whatever_it_happened_to_be(draw):
+    source = viz.to_numpy(lambda x: (x * draw()).sum(), x=normal(3))
+    others = {name: np.full_like(x, 4) for name, x in source.arguments.items()}
+    assert load(source)(**others)["x"].tolist() == [4, 4, 4]
+
+
+def test_a_models_draws_are_arguments():
+    model = nn.Sequential(nn.Dropout(1e-9), nn.Tanh())
+    assert list(viz.to_numpy(model, input=normal(3)).arguments) == ["input", "noise1", "dout"]
+
+
 SHARPNESS = 3.0
 
 
@@ -331,6 +379,11 @@ def branches(x):
     return -x.sum()
 
 
+def counts_a_selection(x):
+    chosen = x[x > 0]
+    return chosen.sum() / len(chosen)
+
+
 def writes_data(x):
     y = x * 2
     y.data.clamp_(-9, 9)
@@ -357,7 +410,18 @@ EARLIER = cg.ones(3, requires_grad=True) * 2
         (lambda x: x.sum() / x.max().item(), r"In place of \.item"),
         (lambda x: x.sum() * cg.tensor(x.detach()).sum(), "Python looks at"),
         (lambda x: ThroughNumpy.apply(x).sum(), "Python looks at"),
-        (lambda x: x[x > 0].mean(), MASK_MEND),
+        (counts_a_selection, MASK_MEND),
+        (lambda x: (s := x[x > 0]).sum() / len(s), MASK_MEND),
+        (lambda x: (lambda s: s.sum() / len(s))(x[x > 0]), MASK_MEND),
+        (lambda x: x.sum() / (x[x > 0] * 2).shape[0], MASK_MEND),
+        (lambda x: x.sum() / len(x[x > 0] * 1), MASK_MEND),
+        (lambda x: (x[x > 0] * x[x < 0]).sum(), MASK_MEND),
+        (lambda x: x[x > 0].var(), MASK_MEND),
+        (lambda x: x[x > 0] * 2, MASK_MEND),
+        (lambda x: (x[x > 0] * x[:2]).sum(), MASK_MEND),
+        (lambda x: x.sum() * cg.randint(1, 3, ()).item(), "Python looks at"),
+        (lambda x: (x * (np.random.rand(3) < 0.5)).sum(), "draws from np.random"),  # noqa: NPY002
+        (lambda x: x.sum() * random.randint(1, 2), "draws from np.random or random"),
         (lambda x: x.sum() / len(x[x > 0]), MASK_MEND),
         (writes_data, "changed in place"),
         (goes_back_itself, "create_graph=True"),

@@ -2,7 +2,6 @@
 
 import ast
 import builtins
-import copy
 import inspect
 import sys
 import textwrap
@@ -28,8 +27,9 @@ class Definition(NamedTuple):
     local: set[str]
 
 
+@lru_cache(maxsize=512)
 def parse(source: str) -> Any:
-    """The syntax tree of one expression."""
+    """The syntax tree of one expression. It is shared, so do not change it."""
     return ast.parse(source, mode="eval").body
 
 
@@ -89,14 +89,15 @@ class _Unannotated(ast.NodeTransformer):
         return ast.copy_location(plain, node)
 
 
-class Substitute(ast.NodeTransformer):
-    """Put an expression in the place of each of some names."""
-
-    def __init__(self, expressions: dict[str, ast.expr]) -> None:
-        self.expressions = expressions
-
-    def visit_Name(self, node: ast.Name) -> ast.AST:
-        return self.expressions.get(node.id, node)
+def substituted(tree: Any, expressions: dict[str, ast.expr]) -> Any:
+    """A copy of a syntax tree, with an expression in the place of each of some names."""
+    if type(tree) is ast.Name:
+        return expressions.get(tree.id, tree)
+    if type(tree) is list:
+        return [substituted(item, expressions) for item in tree]
+    if not getattr(tree, "_fields", None):  # a number, a string or an operator
+        return tree
+    return type(tree)(**{name: substituted(x, expressions) for name, x in vars(tree).items()})
 
 
 class Library:
@@ -141,9 +142,8 @@ class Library:
 
     def _copy(self, function: Any, name: str) -> None:
         tree, outside, local = definition(function)
-        tree = copy.deepcopy(tree)
         name = self.identifiers.claim(f"{name}_" if hasattr(builtins, name) else name)
-        tree.name = self._names[id(function)] = name
+        self._names[id(function)] = name
         references = {}
         for key, value in outside.items():
             reference = self.refer_to(value)
@@ -152,7 +152,9 @@ class Library:
                 self.functions.append(f"{alias} = {reference}")
                 reference = alias
             references[key] = parse(reference)
-        self.functions.append(ast.unparse(Substitute(references).visit(tree)))
+        tree = substituted(tree, references)
+        tree.name = name
+        self.functions.append(ast.unparse(tree))
 
     def _import(self, thing: Any, home: str, name: str) -> None:
         is_module = isinstance(thing, ModuleType)

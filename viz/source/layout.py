@@ -20,6 +20,7 @@ class Layout:
         self.inlined: set[Value] = set()
         self._host: dict[Value, Value] = {}  # the first step that uses each forward value
         self._widths: dict[Value, int] = {}
+        self._kinds: dict[object, int] = {}  # a loop has many steps of the same width
         self._scratch = Library(Identifiers())
         self._uses: Counter[Value] = Counter(program.results.values())
         steps: list[Value | Share] = [*program.forward, *program.backward]
@@ -57,16 +58,22 @@ class Layout:
 
     def _absorb(self, step: Value | Share, parts: list[Value]) -> None:
         """Write as many of `parts` inside `step` as fit, the shortest first."""
-        width = 0
-        if isinstance(step, Value):
-            blanks = [ast.Name(getattr(x, "name", None) or "v1") for x in step.operands]
-            width = len(ast.unparse(spell(step, list(blanks), self._scratch)))
+        width = self._own_width(step) if isinstance(step, Value) else 0
         for part in sorted(parts, key=self._widths.__getitem__):
             if isinstance(step, Share) or width + self._widths[part] <= WIDEST:
                 width += self._widths[part]
                 self.inlined.add(part)
         if isinstance(step, Value):
             self._widths[step] = width
+
+    def _own_width(self, step: Value) -> int:
+        """The length of the step's expression, if each of its operands is a variable."""
+        names = [getattr(x, "name", None) or "v1" for x in step.operands]
+        kind = (step.op or step, repr(step.options), *map(len, names))
+        if kind not in self._kinds:
+            blanks: list[ast.expr] = [ast.Name(name) for name in names]
+            self._kinds[kind] = len(ast.unparse(spell(step, blanks, self._scratch)))
+        return self._kinds[kind]
 
 
 def _is_free(value: Value) -> bool:

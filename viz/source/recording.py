@@ -23,7 +23,7 @@ from ...autograd.provenance import user_frame
 from ...autograd.tensor import Tensor, wrap
 from ...autograd.walk import contributions
 from ..names import Names, name_nodes
-from . import refusals
+from . import refusals, selections
 from .program import Program, Share, Value, ones_like, zeros_like
 from .transcript import Transcript
 
@@ -37,13 +37,16 @@ def record(fn: Callable[..., Any], inputs: dict[str, Any]) -> Program:
         )
     given = _as_leaves(inputs)
     arguments = {x.node: Value("argument", np.array(x.array), name=n) for n, x in given.items()}
-    start, dice = leaf(), rng.default_generator.get_state().tobytes()
+    start, dice = leaf(), refusals.global_random_state()
+    state = rng.default_generator.get_state().tobytes()
     with tracing() as trace, Recording(True):
         out = fn(**given)
         refusals.check_result(out, trace)
+        refusals.check_draws(dice)
         nodes = list(trace.nodes)
+        _forget_the_caller(nodes)
         names = _name(nodes, fn, {node: value.name or "" for node, value in arguments.items()})
-        drew = rng.default_generator.get_state().tobytes() != dice
+        drew = rng.default_generator.get_state().tobytes() != state
         transcript = Transcript(trace, arguments, names, start, drew)
         forward = transcript.catch_up()
         backward = _Backward(transcript, out)
@@ -76,11 +79,15 @@ def _as_leaves(inputs: dict[str, Any]) -> dict[str, Tensor]:
     return leaves
 
 
-def _name(nodes: list[Node], fn: Callable[..., Any], known: dict[Node, str]) -> Names:
+def _forget_the_caller(nodes: list[Node]) -> None:
+    """In `source = to_numpy(model, ...)`, no tensor is called source."""
     caller = user_frame()
-    for node in nodes:  # in `source = to_numpy(model, ...)`, no tensor is called source
+    for node in nodes:
         if node.code is caller.f_code and node.offset == caller.f_lasti:
             node.code = None
+
+
+def _name(nodes: list[Node], fn: Callable[..., Any], known: dict[Node, str]) -> Names:
     if inspect.isfunction(fn):
         outer = inspect.getclosurevars(fn)
         pairs = (*outer.globals.items(), *outer.nonlocals.items())
@@ -97,6 +104,7 @@ class _Backward:
         self.steps: list[Value | Share] = []
         self.received: dict[Node, list[tuple[Share, Any]]] = defaultdict(list)
         self.dout: Value | None = None
+        self.selected = selections.selections(transcript.trace.nodes)
 
         result, seed = transcript.value_of(out), wrap(np.ones_like(out.array))
         if out.numel() == 1:
@@ -112,6 +120,10 @@ class _Backward:
         if not (node.plan and self.received[node]):
             return
         upstream = self._total(node)
+        if selections.is_total(node, self.selected):
+            share = selections.spread(node, wrap(node.values[0], node.parents[0]), upstream)
+            self._send(node.parents[0], share, self.transcript.values[node])
+            return
         try:
             shares = contributions(node, node.plan, upstream, wrap)
         except (GradientError, AttributeError, TypeError) as error:

@@ -1,14 +1,17 @@
 """What straight-line source cannot say. To write it anyway would freeze the recorded point."""
 
+import random
 from typing import Any
+
+import numpy as np
 
 from ...autograd.errors import InputError
 from ...autograd.graph import Node
 from ...autograd.handle import Handle
 from ...autograd.modes import Trace
 from ...autograd.ops import shapes
-from ...autograd.ops.indexing import pick, put
 from ..lines import source_line
+from . import selections
 from .program import Program, Value
 from .transcript import Transcript
 
@@ -29,6 +32,21 @@ def check_result(out: Any, trace: Trace) -> None:
         raise InputError(
             "the function's result depends on nothing that requires a gradient. Create the inputs "
             "with requires_grad=True, and look for a .detach() or a no_grad() on the way."
+        )
+
+
+def global_random_state() -> object:
+    """Where NumPy's and Python's own generators stand. A trace cannot see their draws."""
+    _, key, *place = np.random.get_state()
+    return np.asarray(key).tobytes(), place, random.getstate()
+
+
+def check_draws(state: object) -> None:
+    """The function must have left those generators as they were."""
+    if global_random_state() != state:
+        raise InputError(
+            "the function draws from np.random or random, and the draws would be written as "
+            "constants. Use chalkgrad's, such as rand or randn, or pass them in as an input."
         )
 
 
@@ -64,7 +82,8 @@ def check_program(program: Program, live: set[Value], transcript: Transcript) ->
                 "Define it with `def`, in a file or a notebook, using only NumPy.",
             )
     for mark in trace.reads:
-        if values.get(mark.parents[0]) in varying:  # pyright: ignore[reportArgumentType]
+        (read,) = mark.parents
+        if read and (values.get(read) in varying or transcript.is_draw(read)):
             raise _refusal(
                 mark,
                 "Python looks at a tensor's value, to branch on it or to use it as a number",
@@ -78,30 +97,13 @@ def check_program(program: Program, live: set[Value], transcript: Transcript) ->
                 "a tensor is changed in place where the graph cannot see it",
                 "Make a new tensor instead, or do the write before the call.",
             )
-    for node in trace.nodes:
-        masks = [x for x in values[node].reads if x.example.dtype == bool] if node in values else []
-        if not varying.isdisjoint(masks):
-            _check_mask(node, transcript, varying)
-
-
-def _check_mask(node: Node, transcript: Transcript, varying: set[Value]) -> None:
-    """How many entries a mask selects is a value too, and it shows in shapes and in `len`."""
-    if node.op not in (pick, put):
-        return
-    step = transcript.values[node]
-    arrays = step.operands[len(node.op.inputs) :]
-    if not any(x in varying and x.example.dtype == bool for x in arrays):
-        return
-    if node.op is put and not getattr(step.operands[1], "shape", ()):
-        return  # x[mask] = 0 suits any count
-    if step.cause and step.cause.op is put:
-        return  # and so does its gradient
-    raise _refusal(
-        node,
-        "a mask selects entries, and how many depends on the values",
-        "Keep the shape fixed with where: for x[mask].mean() write "
-        "where(mask, x, 0).sum() / mask.sum(), and for y[mask] = v write y = where(mask, v, y).",
-    )
+    for node in selections.frozen(transcript, live, varying):
+        raise _refusal(
+            node,
+            "a mask selects entries, and how many depends on the values",
+            "Sum or average them in the same expression, as in (x[mask] ** 2).mean(). Or keep "
+            "the shape fixed with where: for y[mask] = v write y = where(mask, v, y).",
+        )
 
 
 def _origin(node: Any) -> Node:

@@ -1,7 +1,6 @@
 """One step as a NumPy expression. It is the op's own forward, with the operands filled in."""
 
 import ast
-import copy
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
@@ -11,7 +10,7 @@ import numpy as np
 from ...autograd.declaration import Op
 from ...autograd.ops import indexing, products
 from ...autograd.ops.indexing import ARRAY, Index
-from .copying import Library, Substitute, definition, parse
+from .copying import Library, definition, parse, substituted
 from .literals import literal
 from .program import Value
 
@@ -40,7 +39,7 @@ def spell(step: Value, operands: list[ast.expr], library: Library) -> ast.expr:
     places = dict(zip(op.inputs, operands)) | settings
     if op.rest:
         places[op.rest] = ast.List(operands[len(op.inputs) :], ast.Load())
-    return _tidied(Substitute(places).visit(copy.deepcopy(formula)), step)
+    return _tidied(substituted(formula, places), step)
 
 
 @lru_cache(maxsize=512)

@@ -1,10 +1,11 @@
 """Turn the nodes of a trace into a program's values, and tell its arguments from its constants."""
 
+from collections import Counter
 from typing import Any
 
 import numpy as np
 
-from ...autograd.graph import Array, Node
+from ...autograd.graph import Array, Node, leaf
 from ...autograd.modes import Trace
 from ...autograd.ops import shapes
 from ...autograd.tensor import Tensor, wrap
@@ -33,10 +34,12 @@ class Transcript:
     ) -> None:
         self.trace, self.names, self.start, self.drew = trace, names, start, drew
         self.values = dict(inputs)
+        self._end = leaf()  # of the forward pass
         self.outside: list[Node] = []  # the nodes that became further arguments
         self.opaque: list[tuple[Node, Exception]] = []  # ops that can be neither copied nor opened
+        self.by_rules: set[Node] = set()  # the nodes of the backward pass
         self._done = 0  # how many of the trace's nodes have been seen
-        self._unnamed = 0  # further arguments, so far
+        self._unnamed: Counter[str] = Counter()  # further arguments so far, by their stem
         self._fresh: list[Value] = []
         self._by_recipe: dict[Any, Value] = {}
         self._by_array: dict[int, Value] = {}
@@ -57,6 +60,10 @@ class Transcript:
         """Whether the node has a variable of its own in the source."""
         return bool(value.name) and value.role == "step" and value.example is node.values[-1]
 
+    def is_draw(self, node: Node) -> bool:
+        """Whether a leaf may be random. Its values cannot tell: a drawn mask may be all ones."""
+        return self.drew and not node.op and self._end.order < node.order < self.start.order
+
     def further_arguments(self) -> list[Value]:
         """The arguments that are not inputs, in the order in which they were made."""
         self.outside.sort(key=lambda node: -node.order)
@@ -64,6 +71,8 @@ class Transcript:
 
     def _transcribe(self, node: Node, backward: bool, cause: Value | None) -> None:
         operands = tuple(map(self._operand, node.parents, node.values))
+        if backward:
+            self.by_rules.add(node)
         name = self._chosen(node)
         step = Value("step", node.values[-1], node.op, operands, dict(node.options), name, cause)
         if (position := hands_on(node.op)) is not None:
@@ -101,29 +110,25 @@ class Transcript:
         if node is None:
             return array
         if node not in self.values:
-            self.values[node] = self._leaf(node, array)
+            self.values[node] = self._leaf(node, array, self.is_draw(node))
         return self.values[node]
 
-    def _leaf(self, node: Node, array: Array) -> Value:
+    def _leaf(self, node: Node, array: Array, drawn: bool) -> Value:
         name = self._chosen(node)
         # A tensor gets its node when it is first used, so a new node may be an old tensor's.
         existed = node.order > self.start.order or (name and node.code is None)
         if not existed and array.dtype.kind == "f" and id(array) in self._by_array:
             return self._by_array[id(array)]  # as in x.detach().requires_grad_()
-        if existed or node.requires_grad or self._is_data(array):
+        too_long = array.size > LONGEST_CONSTANT and pattern(array) is None
+        if existed or node.requires_grad or drawn or too_long:
             self.outside.append(node)
             if not name:
-                self._unnamed += 1
-                name = f"{'noise' if self.drew and not existed else 'data'}{self._unnamed}"
+                stem = "noise" if drawn else "data"
+                self._unnamed[stem] += 1
+                name = f"{stem}{self._unnamed[stem]}"
             return Value("argument", np.array(array), name=name)
         self._fresh.append(Value("constant", array, name=name))
         return self._fresh[-1]
-
-    def _is_data(self, array: Array) -> bool:
-        """Whether a tensor that the function made may be a random draw, or is too long to write."""
-        if array.size == 1:
-            return self.drew and bool(array != np.round(array))
-        return (self.drew or array.size > LONGEST_CONSTANT) and pattern(array) is None
 
     def _chosen(self, node: Node) -> str | None:
         return self.names[node] if node in self.names.chosen else None
