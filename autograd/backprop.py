@@ -121,7 +121,8 @@ def _seed(output: Tensor, given: Any, create_graph: bool) -> Array:
         raise GradientError(
             f"{named(output, 'this tensor').name} does not depend on any tensor that requires a "
             "gradient. Create the inputs with requires_grad=True, and check that nothing on the "
-            "way is under no_grad() or goes through .detach(), .item() or argmax()."
+            "way is under no_grad() or goes through .detach(), .item() or argmax(). If it is "
+            "itself a gradient, compute it with create_graph=True."
         )
     if given is None:
         if output._array.size != 1:

@@ -10,6 +10,9 @@ from typing import Any
 import numpy as np
 
 from .devices import check_device
+from .graph import leaf
+from .modes import mode
+from .provenance import user_frame
 
 
 class Generator:
@@ -58,6 +61,8 @@ def manual_seed(seed: int) -> Generator:
 
 def source(generator: Generator | None = None) -> np.random.Generator:
     """The NumPy generator behind `generator`, or behind the default one."""
+    if mode.trace:
+        mode.trace.draws.append(leaf(user_frame()))
     return (generator or default_generator).numpy
 
 

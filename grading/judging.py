@@ -12,7 +12,6 @@ from .cases import Case
 # Relative errors of a forward. Between the first two, the student has rounded somewhere or added
 # an epsilon of their own, and their gradient is then held to single precision only.
 EXACT, TOLERANCE, FLOAT32_TOLERANCE = 1e-10, 1e-5, 1e-4
-MAX_AXES = 8
 
 
 def judge_forward(case: Case, outputs: list[Any], function: str) -> Mistake | None:
@@ -141,14 +140,7 @@ def _by_name(returned: list | dict, case: Case, names: tuple[str, ...]) -> dict[
         return None
     if len(found) < len(case.wrt):
         return None
-    return {names[i]: _screened(value, case.arguments[i]) for i, value in found.items()}
-
-
-def _screened(gradient: Any, argument: np.ndarray) -> np.ndarray | str | None:
-    """Diagnosis runs with no time limit, and searches over axes. So it gets only a sane number."""
-    if isinstance(gradient, np.ndarray) and gradient.ndim > max(argument.ndim, MAX_AXES):
-        return f"an array with {gradient.ndim} axes"
-    return gradient if isinstance(gradient, np.ndarray | str) else None
+    return {names[i]: x if isinstance(x, np.ndarray | str) else None for i, x in found.items()}
 
 
 def _wrong_count(case: Case, wanted: list[str], returned: list | dict) -> Mistake:

@@ -7,15 +7,16 @@ import os
 import pickle
 from pathlib import Path
 
-import chalkgrad as cg
 import numpy as np
 import pytest
 import safetensors.numpy
-from chalkgrad import nn
-from chalkgrad.utils.data import DataLoader, TensorDataset
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
+
+import chalkgrad as cg
+from chalkgrad import nn
+from chalkgrad.utils.data import DataLoader, TensorDataset
 
 DTYPES = ["float16", "float32", "float64", "uint8", "int8", "int16", "int32", "int64", "bool"]
 ARRAYS = arrays(st.sampled_from(DTYPES), array_shapes(min_dims=0, min_side=0, max_side=2))

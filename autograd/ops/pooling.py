@@ -6,7 +6,7 @@ from ..declaration import op
 from ..graph import Array
 from ..kernels import pooling as kernels
 from ..kernels.taps import Pair, Slide
-from .choices import gate
+from .choices import gate, piecewise
 from .shapes import Shape
 from .windows import fold, unfold
 
@@ -20,7 +20,7 @@ def max_pool2d(x: Array, *, size: Pair, slide: Slide) -> Array:
 @max_pool2d.gradient("x")
 def _(upstream: Array, x: Array, size: Pair, slide: Slide) -> Array:
     routed = gate(upstream[..., None, None], winners(x, size=size, slide=slide))
-    return fold(routed, image=x.shape[2:], slide=slide)
+    return piecewise(fold(routed, image=x.shape[2:], slide=slide), x)
 
 
 @op("winners({x})", promote="float", differentiable=False)

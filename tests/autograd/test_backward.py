@@ -195,3 +195,16 @@ def test_prod_has_the_right_gradients_at_zeros():
     x = cg.tensor([2.0, 0.0, 3.0, 0.0])
     assert cg.autograd.functional.jacobian(cg.prod, x[:3]).tolist() == [0, 6, 0]
     assert cg.autograd.functional.hessian(cg.prod, x)[1].tolist() == [0, 0, 0, 6]
+
+
+def test_the_second_derivative_of_max_pooling_is_zero():
+    x = cg.rand(1, 1, 2, 2, requires_grad=True)
+    (slope,) = cg.autograd.grad(cg.nn.functional.max_pool2d(x, 2).sum(), x, create_graph=True)
+    assert not cg.autograd.grad(slope.sum(), x)[0].any()
+
+
+def test_a_forgotten_create_graph_is_named():
+    x = leaf()
+    (slope,) = cg.autograd.grad(x**3, x)
+    with pytest.raises(cg.GradientError, match="create_graph=True"):
+        slope.backward()

@@ -1,8 +1,9 @@
 """The data sets that need no network."""
 
-import chalkgrad as cg
 import numpy as np
 import pytest
+
+import chalkgrad as cg
 from chalkgrad import datasets
 from chalkgrad.datasets import transforms
 

@@ -1,8 +1,9 @@
 """Initial weights have PyTorch's distributions, and clipping gives PyTorch's gradients."""
 
-import chalkgrad as cg
 import numpy as np
 import pytest
+
+import chalkgrad as cg
 from chalkgrad import nn
 
 

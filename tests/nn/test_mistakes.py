@@ -2,9 +2,10 @@
 
 import warnings
 
-import chalkgrad as cg
 import numpy as np
 import pytest
+
+import chalkgrad as cg
 from chalkgrad import nn, optim
 
 F = nn.functional

@@ -6,12 +6,13 @@ import pickle
 import weakref
 from collections import OrderedDict
 
-import chalkgrad as cg
 import numpy as np
 import pytest
-from chalkgrad import nn
 from hypothesis import given
 from hypothesis import strategies as st
+
+import chalkgrad as cg
+from chalkgrad import nn
 
 
 def tangled(T):

@@ -1,11 +1,12 @@
 """Per-sample gradients equal those of each sample run alone, in one pass where that is sound."""
 
-import chalkgrad as cg
 import numpy as np
 import pytest
-from chalkgrad import nn
 from hypothesis import given
 from hypothesis import strategies as st
+
+import chalkgrad as cg
+from chalkgrad import nn
 
 F = nn.functional
 N = 4

@@ -2,8 +2,9 @@
 
 import warnings
 
-import chalkgrad as cg
 import pytest
+
+import chalkgrad as cg
 
 
 def warnings_from(program, steps=5):

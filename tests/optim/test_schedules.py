@@ -2,9 +2,10 @@
 
 import io
 
-import chalkgrad as cg
 import numpy as np
 import pytest
+
+import chalkgrad as cg
 from chalkgrad.optim import lr_scheduler
 
 SCHEDULES = {

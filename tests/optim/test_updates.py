@@ -3,9 +3,10 @@
 import copy
 import pickle
 
-import chalkgrad as cg
 import numpy as np
 import pytest
+
+import chalkgrad as cg
 
 SETTINGS = [
     ("SGD", {}),

@@ -10,9 +10,10 @@ import sys
 import warnings
 from pathlib import Path
 
-import chalkgrad as cg
 import numpy as np
 import pytest
+
+import chalkgrad as cg
 
 PROGRAMS = sorted(Path(__file__).with_name("courses").glob("*.py"))
 DRAWS = ["rand", "rand_like", "randint", "randn", "randn_like", "randperm", "normal", "multinomial"]

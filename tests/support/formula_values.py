@@ -3,6 +3,7 @@
 import operator
 
 import numpy as np
+
 from chalkgrad.viz.formulas.expressions import Call, Number, Word
 
 ARITHMETIC = {

@@ -2,9 +2,12 @@
 
 from collections import namedtuple
 
-import chalkgrad as cg
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import chalkgrad as cg
 from chalkgrad.utils.data import (
     DataLoader,
     IterableDataset,
@@ -13,8 +16,6 @@ from chalkgrad.utils.data import (
     TensorDataset,
     random_split,
 )
-from hypothesis import given
-from hypothesis import strategies as st
 
 Pair = namedtuple("Pair", "x y")
 

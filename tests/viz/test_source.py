@@ -299,17 +299,19 @@ def test_a_random_draw_is_an_argument():
 @pytest.mark.parametrize(
     "draw",
     [
-        lambda: cg.randint(2, 4, ()),
-        lambda: cg.randperm(2)[:1],
-        lambda: cg.rand(3).clamp(max=4),
-        lambda: cg.zeros(3).bernoulli_(1 - 1e-9),
-        lambda: F.dropout(cg.ones(3), 1e-9).sqrt(),
+        lambda: cg.randint(2, 3, ()),
+        lambda: cg.randperm(1),
+        lambda: cg.bernoulli(cg.ones(3)),
+        lambda: cg.zeros(3).bernoulli_(1.0),
+        lambda: cg.rand(3, generator=cg.Generator()),
+        lambda: F.dropout(cg.ones(3), 1e-9),
     ],
 )
 def test_a_draw_is_an_argument_whatever_it_happened_to_be(draw):
-    source = viz.to_numpy(lambda x: (x * draw()).sum(), x=normal(3))
-    others = {name: np.full_like(x, 4) for name, x in source.arguments.items()}
-    assert load(source)(**others)["x"].tolist() == [4, 4, 4]
+    source = viz.to_numpy(lambda x: (x * draw() * cg.tensor([1.0, 0.5, 2.0])).sum(), x=normal(3))
+    assert list(source.arguments) == ["x", "noise1"]
+    got = load(source)(normal(3), np.full_like(source.arguments["noise1"], 4))
+    assert got["x"].tolist() == [4, 2, 8]
 
 
 def test_a_models_draws_are_arguments():

@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 
-from ...autograd import rng
 from ...autograd.creation import tensor
 from ...autograd.errors import GradientError, InputError
 from ...autograd.graph import Node, leaf
@@ -38,16 +37,14 @@ def record(fn: Callable[..., Any], inputs: dict[str, Any]) -> Program:
     given = _as_leaves(inputs)
     arguments = {x.node: Value("argument", np.array(x.array), name=n) for n, x in given.items()}
     start, dice = leaf(), refusals.global_random_state()
-    state = rng.default_generator.get_state().tobytes()
     with tracing() as trace, Recording(True):
         out = fn(**given)
         refusals.check_result(out, trace)
         refusals.check_draws(dice)
         nodes = list(trace.nodes)
-        _forget_the_caller(nodes)
+        _forget_the_caller([*nodes, *trace.draws])
         names = _name(nodes, fn, {node: value.name or "" for node, value in arguments.items()})
-        drew = rng.default_generator.get_state().tobytes() != state
-        transcript = Transcript(trace, arguments, names, start, drew)
+        transcript = Transcript(trace, arguments, names, start)
         forward = transcript.catch_up()
         backward = _Backward(transcript, out)
         for node in reversed(nodes):

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...autograd.graph import Array, Node, leaf
+from ...autograd.graph import Array, Node
 from ...autograd.modes import Trace
 from ...autograd.ops import shapes
 from ...autograd.tensor import Tensor, wrap
@@ -26,26 +26,25 @@ class Transcript:
         inputs: the value of each input's node.
         names: the names of the forward pass's nodes.
         start: a node made just before the function ran.
-        drew: whether the function drew random numbers.
     """
 
-    def __init__(
-        self, trace: Trace, inputs: dict[Node, Value], names: Names, start: Node, drew: bool
-    ) -> None:
-        self.trace, self.names, self.start, self.drew = trace, names, start, drew
+    def __init__(self, trace: Trace, inputs: dict[Node, Value], names: Names, start: Node) -> None:
+        self.trace, self.names, self.start = trace, names, start
         self.values = dict(inputs)
-        self._end = leaf()  # of the forward pass
         self.outside: list[Node] = []  # the nodes that became further arguments
         self.opaque: list[tuple[Node, Exception]] = []  # ops that can be neither copied nor opened
         self.by_rules: set[Node] = set()  # the nodes of the backward pass
         self._done = 0  # how many of the trace's nodes have been seen
         self._unnamed: Counter[str] = Counter()  # further arguments so far, by their stem
+        self._draws: set[object] = set()  # the calls that drew random numbers
         self._fresh: list[Value] = []
         self._by_recipe: dict[Any, Value] = {}
         self._by_array: dict[int, Value] = {}
 
     def catch_up(self, backward: bool = False, cause: Value | None = None) -> list[Any]:
         """The values of the ops that have run since the last call."""
+        self._draws.update(map(_site, self.trace.draws))
+        self.trace.draws.clear()
         for node in self.trace.nodes[self._done :]:
             self._transcribe(node, backward, cause)
         self._done = len(self.trace.nodes)
@@ -60,9 +59,13 @@ class Transcript:
         """Whether the node has a variable of its own in the source."""
         return bool(value.name) and value.role == "step" and value.example is node.values[-1]
 
-    def is_draw(self, node: Node) -> bool:
-        """Whether a leaf may be random. Its values cannot tell: a drawn mask may be all ones."""
-        return self.drew and not node.op and self._end.order < node.order < self.start.order
+    def is_draw(self, leaf: Node, user: Node | None = None) -> bool:
+        """Whether a leaf was made by a call that drew random numbers.
+
+        One that the library made for itself, such as dropout's mask, goes by the op that uses it.
+        """
+        made = leaf if leaf.code or user is None else user
+        return not leaf.op and leaf.order < self.start.order and _site(made) in self._draws
 
     def further_arguments(self) -> list[Value]:
         """The arguments that are not inputs, in the order in which they were made."""
@@ -70,7 +73,7 @@ class Transcript:
         return [self.values[node] for node in self.outside]
 
     def _transcribe(self, node: Node, backward: bool, cause: Value | None) -> None:
-        operands = tuple(map(self._operand, node.parents, node.values))
+        operands = tuple(self._operand(*pair, node) for pair in zip(node.parents, node.values))
         if backward:
             self.by_rules.add(node)
         name = self._chosen(node)
@@ -106,11 +109,11 @@ class Transcript:
             self._transcribe(inner, backward, cause)
         return self.value_of(out)
 
-    def _operand(self, node: Node | None, array: Array) -> Any:
+    def _operand(self, node: Node | None, array: Array, user: Node | None = None) -> Any:
         if node is None:
             return array
         if node not in self.values:
-            self.values[node] = self._leaf(node, array, self.is_draw(node))
+            self.values[node] = self._leaf(node, array, self.is_draw(node, user))
         return self.values[node]
 
     def _leaf(self, node: Node, array: Array, drawn: bool) -> Value:
@@ -132,6 +135,11 @@ class Transcript:
 
     def _chosen(self, node: Node) -> str | None:
         return self.names[node] if node in self.names.chosen else None
+
+
+def _site(node: Node) -> object:
+    """The user's instruction that was running, and in which call of a module."""
+    return node.code, node.offset, node.scope
 
 
 def _same_as(value: Value, step: Value) -> Value:

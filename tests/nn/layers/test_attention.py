@@ -1,8 +1,9 @@
 """Attention, transformers and embeddings, from PyTorch's weights."""
 
-import chalkgrad as cg
 import numpy as np
 import pytest
+
+import chalkgrad as cg
 from chalkgrad import nn
 
 rng = np.random.default_rng(0)

@@ -1,11 +1,12 @@
 """Every loss, with every reduction, against PyTorch; and at the extremes."""
 
-import chalkgrad as cg
 import numpy as np
 import pytest
-from chalkgrad import nn
 from hypothesis import given
 from hypothesis import strategies as st
+
+import chalkgrad as cg
+from chalkgrad import nn
 
 F = nn.functional
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "ignore:reduction. 'mean' divides")
