@@ -11,6 +11,7 @@ from .names import (
     argument_names,
     find_key,
     gradient_names,
+    is_parameter_name,
     listing,
     name_at,
     parameters_of,
@@ -49,7 +50,8 @@ class Arguments:
         for position in self.wrt or ():
             if position not in self.candidates:
                 raise InputError(f"wrt names {self.names[position]}, which holds no real numbers.")
-        self.unchecked: list[str] = []
+        self.unchecked: list[str] = []  # no gradient came back for these,
+        self.forgotten: list[str] = []  # and these among them seem to need one
 
     @classmethod
     def of(cls, function: Callable[..., Any], inputs: Any, wrt: Wrt) -> "Arguments":
@@ -78,7 +80,7 @@ class Arguments:
 
         return rebuild(self.inputs, fresh)
 
-    def match(self, returned: Any) -> Gradients:
+    def match(self, returned: Any, *, of_loss: bool) -> Gradients:
         """Give each variable its gradient, out of whatever the backward pass returned."""
         if returned is None:
             raise ConventionError("The backward pass returned None. Is its return missing?")
@@ -87,11 +89,13 @@ class Arguments:
         read = self._by_name if isinstance(returned, Mapping) else self._by_position
         gradients = read(returned)
         if self.wrt is None:
-            self.unchecked = [
-                variable.name
+            left = [
+                variable
                 for i, variable in enumerate(self.variables)
-                if i not in gradients and variable.value.ndim > 0 and not _is_statistic(variable)
+                if i not in gradients and not _is_setting(variable)
             ]
+            self.unchecked = [variable.name for variable in left]
+            self.forgotten = [variable.name for variable in left if not _is_data(variable, of_loss)]
         return gradients
 
     def widen(self) -> bool:
@@ -211,6 +215,18 @@ def _is_whole(thing: Any) -> bool:
 def _is_statistic(variable: Variable) -> bool:
     """An array in a dict of parameters needs a gradient. Batch norm's running averages do not."""
     return variable.name.startswith(("running", "moving"))
+
+
+def _is_setting(variable: Variable) -> bool:
+    """Plain numbers are settings, as is a `beta` that is one. But a single neuron's `b` is not."""
+    is_number = variable.value.ndim == 0 and variable.name.lower() not in ("w", "b", "bias")
+    return is_number or _is_statistic(variable)
+
+
+def _is_data(variable: Variable, of_loss: bool) -> bool:
+    """Whether an array may well go without a gradient: a loss's examples and targets, or a mask."""
+    is_mask = "mask" in variable.name.lower()
+    return (of_loss or is_mask) and not is_parameter_name(variable.name)
 
 
 def _follow(gradients: Any, path: Path) -> Any:

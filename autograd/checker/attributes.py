@@ -7,12 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .arguments import is_float_array
-from .names import find_key, gradient_names, name_at, parameters_of
+from .names import SHORT, find_key, gradient_names, is_parameter_name, name_at, parameters_of
 from .nesting import Path, leaves
 from .subject import Array
 
-SHORT = {"weight": "w", "weights": "w", "bias": "b", "biases": "b"}  # `weights` may have a `dW`
-USUAL_NAMES = {*SHORT, *SHORT.values(), "gamma", "beta", "kernel", "filters"}
 HOLDERS = ("grads", "gradients", "grad")
 RATES = ("lr", "learning_rate", "learn_rate", "eta", "step_size")
 
@@ -57,7 +55,7 @@ class Held(NamedTuple):
     @property
     def looks_like_a_parameter(self) -> bool:
         """Whether the name alone says that it should get a gradient."""
-        return str(self.path[-1]).lower().rstrip("0123456789") in USUAL_NAMES
+        return is_parameter_name(str(self.path[-1]))
 
     def value_in(self, layer: Any) -> Any:
         """What now stands in its place in `layer`, a copy of the one where it was found."""

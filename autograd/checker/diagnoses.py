@@ -114,6 +114,21 @@ def upstream_ignored_in_places(e: Evidence) -> str | None:
     )
 
 
+def gate_on_upstream(e: Evidence) -> str | None:
+    """The gradient is linear in the upstream gradient, but only while that keeps its signs."""
+    negated = e.rerun(e.values, -e.upstream)
+    if negated is None or e.same(-negated, e.gradient):
+        return None
+    share = np.random.default_rng(6).random(e.upstream.size)
+    part, rest = (e.rerun(e.values, s * e.upstream) for s in (share, 1 - share))
+    if part is None or rest is None or not e.same(part + rest, e.gradient):
+        return None
+    return (
+        f"{e.label} takes one branch or another by the sign of the upstream gradient. "
+        "The condition must test what the forward pass tested, kept in the cache."
+    )
+
+
 def sign(e: Evidence) -> str | None:
     """The gradient points the wrong way."""
     if not e.same(-e.got, e.expected):
@@ -174,11 +189,12 @@ def transposed_operand(e: Evidence) -> str | None:
 def axes_not_restored(e: Evidence) -> str | None:
     """The forward pass moved axes, and the backward pass did not move them back."""
     shapes = dict.fromkeys(turned.shape for turned in _axis_orders(e.x))
-    if e.upstream.size == e.x.size and len(e.shapes) == 1:  # it may have split an axis first
+    reorders = e.upstream.size == e.x.size and len(e.shapes) == 1
+    if reorders:  # it may have split an axis first
         shapes[e.shapes[0]] = None
     candidates = (c for shape in shapes for c in _axis_orders(e.gradient.reshape(shape)))
     # Without zeros, which any mask has, the same numbers in any order cannot be chance.
-    shuffled = e.expected.all() and e.same(np.sort(e.got), np.sort(e.expected))
+    shuffled = reorders and e.expected.all() and e.misplaced
     if shuffled or any(e.is_right(candidate.reshape(e.x.shape)) for candidate in candidates):
         return (
             f"{e.label} has the right numbers in the wrong places. Undo each reordering, the last "
@@ -220,9 +236,7 @@ def _right_with(e: Evidence, other: int, candidates: Iterator[Array]) -> bool:
         # A backward pass that turns its operand the wrong way comes right if it is turned first.
         if e.is_right(e.rerun(e.values, e.upstream, (other, candidate))):
             return True
-        # The cache may hold a copy. In a linear layer, the truth for the candidate tells as much.
-        if other == e.index:
-            continue
+        # The cache may hold a copy, or a result. The truth for the candidate often tells as much.
         values = replaced(e.values, other, np.ascontiguousarray(candidate))
         # One entry rules out nearly every candidate, for a fraction of the work.
         near = abs(e.truth(values, e.entries[worst]) - e.got[worst]) <= 10 * e.floor
@@ -253,12 +267,14 @@ OF_THE_ENTRIES: list[Diagnosis] = [
     ("transpose", axes_not_restored),
     ("diagonal-only", patterns.diagonal_only),
     ("diagonal-only", patterns.steps_unconnected),
+    ("mask", gate_on_upstream),
     ("mask", patterns.gate_leaks),
     ("mask", patterns.wrong_branch),
     ("upstream-ignored", patterns.output_ignored),
     ("overwrite", patterns.last_output_only),
     ("overwrite", patterns.last_turn_only),
     ("overwrite", patterns.windows_overwritten),
+    ("overwrite", patterns.first_step_only),
     ("mask", patterns.winners_missed),
     ("partial", patterns.unfinished),
 ]

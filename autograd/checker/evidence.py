@@ -96,6 +96,11 @@ class Evidence(ABC):
         return np.abs(self.got - self.expected) <= self.floor
 
     @cached_property
+    def misplaced(self) -> bool:
+        """Whether the compared entries hold the right numbers, in whatever order."""
+        return self.same(np.sort(self.got), np.sort(self.expected))
+
+    @cached_property
     def jacobians(self) -> Jacobians | None:
         """Both Jacobians, where the layer is small enough."""
         claimed = self.claimed_jacobian()

@@ -29,7 +29,8 @@ def check_backward(
     """Check a backward pass written in NumPy against its own forward pass.
 
     `forward(*inputs)` returns `(out, cache)`, and `backward(dout, cache)` returns one gradient for
-    each position or name in `wrt`. Without `wrt`, every gradient that comes back is checked.
+    each position or name in `wrt`. Without `wrt`, one is expected for every float array but a
+    mask, or a loss's data.
     With `convention="coursera"`, all gradients but the first input's must carry a factor of 1/m,
     where m is the number of columns of the output.
 
@@ -55,15 +56,16 @@ def check_backward(
         outputs = [leaf for _, leaf in leaves(outs)]
 
         def gradients(upstreams: list[Array]) -> Gradients:
-            if accepted == 1 and len(upstreams) == 1 and upstreams[0].size == 1:
-                return scaled(arguments.match(backward(cache)), upstreams[0].item())  # a loss
+            is_loss = len(upstreams) == upstreams[0].size == 1
+            if is_loss and accepted == 1:
+                return scaled(arguments.match(backward(cache), of_loss=True), upstreams[0].item())
             douts = shaped_like(outs, upstreams)
             # Further parameters, such as Coursera's `activation`, are the forward's of that name.
             known = dict(zip(arguments.names, given))
             extras = {name: known[name] for name in required[len(douts) + 1 :] if name in known}
             douts = spread(douts, len(required) - len(extras) - 1)
             ordered = [cache, *douts] if cache_first else [*douts, cache]
-            return arguments.match(backward(*ordered, **extras))
+            return arguments.match(backward(*ordered, **extras), of_loss=is_loss)
 
         return outputs, gradients
 
@@ -102,19 +104,21 @@ def check_loss(function: Function, inputs: Any, wrt: Wrt = None) -> Report:
         loss, *rest = _tuple_from(result, "The function", "(loss, gradients)")
         if isinstance(loss, dict):  # Coursera's propagate returns (grads, cost)
             loss, rest = rest[0], [loss]
-        return _loss(loss, lambda: arguments.match(rest[0] if len(rest) == 1 else rest))
+        return _loss(loss, arguments, lambda: rest[0] if len(rest) == 1 else rest)
 
     return check_call(run, arguments, [function])
 
 
-def check_network(forward: Function, cost: Function, backward: Function, **inputs: Any) -> Report:
+def check_network(
+    forward: Function, cost: Function, backward: Function, *, wrt: Wrt = None, **inputs: Any
+) -> Report:
     """Check a network that is written as three functions, as in Coursera's course.
 
     `forward` returns `(out, cache)`, `cost` the loss, and `backward` a dict of gradients. Each is
     given the `inputs` that it names. A parameter with "cache" in its name gets the cache, and any
     other gets the network's output.
     """
-    arguments = Arguments(list(inputs), list(inputs.values()), None)
+    arguments = Arguments(list(inputs), list(inputs.values()), wrt)
     wanted = {f: required_by(f) for f in (forward, cost, backward)}
     named = {f: [p.name for p in parameters_of(f) if p.name in inputs] for f in wanted}
     for function, names in wanted.items():
@@ -131,9 +135,9 @@ def check_network(forward: Function, cost: Function, backward: Function, **input
             return function(**others | {name: given[name] for name in named[function]})
 
         out, *_, cache = _tuple_from(call(forward), "The forward pass", "(out, cache)")
-        return _loss(call(cost, out, cache), lambda: arguments.match(call(backward, out, cache)))
+        return _loss(call(cost, out, cache), arguments, lambda: call(backward, out, cache))
 
-    return check(run, arguments.variables, [forward, cost, backward])
+    return check_call(run, arguments, [forward, cost, backward])
 
 
 def scaled(gradients: Gradients, factor: float) -> Gradients:
@@ -164,6 +168,12 @@ def check_call(
     report = check(run, [*arguments.variables, *held], code)
     if arguments.widen():
         report = check(run, [*arguments.variables, *held], code)
+    if arguments.forgotten and not (report.error or report.undecided):
+        reason = (
+            f"No gradient came back for {listing(arguments.forgotten)}. Is one missing from the "
+            "return? If none is needed, list in wrt the inputs that do need one."
+        )
+        return dataclasses.replace(report, undecided=reason)
     if not arguments.unchecked:
         return report
     note = f"No gradient came back for {listing(arguments.unchecked)}, so none was checked."
@@ -177,10 +187,14 @@ def _tuple_from(result: Any, who: str, form: str) -> tuple[Any, ...]:
     return tuple(result)
 
 
-def _loss(loss: Any, gradients: Callable[[], Gradients]) -> tuple[list[Any], Backward]:
+def _loss(loss: Any, arguments: Arguments, backward: Function) -> tuple[list[Any], Backward]:
     if np.size(loss) != 1:
         raise ConventionError(f"The loss should be one number, but has shape {np.shape(loss)}.")
-    return [loss], lambda upstreams: scaled(gradients(), upstreams[0].item())
+
+    def gradients(upstreams: list[Array]) -> Gradients:
+        return scaled(arguments.match(backward(), of_loss=True), upstreams[0].item())
+
+    return [loss], gradients
 
 
 def _averaged(run: Run, arguments: Arguments) -> Run:

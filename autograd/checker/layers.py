@@ -145,11 +145,14 @@ class _LayerCall:
             named = dict(zip(self.arguments.names, given))
             returned, factor = _call(backward_of(twin, self.rate), named, out, upstreams)
             steps = {k: x - self.held[k].value_in(twin) for k, x in before.items()}
-            return scaled(self._collect(twin, returned, kept, steps), factor)
+            is_loss = len(upstreams) == upstreams[0].size == 1
+            return scaled(self._collect(twin, returned, kept, steps, is_loss), factor)
 
         return [leaf for _, leaf in leaves(out)], gradients
 
-    def _collect(self, twin: Any, returned: Any, kept: list[int], steps: Gradients) -> Gradients:
+    def _collect(
+        self, twin: Any, returned: Any, kept: list[int], steps: Gradients, is_loss: bool
+    ) -> Gradients:
         """Gather the gradients: those returned, those stored, and those that an update shows."""
         count = len(self.arguments.variables)
         found = {k: s for k, s in steps.items() if s.any() or self.held[k].looks_like_a_parameter}
@@ -164,7 +167,7 @@ class _LayerCall:
         if returned is None and stored:  # a whole network or an embedding has no use for dx
             self.arguments.unchecked = [variable.name for variable in self.arguments.variables]
             return stored
-        return self.arguments.match(returned) | stored
+        return self.arguments.match(returned, of_loss=is_loss) | stored
 
 
 def _call(

@@ -6,6 +6,9 @@ from typing import Any
 
 from .nesting import Path
 
+SHORT = {"weight": "w", "weights": "w", "bias": "b", "biases": "b"}  # `weights` may have a `dW`
+USUAL_NAMES = {*SHORT, *SHORT.values(), "gamma", "beta", "kernel", "filters"}
+
 
 def parameters_of(function: Callable[..., Any]) -> list[inspect.Parameter]:
     """The parameters that can be given by position. A built-in function may not tell."""
@@ -30,6 +33,11 @@ def argument_names(function: Callable[..., Any], count: int) -> list[str]:
 def name_at(argument: str, path: Path) -> str:
     """Name an array inside an argument, such as `layers[0].W`."""
     return argument + "".join(f".{key}" if isinstance(key, str) else f"[{key}]" for key in path)
+
+
+def is_parameter_name(name: str) -> bool:
+    """Whether the name alone, such as W2, says that an array should get a gradient."""
+    return name.lower().rstrip("0123456789") in USUAL_NAMES
 
 
 def gradient_names(name: str) -> list[str]:

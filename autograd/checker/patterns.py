@@ -80,6 +80,9 @@ def jacobian_transposed(e: Evidence) -> str | None:
         return None
     if not e.same(e.got, true @ e.upstream):
         return None
+    # Only a linear map has a matrix to transpose. Elsewhere, a wrong formula can come to the same.
+    if not e.same(e.truth(replaced(e.values, e.index, 2 * e.x), e.entries), e.expected):
+        return None
     return (
         f"{e.label} sends the upstream gradient the way that the forward pass sends {e.name}. It "
         "must go the opposite way: through the transposed matrix, or the inverse reordering."
@@ -88,6 +91,8 @@ def jacobian_transposed(e: Evidence) -> str | None:
 
 def gate_leaks(e: Evidence) -> str | None:
     """Gradient passes where the forward pass lets nothing through."""
+    if e.misplaced and not _is_selection(e):
+        return None  # a wrong index or offset: there is no gate
     blocked = e.expected == 0
     passes = np.abs(e.got) > e.floor
     leaks = (blocked & passes).any() and not blocked.all()
@@ -180,6 +185,24 @@ def last_turn_only(e: Evidence) -> str | None:
         one_turn = len(e.shapes[0]) > 1 or (flow.given.sum(axis=0) <= 1).all()
         fits = one_turn and (reached == flow.needed.any(axis=0)).all()
     return OVERWRITTEN.format(e=e) if fits else None
+
+
+def first_step_only(e: Evidence) -> str | None:
+    """A loop back through time replaces a weight's gradient at each step, and ends at the first."""
+    if len(e.shapes) > 1 or e.jacobians is None or (flow := _flow(e)) is None:
+        return None
+    true, claimed = e.jacobians
+    for position in np.indices(e.shapes[0]):
+        first, second = position.ravel() == 0, position.ravel() == 1
+        if not flow.right[first].all() or not flow.given[second].any():
+            continue
+        if e.same(claimed[second], claimed[first]):
+            continue  # an index that stays at 0
+        # All that the later steps send has then passed through the first step's outputs.
+        projection = np.linalg.pinv(true[first], e.tolerance) @ true[first]
+        if e.same(claimed @ projection, claimed) and not e.same(true @ projection, true):
+            return OVERWRITTEN.format(e=e)
+    return None
 
 
 def windows_overwritten(e: Evidence) -> str | None:

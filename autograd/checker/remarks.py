@@ -46,8 +46,13 @@ def _sizes(e: Evidence) -> list[tuple[int, str]]:
         sizes.append((variable.value.size, f"the number of entries in {name}"))
         sizes += [(size, f"the length of axis {axis} of {name}") for axis, size in enumerate(shape)]
     for shape in e.shapes:
-        sizes.append((math.prod(shape), "the number of outputs"))
+        outputs = math.prod(shape)
+        sizes.append((outputs, "the number of outputs"))
         sizes.append((math.prod(shape[2:]), "the number of positions in the output"))
+        if outputs % e.x.size == 0:
+            sizes.append((outputs // e.x.size, f"the number of outputs for each entry of {e.name}"))
+        elif e.x.size % outputs == 0:
+            sizes.append((e.x.size // outputs, f"the number of entries of {e.name} to an output"))
     return sizes
 
 
@@ -60,6 +65,11 @@ def describe_difference(e: Evidence) -> str:
                 "gradient in any way, but their shares must add up to it, not each be all of it."
             )
         return f"{e.label} is wrong as a whole, by too little to show in any one entry."
+    if e.misplaced:
+        return (
+            f"{e.label} has the right numbers in the wrong places. "
+            "Compare your indices, offsets and the order of the pieces with the forward pass's."
+        )
     missing = e.expected - e.got
     x = e.x.flat[e.entries]
     multiple = missing @ x / (x @ x)

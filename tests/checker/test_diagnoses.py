@@ -150,3 +150,83 @@ def test_the_axes_left_unsummed_are_named(shape, axes):
 
     report = check_backward(forward, lambda dout, _: dout, normal(*shape))
     assert f"sum over axis {axes}" in report.findings[0].hint
+
+
+@pytest.mark.parametrize("leak", [lambda x: 0.1 * x, np.expm1], ids=["leaky", "elu"])
+def test_a_gate_that_tests_the_upstream_gradient(leak):
+    def backward(dout, x):
+        return dout * np.where(dout > 0, 1, np.exp(x) if leak is np.expm1 else 0.1)
+
+    report = check_backward(lambda x: (np.where(x > 0, x, leak(x)), x), backward, normal(4, 5))
+    assert report.fault == "mask"
+    assert "sign of the upstream gradient" in report.findings[0].hint
+
+
+@pytest.mark.parametrize(
+    ("bug", "fault"), [(None, None), ("assigns", "overwrite"), ("no carry", "other")]
+)
+def test_a_weight_that_every_time_step_shares(bug, fault):
+    def forward(x, Wx, Wh):
+        states = [np.zeros(len(Wh))]
+        for step in x:
+            states.append(np.tanh(step @ Wx + states[-1] @ Wh))
+        return np.array(states[1:]), (x, states[1:], Wh)
+
+    def backward(dout, cache):
+        (x, states, Wh), dWx, carry = cache, 0, 0
+        for step, d, h in zip(x[::-1], dout[::-1], states[::-1]):
+            da = (d + (bug != "no carry") * carry) * (1 - h**2)
+            dWx = np.outer(step, da) + (bug != "assigns") * dWx
+            carry = da @ Wh.T
+        return dWx
+
+    report = check_backward(forward, backward, (normal(4, 2), normal(2, 3), normal(3, 3)), "Wx")
+    assert report.fault == fault
+
+
+def test_an_inverse_that_is_not_transposed():
+    report = check_backward(
+        lambda a: (np.linalg.inv(a),) * 2, lambda d, inverse: -inverse @ d @ inverse, normal(3, 3)
+    )
+    assert report.fault == "transpose"
+
+
+def log_softmax(x):
+    p = np.exp(x) / np.exp(x).sum(1, keepdims=True)
+    return np.log(p), p
+
+
+LOOKALIKES = {
+    "softmax's sum in log-softmax": (log_softmax, lambda d, p: d - (d * p).sum(1, keepdims=True)),
+    "a maximum of the upstream gradient": (lambda x: (x + x.sum(), None), lambda d, _: d + d.max()),
+    "an index that stays at 0": (
+        lambda w: (normal(5, 4) @ w, normal(5, 4)),
+        lambda d, x: np.outer(x[0], d.sum(0)),
+    ),
+}
+
+
+@pytest.mark.parametrize("mistake", LOOKALIKES)
+def test_a_mistake_that_only_resembles_a_named_one(mistake):
+    assert check_backward(*LOOKALIKES[mistake], normal(4, 6)).fault == "other"
+
+
+@pytest.mark.parametrize(
+    ("forward", "backward"),
+    [
+        (lambda x: (x[:, 3:5], None), lambda d, _: np.pad(d, ((0, 0), (0, 4)))),
+        (lambda w: (normal(2, 4) @ w, normal(2, 4)), lambda d, x: x.T @ np.roll(d, 2, axis=1)),
+    ],
+    ids=["slice", "gates"],
+)
+def test_a_wrong_offset_is_neither_a_mask_nor_a_transpose(forward, backward):
+    report = check_backward(forward, backward, normal(4, 6))
+    assert report.fault == "other"
+    assert "indices, offsets" in report.findings[0].hint
+
+
+def test_the_size_of_a_window_is_recognised():
+    report = check_backward(
+        lambda x: (x.reshape(5, 4).mean(1), None), lambda d, _: d.repeat(4), normal(20)
+    )
+    assert "4 is the number of entries of x to an output" in report.findings[0].hint

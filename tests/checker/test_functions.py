@@ -49,8 +49,33 @@ def test_a_gradient_that_never_came_back_is_not_passed_over():
     def backward(dout, cache):
         return affine_backward(dout, cache)[:2]
 
-    assert "No gradient came back for b" in str(check_backward(affine_forward, backward, AFFINE))
+    report = check_backward(affine_forward, backward, AFFINE)
+    assert (report.ok, report.right) == (False, ("dx", "dw"))
+    assert "No gradient came back for b" in report.undecided
+    assert check_backward(affine_forward, backward, AFFINE, ("x", "w"))
     assert "but 2 came back" in check_backward(affine_forward, backward, AFFINE, (0, 1, 2)).error
+
+
+def test_only_masks_and_settings_of_a_layer_may_go_without_a_gradient():
+    def backward(dout, factor):
+        return dout * factor
+
+    x, other = normal((4,), (4,))
+    assert check_backward(lambda x, mask: (x * mask, mask), backward, (x, other))
+    assert check_backward(lambda x, beta: (x * beta, beta), backward, (x, 2.0))
+    assert check_backward(lambda x, gate: (x * gate, gate), backward, (x, other)).undecided
+
+
+@pytest.mark.parametrize("b", [2.0, np.ones(1)])
+def test_a_loss_needs_gradients_for_its_parameters_but_not_its_data(b):
+    w, X = normal((3,), (3, 5))
+    assert check_loss(lambda w, X: (np.sum(w @ X), {"dw": X.sum(1)}), (w, X))
+    report = check_loss(lambda w, b, X: (np.sum(w @ X + b), {"dw": X.sum(1)}), (w, b, X))
+    assert "No gradient came back for b." in report.undecided
+
+    functions = lambda w, b, X: (w @ X + b, X), lambda out: out.sum(), lambda X: {"dw": X.sum(1)}
+    assert check_network(*functions, w=w, b=b, X=X).undecided
+    assert check_network(*functions, w=w, b=b, X=X, wrt="w")
 
 
 @pytest.mark.parametrize(
