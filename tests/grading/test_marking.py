@@ -19,7 +19,7 @@ def test_a_right_solution_earns_everything(course):
         ("x.T @ dout", "dout.T @ x", "backward: transpose", "dw"),
         ("dout.sum(0)", "dout", "backward: shape", "(5,)"),
         ("dout.sum(0)", "np.full(5, np.nan)", "backward: non-finite", "db"),
-        ("dout.sum(0)", "np.ones((1,) * 40)", "shape", "1, 1, 1"),
+        ("dout.sum(0)", "np.ones((1,) * 40)", "backward: shape", "1, 1, 1"),
         ("dout.sum(0)", "np.ones(2_000_000)", "wrong return value", "far larger"),
         (", dout.sum(0)", "", "wrong return value", "dx, dw, db as gradients, but gave 2 values"),
         ("x @ w + b,", "x @ w,", "forward: values", "wrong in 20 of 20 entries"),
