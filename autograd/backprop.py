@@ -125,13 +125,14 @@ def _seed(output: Tensor, given: Any, create_graph: bool) -> Array:
             "itself a gradient, compute it with create_graph=True."
         )
     if given is None:
-        if output._array.size != 1:
+        value = output._array
+        if value.size != 1:
             x = named(output, "y")
             raise GradientError(
                 f"backward() needs a scalar, but got {x}. Reduce it, as in "
                 f"{x.name}.sum().backward(), or pass an upstream gradient of the same shape."
             )
-        one = np.ones(output.shape, output.dtype) if output.ndim else output.dtype.type(1)
+        one = np.ones_like(value) if value.ndim else value.dtype.type(1)
         return output._wrap(one) if create_graph else one
     if not isinstance(given, Handle):
         given = output._wrap(np.array(given, output.dtype))

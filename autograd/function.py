@@ -166,9 +166,10 @@ class _Call:
                 f"{self.count} arguments. Return one for each, in order, with None where there is "
                 "no gradient."
             )
+        shares = shares[: self.count] + [None] * (1 + len(saved))  # the node's other inputs
         if isinstance(upstream, Handle):
-            return shares[: self.count]
-        return [lend(x) if isinstance(x, Handle) else x for x in shares[: self.count]]
+            return shares
+        return [lend(x) if isinstance(x, Handle) else x for x in shares]
 
 
 @cache

@@ -23,7 +23,7 @@ Array: TypeAlias = Any  # a NumPy array or scalar. In an op or a rule it may als
 
 SMALL = 1024  # arrays of up to this many entries stay in the graph, to be drawn and explained
 
-_clock = count(0, -1)  # later nodes get smaller numbers, so a min-heap hands them out first
+clock = count(0, -1)  # later nodes get smaller numbers, so a min-heap hands them out first
 
 
 class Node:
@@ -48,7 +48,7 @@ class Node:
         self.values = values  # each input's value, then the output's
         self.options = options  # the op's settings, such as an axis
         self.plan = plan  # which gradient rules will run; None if no input needs a gradient
-        self.order = next(_clock)
+        self.order = next(clock)
         self.requires_grad = plan is not None
         self.grad: Array = None
         self.hooks: dict[object, Callable[[Array], Array]] | None = None

@@ -54,7 +54,8 @@ class Plan:
 
     def __init__(self, op: Op, needs: tuple[bool, ...]) -> None:
         self.needs = needs
-        wanted = [] if op.joint_rule else [i for i, need in enumerate(needs) if need]
+        self.wanted = [i for i, need in enumerate(needs) if need]
+        wanted = [] if op.joint_rule else self.wanted
         self.rules = [(i, op.rules.get(i) or _missing_rule(op, i)) for i in wanted]
         self.reads: set[int] = set()
         positions = range(len(needs) + 1)

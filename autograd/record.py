@@ -55,9 +55,10 @@ def prepare(op: Op, inputs: Sequence[Any]) -> tuple[list[Array], Plan | None, bo
     values, needs, shared = [], [], False
     for x in inputs:
         if isinstance(x, Handle):
-            if x._alias:
-                x._alias.refresh(x)
-                shared |= not x._alias.storage.seen
+            if alias := x._alias:
+                if alias.version != alias.storage.version:
+                    alias.refresh(x)
+                shared = shared or not alias.storage.seen
             values.append(x._array)
             needs.append(x._node is not None and x._node.requires_grad)
         else:

@@ -13,17 +13,59 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .declaration import Op
-from .graph import Node
+from .graph import Array, Node, clock
 from .handle import Handle
 from .modes import mode
+from .plans import Plan
 from .provenance import user_frame
 
 if TYPE_CHECKING:
     from .tensor import Tensor
 
 FLOATS = (np.float32, np.float64)
-SCALAR: dict[str, Any] = {}  # the (empty) options of a node made here, which mark it
-new, initialize = object.__new__, Node.__init__  # Node(...) in two steps, which is quicker
+
+
+class ScalarNode(Node):
+    """A node with one or two scalar inputs, which it holds without tuples.
+
+    Python's collector keeps scanning every container in a large graph, in vain, since there are no
+    cycles. With one container for each op instead of three, a step takes a quarter less time.
+    """
+
+    __slots__ = ("a", "b", "x", "y", "out")
+    a: Any  # the inputs' nodes, then their values, then the result
+    b: Any
+    x: Array
+    y: Array  # None if there is only one input
+    out: Array
+    options: Any = {}
+    backward: Any = None
+
+    @property
+    def parents(self) -> Any:  # pyright: ignore[reportIncompatibleVariableOverride]
+        """The node of each input."""
+        return (self.a,) if self.y is None else (self.a, self.b)
+
+    @property
+    def values(self) -> Any:  # pyright: ignore[reportIncompatibleVariableOverride]
+        """Each input's value, then the output's."""
+        return (self.x, self.out) if self.y is None else (self.x, self.y, self.out)
+
+    def release(self) -> None:
+        """There is nothing large to let go of."""
+        self.spent = bool(self.plan and self.plan.reads)
+
+
+def record(op: Op, plan: Plan, a: Any, b: Any, x: Array, y: Array, out: Array) -> Node:
+    """What `Node(...)` does, for scalars. As a function it is quicker than as `__init__`."""
+    node, frame = object.__new__(ScalarNode), user_frame(3)
+    node.op, node.plan, node.order = op, plan, next(clock)
+    node.a, node.b = a, b
+    node.x, node.y, node.out = x, y, out
+    node.requires_grad, node.spent = True, False
+    node.grad = node.hooks = node.name = None
+    node.scope, node.code, node.offset = mode.scope, frame.f_code, frame.f_lasti
+    return node
 
 
 def unary(op: Op) -> Callable[[Tensor], Tensor]:
@@ -33,10 +75,10 @@ def unary(op: Op) -> Callable[[Tensor], Tensor]:
     def function(input: Tensor) -> Tensor:
         x = getattr(input, "_array", None)
         if type(x) in FLOATS and input._alias is None and mode.recording and not mode.trace:
-            parent = input._node
-            if plan and parent and parent.requires_grad:
+            a = input._node
+            if plan and a and a.requires_grad:
                 out = fast(x)[0] if fast else forward(x)
-                return input._wrap(out, Node(op, (parent,), (x, out), SCALAR, plan, user_frame(2)))
+                return input._wrap(out, record(op, plan, a, None, x, None, out))
         return op(input)
 
     function.__name__ = function.__qualname__ = op.name
@@ -55,7 +97,7 @@ def operator(op: Op, reflected: bool = False) -> Callable[[Tensor, Any], Tensor]
             plan = y = b = None
             if kind is float or kind is int:
                 y, plan = other, (second if reflected else first) if a.requires_grad else None
-            elif issubclass(kind, Handle) and other._alias is None and not reflected:
+            elif isinstance(other, Handle) and other._alias is None and not reflected:
                 y, b = other._array, other._node
                 if b and type(y) is type(x):
                     if a.requires_grad:
@@ -65,9 +107,8 @@ def operator(op: Op, reflected: bool = False) -> Callable[[Tensor, Any], Tensor]
             if plan:
                 if reflected:
                     x, y, a, b = y, x, b, a
-                out, node = forward(x, y), new(Node)
-                initialize(node, op, (a, b), (x, y, out), SCALAR, plan, user_frame(2))
-                return self._wrap(out, node)
+                out = forward(x, y)
+                return self._wrap(out, record(op, plan, a, b, x, y, out))
         if getattr(other, "__array_ufunc__", True) is None:  # NumPy's sign for "leave it to me"
             return NotImplemented
         return self._apply(op, (other, self) if reflected else (self, other), {})
@@ -80,14 +121,15 @@ def sweep_scalars(heap: list[tuple[int, Node]], pending: dict[Node, Any], releas
     """Do what the walk and `backward` would, for as long as the next node was made here."""
     while heap:
         node: Any = heap[0][1]
-        if node.options is not SCALAR or node.spent or node.hooks or node.grad is not None:
+        if type(node) is not ScalarNode or node.spent or node.hooks or node.grad is not None:
             return
         upstream = pending[node]
         if type(upstream) not in FLOATS:
             return
         heappop(heap)
         del pending[node]
-        node.grad, plan, values = upstream, node.plan, node.values
+        plan: Any = node.plan
+        node.grad, values = upstream, (node.x, node.y, node.out)
         if release and plan.reads:
             node.spent = True
         for position, rule in plan.rules:
@@ -98,7 +140,7 @@ def sweep_scalars(heap: list[tuple[int, Node]], pending: dict[Node, Any], releas
                 share = function(upstream, values[reads[0]])
             else:
                 share = function(upstream, *rule.pick(values))
-            parent = node.parents[position]
+            parent = node.b if position else node.a
             if parent in pending:
                 pending[parent] = pending[parent] + share
             else:

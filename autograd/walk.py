@@ -45,7 +45,7 @@ def walk(
     """
     plans = None if targets is None else plans_towards(targets, list(seeds))
     pending = dict(seeds)  # the sum so far of what each node has been sent
-    heap = sorted((node.order, node) for node in pending if node.op)
+    heap = sorted([(node.order, node) for node in pending if node.op])
     while heap:
         node = heappop(heap)[1]
         plan = node.plan if plans is None else plans.get(node)
@@ -98,7 +98,7 @@ def contributions(
             share = Patchwork(like, share)
         elif wrap and not isinstance(share, Handle):  # a gradient that depends on nothing
             share = wrap(fit(np.asarray(share), like, node))
-        elif getattr(share, "shape", None) != like.shape or share.dtype != like.dtype:
+        elif getattr(share, "shape", None) != like.shape or share.dtype is not like.dtype:
             share = fit(share, like, node)
         shares.append((position, share))
     return shares
@@ -115,7 +115,9 @@ def run_rules(
         shares = node.op.joint_rule(upstream, values, node.options, plan.needs)
     else:
         return [(i, rule(upstream, values, node.options, plan.needs)) for i, rule in plan.rules]
-    return [(i, share) for i, share in enumerate(shares) if plan.needs[i] and share is not None]
+    if len(shares) != len(plan.needs):
+        raise GradientError(f"{node.op.name} must give one gradient, or None, for each input.")
+    return [(i, shares[i]) for i in plan.wanted if shares[i] is not None]
 
 
 def fit(gradient: Array, like: Array, node: Node) -> Array:

@@ -45,7 +45,7 @@ def normalize_channels(
         upstream = blocks.read(upstream)
         dx = blocks.restore(upstream * stretched(scale, x)) if needs[0] else None
         if True not in needs[1:]:
-            return (dx,)
+            return dx, None, None, None
         dbias = channel_sums(upstream)
         dweight = (channel_dots(upstream, x) - mean * dbias) * inverse_std
         return dx, np.array([dbias, dweight * inverse_std / 2]) * -scale, dweight, dbias

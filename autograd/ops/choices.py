@@ -53,7 +53,7 @@ def _(upstream: Array, out: Array) -> Array:
 def piecewise(share: Array, of: Array) -> Array:
     """A gradient that depends on `of` only through a mask. In a recorded backward pass a zero
     keeps the two joined, so that the second derivative is 0, as in PyTorch, and not missing."""
-    return share + gate(of, False) if isinstance(of, Handle) and not mode.trace else share
+    return share + gate(of, 0) if isinstance(of, Handle) and not mode.trace else share
 
 
 @op("where({condition}, {a}, {b})", numpy=np.where, keep_dtype=("condition",))

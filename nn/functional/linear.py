@@ -3,6 +3,8 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from ...autograd.declaration import op
 from ...autograd.errors import DTypeError, ShapeError
 from ...autograd.graph import Array
@@ -37,15 +39,19 @@ def _(x: Array, weight: Array, bias: Array) -> tuple[Array, Any]:
     # The same on one tall matrix, with `dot`: `@` is ten times slower on a batch of one.
     stacked = x.ndim != 2
     rows = as_rows(x) if stacked else x
-    out = rows.dot(weight.T)
-    out += bias
+    if 16 <= len(rows) <= 64 < len(weight):  # BLAS is quicker with the taller matrix in front
+        out = np.add(weight.dot(rows.T).T, bias, order="C")
+    else:
+        out = rows.dot(weight.T)
+        out += bias
 
     def backward(upstream: Array, needs: tuple[bool, ...]) -> tuple[Array, ...]:
         upstream = as_rows(upstream) if stacked else upstream
+        dx = upstream.dot(weight) if needs[0] else None
         return (
-            upstream.dot(weight).reshape(x.shape) if needs[0] else None,
+            dx.reshape(x.shape) if stacked and dx is not None else dx,
             upstream.T.dot(rows) if needs[1] else None,
-            upstream.sum(0) if needs[2] else None,
+            np.add.reduce(upstream) if needs[2] else None,
         )
 
     return out.reshape(*x.shape[:-1], len(weight)) if stacked else out, backward

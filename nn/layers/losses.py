@@ -114,7 +114,7 @@ class MSELoss(_Loss):
         super().__init__(reduction=reduction)
 
     def forward(self, input: Tensor, target: Tensor) -> Tensor:
-        return regression.mse_loss(input, target, **self._settings())
+        return regression.mse_loss(input, target, reduction=self.reduction)
 
 
 class L1Loss(_Loss):

@@ -136,3 +136,10 @@ def test_functional_matches_pytorch(torch, name, create_graph):
 
     for got, expected in zip(flat(results(cg)), flat(results(torch)), strict=True):
         np.testing.assert_allclose(got, expected, atol=1e-12, strict=True)
+
+
+def test_a_joint_rule_may_not_leave_an_input_out():
+    product = cg.autograd.op()(lambda a, b: a * b)
+    product.gradients(lambda upstream, b: [upstream * b])
+    with pytest.raises(cg.GradientError, match="for each input"):
+        product(point(cg), point(cg)).backward()
