@@ -51,7 +51,7 @@ def jacobian(
     strict: bool = False,
     vectorize: bool = False,
 ) -> Any:
-    """Every derivative of every output, in the shape (*output.shape, *input.shape).
+    """Every derivative of every output, in the shape `(*output.shape, *input.shape)`.
 
     It takes one backward pass for each entry of the output. `vectorize` changes nothing.
 

@@ -213,7 +213,7 @@ def logical_xor(input: Tensor, other: Tensor) -> Tensor:
 def isclose(
     input: Tensor, other: Tensor, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
 ) -> Tensor:
-    """True where |input - other| <= atol + rtol * |other|."""
+    """True where `abs(input - other) <= atol + rtol * abs(other)`."""
     return logic.isclose(input, other, rtol=rtol, atol=atol, equal_nan=equal_nan)
 
 
