@@ -7,7 +7,7 @@ again, by replaying the path of view ops that made it.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -154,6 +154,14 @@ def lend(tensor: Handle) -> Array:
             return array.copy()  # cheaper than making the next write copy the whole
         storage.seen = True
     return array
+
+
+def own_handle(value: Array, wrap: Callable[..., Any]) -> Any:
+    """A new Tensor of an array, or of a Tensor with its history. A write to it changes no other.
+
+    Gradients are handed to users in this way, since one gradient may reach several nodes.
+    """
+    return wrap(lend(value), value._node) if isinstance(value, Handle) else wrap(value)
 
 
 def protect(out: Array, inputs: Sequence[Any]) -> None:

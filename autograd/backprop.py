@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .aliasing import lend
+from .aliasing import lend, own_handle
 from .errors import GradientError, ShapeError
 from .graph import SMALL, Array, Node
 from .handle import Handle
@@ -47,13 +47,13 @@ def backward(
                 if node in targets:
                     with _ADDING:
                         _accumulate(node, gradient)
-            elif node.op is None:
+            elif node.op is None:  # a leaf
                 if node.requires_grad:  # it may have been frozen since the forward pass
                     with _ADDING:
                         _accumulate(node, gradient)
-            elif node.hooks and RETAIN in node.hooks:
+            elif node.hooks and RETAIN in node.hooks:  # after retain_grad()
                 _accumulate(node, gradient)
-            elif node.values[-1].size <= SMALL:  # what is small stays
+            elif node.values[-1].size <= SMALL:  # a small intermediate keeps its gradient unasked
                 _accumulate(node, lend(gradient) if create_graph else gradient)
 
 
@@ -98,7 +98,7 @@ def grad(
                 "tensor that they were computed from, or allow_unused=True to get None for it."
             )
         else:
-            results.append(None if gradient is None else _own_handle(gradient, x))
+            results.append(None if gradient is None else own_handle(gradient, wrap))
     return tuple(results)
 
 
@@ -149,21 +149,14 @@ def _accumulate(node: Node, gradient: Array) -> None:
     """Add to a node's `grad`, which is an array until someone asks for it as a Tensor."""
     total = node.grad
     if isinstance(gradient, Handle):
-        node.grad = _own_handle(gradient, gradient) if total is None else gradient + total
+        node.grad = own_handle(gradient, gradient._wrap) if total is None else gradient + total
     elif total is None:
-        pins_more = gradient.base is not None and gradient.size <= SMALL
-        node.grad = gradient.copy() if pins_more else gradient
+        is_small_view = gradient.base is not None and gradient.size <= SMALL
+        node.grad = gradient.copy() if is_small_view else gradient  # or it would pin its large base
     elif isinstance(total, Handle):
         rebind(total, total.array + gradient)
     else:
         node.grad = total + gradient
-
-
-def _own_handle(gradient: Array, like: Handle) -> Tensor:
-    """One gradient may reach two inputs. Each gets a handle, so that a write changes only one."""
-    if isinstance(gradient, Handle):
-        return like._wrap(lend(gradient), gradient._node)
-    return like._wrap(gradient)
 
 
 def _releases(retain_graph: bool | None, create_graph: bool) -> bool:

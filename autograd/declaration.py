@@ -8,8 +8,11 @@
     def _(upstream, b):
         return upstream * b
 
-Both are plain NumPy. Given Tensors, NumPy hands each call back to us, so a rule can itself be
-recorded: that gives second derivatives, and the formulas that `viz.explain` shows.
+A rule takes the upstream gradient, dL/d(output), and returns dL/d(input). Only the engine calls it,
+so it needs no name but `_`.
+
+The forward and the rules are plain NumPy. Given Tensors, NumPy hands each call back to us, so a
+rule can itself be recorded: that gives second derivatives, and the formulas of `viz.explain`.
 """
 
 from __future__ import annotations
@@ -29,7 +32,7 @@ NUMPY_OPS: dict[Callable[..., Any], Op] = {}  # the op that each NumPy function 
 
 
 class Op:
-    """A function that the engine can differentiate. Declare one with `@op`."""
+    """A function that the engine can differentiate. Declare one with `@op`: see `op` below."""
 
     def __init__(
         self,
@@ -48,13 +51,13 @@ class Op:
         self.promote, self.keep_dtype = promote, keep_dtype
         self.differentiable, self.view, self.fused = differentiable, view, fused
         self.rules: dict[int, Rule] = {}  # by the position of their input
-        self.joint_rule: Rule | None = None
-        self.fast: Callable[..., tuple[Array, Any]] | None = None
-        self.complain: Callable[..., str | None] | None = None
+        self.joint_rule: Rule | None = None  # set by `gradients`
+        self.fast: Callable[..., tuple[Array, Any]] | None = None  # set by `kernel`
+        self.complain: Callable[..., str | None] | None = None  # set by `complaint`
         self.plans: dict[tuple[bool, ...], Plan] = {}
         self.shown_inputs: int | None = None  # if only the first few are the caller's own
 
-        spec = inspect.getfullargspec(forward)
+        spec = inspect.getfullargspec(forward)  # forward(inputs, *rest, options)
         self.inputs, self.rest, self.options = spec.args, spec.varargs, spec.kwonlyargs
         self.defaults = spec.kwonlydefaults or {}
         # Where each named value stands in a node's `values`.
@@ -68,8 +71,8 @@ class Op:
     def __call__(self, *inputs: Any, **options: Any) -> Any:
         """On arrays, compute. On Tensors, compute and record."""
         for x in inputs:
-            if isinstance(x, Handle):
-                return x._apply(self, inputs, options)
+            if isinstance(x, Handle):  # a Tensor
+                return x._apply(self, inputs, options)  # which is `apply` in record.py
         return self.fast(*inputs, **options)[0] if self.fast else self.forward(*inputs, **options)
 
     def gradient(self, name: str) -> Callable[[F], F]:

@@ -12,7 +12,7 @@ from functools import cache
 from itertools import accumulate
 from typing import Any
 
-from .aliasing import lend
+from .aliasing import lend, own_handle
 from .creation import zeros
 from .declaration import Op
 from .errors import GradientError
@@ -192,9 +192,7 @@ def _op_for(name: str, count: int, saves: bool) -> Op:
 
 def _handle(value: Array) -> Any:
     """A Tensor of its own for the user's backward, which may write it in place."""
-    if isinstance(value, Handle):
-        return wrap(lend(value), value._node)
-    return None if value is None else wrap(value)
+    return None if value is None else own_handle(value, wrap)
 
 
 def _find(wanted: object, among: Sequence[object]) -> int | None:

@@ -2,6 +2,9 @@
 
 A node points to the nodes that made its inputs, and never to a Tensor or to a later node. So a
 graph has no cycles, and it is freed as soon as the last Tensor that leads into it is gone.
+
+A first reading needs only a node's `op`, `parents`, `values`, `order` and `grad`. Most of the rest
+frees memory early, or serves drawings and messages.
 """
 
 from __future__ import annotations
@@ -23,7 +26,7 @@ Array: TypeAlias = Any  # a NumPy array or scalar. In an op or a rule it may als
 
 SMALL = 1024  # arrays of up to this many entries stay in the graph, to be drawn and explained
 
-clock = count(0, -1)  # later nodes get smaller numbers, so a min-heap hands them out first
+clock = count(0, -1)  # 0, -1, -2, ...: the walk's heap hands out the smallest, so the newest, first
 
 
 class Node:
@@ -48,21 +51,22 @@ class Node:
         self.values = values  # each input's value, then the output's
         self.options = options  # the op's settings, such as an axis
         self.plan = plan  # which gradient rules will run; None if no input needs a gradient
-        self.order = next(clock)
+        self.order = next(clock)  # when it was made
         self.requires_grad = plan is not None
-        self.grad: Array = None
+        self.grad: Array = None  # what backward passes have added up here
         self.hooks: dict[object, Callable[[Array], Array]] | None = None
         self.backward: Callable[..., Any] | None = None  # set by an op's fast kernel
         self.spent = False  # True once backward() has let go of what the rules read
         # The rest only says where the node came from, for drawings and messages.
         self.name: str | None = None
-        self.scope = mode.scope
-        self.code = frame and frame.f_code
+        self.scope = mode.scope  # the module that was running
+        self.code = frame and frame.f_code  # the user's function, and the place in its bytecode
         self.offset = frame.f_lasti if frame else 0
 
     def release(self) -> None:
         """Let go of the large arrays, once the backward pass has gone through."""
-        self.spent = bool(self.plan and self.plan.reads)  # small or large: a mistake shows in both
+        # Spent even if all its values are small, so that a forgotten detach() shows on a toy too.
+        self.spent = bool(self.plan and self.plan.reads)
         self.backward = None
         for value in self.values:
             if type(value) is np.ndarray and (value.size > SMALL or value.base is not None):

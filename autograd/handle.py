@@ -52,7 +52,7 @@ class Handle:
 
     @property
     def array(self) -> Array:
-        """The value itself, for the library's own code: never write it, and never keep it."""
+        """The value itself, for the library's own code. Never write it, and never keep it."""
         if self._alias:
             self._alias.refresh(self)
         return self._array
@@ -80,7 +80,7 @@ class Handle:
 
     @property
     def ndim(self) -> int:
-        """The number of dimensions: 0 for a scalar."""
+        """The number of dimensions, which is 0 for a scalar."""
         return self._array.ndim
 
     @property
@@ -105,4 +105,5 @@ class Handle:
         return np.array(self._read(), order="C")
 
     def _mark(self) -> Node:
+        """An entry for a trace, which ties this tensor to the line that the user is running."""
         return Node(None, (self.node,), (), {}, None, user_frame())

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, Self
 
-from .aliasing import lend
+from .aliasing import lend, own_handle
 from .errors import GradientError, ShapeError
 from .graph import Array
 from .handle import Handle
@@ -36,14 +36,13 @@ def add_hook(tensor: Handle, hook: Callable[[Any], Any]) -> RemovableHandle:
     wrap = tensor._wrap  # the node will hold `run`, so `run` must not hold the tensor
 
     def run(gradient: Array) -> Array:
-        recorded = isinstance(gradient, Handle)
-        given = wrap(lend(gradient), gradient._node) if recorded else wrap(gradient)
+        given = own_handle(gradient, wrap)
         result = hook(given)
         result = given if result is None else result  # the hook may have written it in place
         if not isinstance(result, Handle) or result.shape != given.shape:
             raise ShapeError(f"a hook must return None, or a tensor of shape {given.shape}.")
         result = result.to(given.dtype)  # pyright: ignore[reportAttributeAccessIssue]
-        return result if recorded else lend(result)
+        return result if isinstance(gradient, Handle) else lend(result)
 
     return RemovableHandle(_hooks_of(tensor), run)
 

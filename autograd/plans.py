@@ -53,10 +53,10 @@ class Plan:
     """The rules that will run for one choice of inputs, and the values that they will read."""
 
     def __init__(self, op: Op, needs: tuple[bool, ...]) -> None:
-        self.needs = needs
+        self.needs = needs  # for each input, whether it needs a gradient
         self.wanted = [i for i, need in enumerate(needs) if need]
-        wanted = [] if op.joint_rule else self.wanted
-        self.rules = [(i, op.rules.get(i) or _missing_rule(op, i)) for i in wanted]
+        one_by_one = [] if op.joint_rule else self.wanted
+        self.rules = [(i, op.rules.get(i) or _missing_rule(op, i)) for i in one_by_one]
         self.reads: set[int] = set()
         positions = range(len(needs) + 1)
         for rule in [op.joint_rule] if op.joint_rule else [rule for _, rule in self.rules]:
@@ -83,7 +83,7 @@ def _picker(places: list[Any]) -> Callable[[tuple[Array, ...]], tuple[Array, ...
         case []:
             return itemgetter(slice(0))
         case [int(place)]:
-            return itemgetter(slice(place, place + 1 or None))
+            return itemgetter(slice(place, place + 1 or None))  # `out` is at -1
         case [place]:
             return lambda values: (values[place],)
     return itemgetter(*places)

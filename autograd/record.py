@@ -1,4 +1,8 @@
-"""The forward pass: run an op on Tensors, and record it as a Node if a gradient will be needed."""
+"""The forward pass: run an op on Tensors, and record it as a Node if a gradient will be needed.
+
+A first reading can skip the lines on `shared`, `alias` and `view`, which serve in-place writes, and
+those on `trace`, which records everything for `viz`.
+"""
 
 from __future__ import annotations
 
@@ -86,12 +90,13 @@ def record(
         )
     trace = mode.trace
     if plan and not trace:
-        for position in plan.unread:
+        for position in plan.unread:  # the values that no rule will read
             value = values[position]
             if type(value) is np.ndarray and value.size > SMALL:
                 values[position] = Outline(value)
         if op.view:  # its input may yet be written in place
             values[-1] = keep_if_small(values[-1])
+    # `x.node` makes a leaf for a tensor that has no node yet; `x._node` is only quicker.
     parents = [(x._node or x.node) if isinstance(x, Handle) else None for x in inputs]
     node = Node(op, tuple(parents), tuple(values), options, plan, user_frame(3))
     if trace:

@@ -24,7 +24,7 @@ class Generator:
 
     @cached_property
     def numpy(self) -> np.random.Generator:
-        """Made on first use, since numpy.random is slow to import."""
+        """NumPy's generator. It is made on first use, since numpy.random is slow to import."""
         return np.random.default_rng(self._seed)
 
     def manual_seed(self, seed: int) -> Generator:

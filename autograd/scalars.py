@@ -89,6 +89,7 @@ def unary(op: Op) -> Callable[[Tensor], Tensor]:
 def operator(op: Op, reflected: bool = False) -> Callable[[Tensor, Any], Tensor]:
     """The method behind `a + b` and its kin; `reflected` for `2 + a`."""
     forward = op.forward
+    # The plans for when both inputs need a gradient, or only one.
     both, first, second = map(op.plan, [(True, True), (True, False), (False, True)])
 
     def method(self: Tensor, other: Any) -> Tensor:

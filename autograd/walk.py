@@ -2,6 +2,9 @@
 
 A node's gradient is complete only when every node that used it has sent its share. Whatever used
 a node was made after it, so visiting the newest node first is a topological order.
+
+The four numbered steps in `walk` are the whole algorithm. Read them, then `run_rules` and `fit`.
+A first reading can take `wrap`, `targets` and `short_cut` to be None, and skip the rest.
 """
 
 from __future__ import annotations
@@ -44,28 +47,32 @@ def walk(
         short_cut: may deal with the next nodes itself, and so spare them this loop.
     """
     plans = None if targets is None else plans_towards(targets, list(seeds))
-    pending = dict(seeds)  # the sum so far of what each node has been sent
+    # 1. Keep, for each node, the sum of the shares of gradient that it has been sent so far.
+    pending = dict(seeds)
     heap = sorted([(node.order, node) for node in pending if node.op])
     while heap:
+        # 2. Take the newest node that is waiting. All its shares have arrived.
         node = heappop(heap)[1]
         plan = node.plan if plans is None else plans.get(node)
         if plan and node.spent:
             raise second_pass(node)
 
         if node.op is put and plan and not wrap and is_unwatched(node, targets):
-            shares = through_write(node, plan, pending.pop(node), fit)
+            shares = through_write(node, plan, pending.pop(node), fit)  # step 3, quicker for writes
         else:
+            # 3. Turn its gradient into a share for each input: upstream times local.
             upstream = _complete(node, pending.pop(node))
             yield node, upstream
             shares = contributions(node, plan, upstream, wrap) if plan else []
 
+        # 4. Send each share to the node that made that input.
         for position, share in shares:
             parent: Any = node.parents[position]
             if parent in pending:  # a fork: the shares add up
                 pending[parent] = pending[parent] + share
             else:
                 pending[parent] = share
-                if parent.op:
+                if parent.op:  # a leaf has nowhere to send its gradient, and waits until the end
                     heappush(heap, (parent.order, parent))
         if plan and release:
             node.release()
@@ -94,7 +101,7 @@ def contributions(
     shares = []
     for position, share in run_rules(node, plan, upstream, wrap):
         like = node.values[position]
-        if type(share) is Patch:
+        if type(share) is Patch:  # the gradient of a slice
             share = Patchwork(like, share)
         elif wrap and not isinstance(share, Handle):  # a gradient that depends on nothing
             share = wrap(fit(np.asarray(share), like, node))
@@ -109,11 +116,11 @@ def run_rules(
 ) -> list[tuple[int, Array]]:
     """Upstream gradient times local gradient, for each input that needs it."""
     values = _as_tensors(node, wrap) if wrap else node.values
-    if node.backward and not wrap:
+    if node.backward and not wrap:  # a kernel's own backward
         shares = node.backward(upstream, plan.needs)
-    elif node.op.joint_rule:
+    elif node.op.joint_rule:  # one rule for all the inputs
         shares = node.op.joint_rule(upstream, values, node.options, plan.needs)
-    else:
+    else:  # the usual case: a rule for each input
         return [(i, rule(upstream, values, node.options, plan.needs)) for i, rule in plan.rules]
     if len(shares) != len(plan.needs):
         raise GradientError(f"{node.op.name} must give one gradient, or None, for each input.")
@@ -121,7 +128,7 @@ def run_rules(
 
 
 def fit(gradient: Array, like: Array, node: Node) -> Array:
-    """Undo broadcasting and promotion. A value that was used many times gets the sum."""
+    """Give a gradient the shape and dtype of `like`. An entry that was broadcast gets the sum."""
     if gradient is None:
         raise GradientError(f"a gradient rule of {node.op.name} gave None. Is `return` missing?")
     if not hasattr(gradient, "shape"):
@@ -141,7 +148,7 @@ def fit(gradient: Array, like: Array, node: Node) -> Array:
 
 def broadcast_axes(shape: tuple[int, ...], stretched: tuple[int, ...]) -> tuple[int, ...] | None:
     """The axes along which `shape` was repeated to fill `stretched`; None if it cannot have."""
-    added = len(stretched) - len(shape)
+    added = len(stretched) - len(shape)  # negative if a rule left out leading axes of size 1
     if any(size != 1 for size in shape[: max(-added, 0)]):
         return None
     sizes = (1,) * added + shape[max(-added, 0) :]

@@ -103,7 +103,7 @@ def t(input: Tensor) -> Tensor:
 
 
 def reverse_dims(input: Tensor) -> Tensor:
-    """The dimensions in reverse order: for a matrix, its transpose."""
+    """The dimensions in reverse order. For a matrix, that is its transpose."""
     return t(input) if input.ndim <= 2 else permute(input, *reversed(range(input.ndim)))
 
 

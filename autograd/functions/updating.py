@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import wraps
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 def in_place(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
     """The method that stores `function(self, ...)` in `self`."""
 
+    @wraps(function, assigned=())  # so that help() shows its parameters
     def method(self: Tensor, *args: Any, **kwargs: Any) -> Tensor:
         return update(self, function(self, *args, **kwargs))
 
@@ -30,6 +32,7 @@ def in_place(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
 def in_place_view(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
     """The method that turns `self` into the view `function(self, ...)`, of another shape."""
 
+    @wraps(function, assigned=())
     def method(self: Tensor, *args: Any, **kwargs: Any) -> Tensor:
         before = self._wrap(self.array, self._node)
         before._alias = self._alias
@@ -48,14 +51,14 @@ def in_place_view(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
 def with_out(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
     """The function with one more keyword, `out`: a tensor to store the result in."""
 
+    @wraps(function, assigned=("__name__", "__qualname__"))
     def storing(*args: Any, out: Tensor | None = None, **kwargs: Any) -> Tensor:
         result = function(*args, **kwargs)
         if out is not None and not out.numel():  # an empty tensor takes on the result's shape
             out.data = out.new_zeros(result.shape)
         return result if out is None else update(out, result)
 
-    storing.__name__ = storing.__qualname__ = function.__name__
-    storing.__doc__ = function.__doc__
+    storing.__doc__ = f"{function.__doc__} With `out=`, the result is stored in that tensor."
     return storing
 
 

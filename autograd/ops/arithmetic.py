@@ -1,4 +1,7 @@
-"""Arithmetic, entry by entry. The engine undoes broadcasting, so no rule here thinks of it."""
+"""Arithmetic, entry by entry. The engine undoes broadcasting, so no rule here thinks of it.
+
+`add` to `div` show the whole pattern. The ops after them add only edge cases and speed.
+"""
 
 import numpy as np
 
@@ -83,20 +86,6 @@ def pow_(a: Array, b: Array) -> Array:
     return a**b
 
 
-@pow_.kernel
-def _(a: Array, b: Array) -> tuple[Array, None]:
-    # On negative floats NumPy's general power is a hundred times slower than a few products.
-    if type(a) is np.ndarray and a.dtype.kind == "f" and type(b) in (int, float) and b in _WHOLE:
-        base = out = a if b > 0 else 1 / a
-        for _ in range(abs(int(b)) - 1):
-            out = out * base
-        return out, None
-    return a**b, None
-
-
-_WHOLE = {*range(-8, 0), *range(1, 9)}
-
-
 @pow_.gradient("a")
 def _(upstream: Array, a: Array, b: Array) -> Array:
     # a**0 is flat, but at a = 0 the formula b * a**(b - 1) would give 0 * inf.
@@ -110,6 +99,20 @@ def _(upstream: Array, a: Array, out: Array) -> Array:
     # 0**b is flat too, but log(0) is not finite.
     base = a + (a == 0)
     return upstream * (out * (float(np.log(base)) if type(a) in (int, float) else np.log(base)))
+
+
+@pow_.kernel
+def _(a: Array, b: Array) -> tuple[Array, None]:
+    # On negative floats NumPy's general power is a hundred times slower than a few products.
+    if type(a) is np.ndarray and a.dtype.kind == "f" and type(b) in (int, float) and b in _WHOLE:
+        base = out = a if b > 0 else 1 / a
+        for _ in range(abs(int(b)) - 1):
+            out = out * base
+        return out, None
+    return a**b, None
+
+
+_WHOLE = {*range(-8, 0), *range(1, 9)}
 
 
 @op("{a} % {b}", numpy=np.remainder)

@@ -36,6 +36,11 @@ def relu(a: Array) -> Array:
     return np.maximum(a, 0)
 
 
+@relu.gradient("a")
+def _(upstream: Array, out: Array) -> Array:
+    return piecewise(gate(upstream, out > 0), out)
+
+
 @relu.kernel
 def _(a: Array) -> tuple[Array, None]:
     if type(a) is np.ndarray and a.size > SMALL and a.dtype.kind == "f":
@@ -43,11 +48,6 @@ def _(a: Array) -> tuple[Array, None]:
     if isinstance(a, np.floating):
         return type(a)(0) if a <= 0 else a, None
     return relu.forward(a), None
-
-
-@relu.gradient("a")
-def _(upstream: Array, out: Array) -> Array:
-    return piecewise(gate(upstream, out > 0), out)
 
 
 def piecewise(share: Array, of: Array) -> Array:

@@ -226,6 +226,11 @@ def erf(a: Array) -> Array:
     return np.vectorize(math.erf, otypes=[a.dtype])(a)
 
 
+@erf.gradient("a")
+def _(upstream: Array, a: Array) -> Array:
+    return upstream * (2 / math.sqrt(math.pi) * np.exp(-(a**2)))
+
+
 @erf.kernel
 def _(a: Array) -> tuple[Array, None]:
     # NumPy has no erf, and math.erf on each entry is 50 times slower than this. The coefficients
@@ -239,8 +244,3 @@ def _(a: Array) -> tuple[Array, None]:
         series += c
         series *= square
     return np.tanh((series + 1.12837927) * x), None
-
-
-@erf.gradient("a")
-def _(upstream: Array, a: Array) -> Array:
-    return upstream * (2 / math.sqrt(math.pi) * np.exp(-(a**2)))

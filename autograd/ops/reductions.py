@@ -10,6 +10,8 @@ from ..declaration import Op, op
 from ..graph import SMALL, Array
 from .shapes import Axes, Shape, along, reshape
 
+LONG = 2**14  # a float32 sum of more terms than this needs care: see `_accurately`
+
 
 def listed(axis: Axes, ndim: int) -> list[int]:
     """The axes that a reduction runs over, counted from 0."""
@@ -87,7 +89,6 @@ def _accurately(reduction: Op, a: Array, **options: Any) -> tuple[Array, None]:
     return reduction.forward(a, **options), None
 
 
-LONG = 2**14
 for _reduction in (mean, var, std):
     _reduction.kernel(partial(_accurately, _reduction))
 
@@ -132,16 +133,16 @@ def cumsum(a: Array, *, axis: int) -> Array:
     return np.cumsum(a, axis)
 
 
+@cumsum.gradient("a")
+def _(upstream: Array, axis: int) -> Array:
+    return np.flip(cumsum(np.flip(upstream, axis), axis=axis), axis)  # it is in all later sums
+
+
 @cumsum.kernel
 def _(a: Array, *, axis: int) -> tuple[Array, None]:
     # In float32 a long running sum drifts, and stops growing at 2**24. PyTorch adds in float64.
     wide = np.float64 if a.dtype.kind == "f" else None
     return np.cumsum(a, axis, wide).astype(a.dtype, copy=False), None
-
-
-@cumsum.gradient("a")
-def _(upstream: Array, axis: int) -> Array:
-    return np.flip(cumsum(np.flip(upstream, axis), axis=axis), axis)  # it is in all later sums
 
 
 @op("cumprod({a})")
