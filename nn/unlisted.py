@@ -3,6 +3,9 @@
 Such a layer runs and gets gradients, but no optimizer ever updates it. The list alone is no
 mistake: its layers may be frozen, be registered elsewhere too, or have an optimizer of their own.
 So the error waits until a trainable layer runs, though `parameters()` has passed it by.
+
+A layer whose own `parameters()` has been called counts as being trained. So the layers of this
+package use `_gather` to reach their weights, which leaves no mark.
 """
 
 from __future__ import annotations

@@ -42,14 +42,15 @@ def paired(input: Tensor, target: Tensor, broadcast: bool = True) -> tuple[Tenso
         shape = None
     if not broadcast or shape is None or math.prod(shape) > max(sizes):
         x, y = named(input, "input"), named(target, "target")
-        harm = f" Broadcasting to {shape} would compare every sample with every other's target."
+        harm = ""
+        if shape and math.prod(shape) > max(sizes):
+            harm = f" Broadcasting to {shape} would compare every sample with every other's target."
         if sizes[0] == sizes[1]:
             mend = f"Write {y.name}.view_as({x.name}), or squeeze the extra dimension of size 1."
         else:
             mend = "Give the model one output for each entry of the target."
         raise ShapeError(
-            f"a loss needs its input and target in one shape, but got {x} and {y}."
-            f"{harm if shape and math.prod(shape) > max(sizes) else ''}\n{mend}"
+            f"a loss needs its input and target in one shape, but got {x} and {y}.{harm}\n{mend}"
         )
     if sizes[0] != sizes[1] and target.ndim:
         warn_once(
@@ -65,7 +66,7 @@ def check_labels(scores: Tensor, labels: Tensor, ignore_index: int | None) -> bo
     shape, values = scores.shape, labels.array
     if values.dtype.kind not in "iu" or not shape or values.shape != _one_for_each_sample(shape):
         raise _unfit_labels(scores, labels)
-    classes = shape[len(shape) > 1]
+    classes = shape[1] if len(shape) > 1 else shape[0]
     if all_below(values, classes):
         if mode.trace:  # a trace may be replayed on other labels
             return ignore_index not in (None, -100)
@@ -73,7 +74,9 @@ def check_labels(scores: Tensor, labels: Tensor, ignore_index: int | None) -> bo
     wrong = values[((values < 0) | (values >= classes)) & (values != ignore_index)]
     if wrong.size:
         label = wrong.min() if wrong.min() < 0 else wrong.max()
-        if label < 0:
+        if label < 0 and ignore_index is None:  # this loss cannot skip samples
+            mend = "Number the classes from 0."
+        elif label < 0:
             mend = f"Number the classes from 0 or, to skip these samples, ignore_index={label}."
         else:
             mend = f"Give the last layer {int(label) + 1} outputs, or number the classes from 0."

@@ -31,7 +31,7 @@ class Recurrent(Module):
     def reset_parameters(self) -> None:
         """Draw every weight and bias from ±1 / sqrt(hidden_size)."""
         bound = 1 / math.sqrt(self.hidden_size)
-        for parameter in self.parameters():
+        for _, parameter in self._gather("parameter"):  # not `parameters()`: see unlisted.py
             uniform_(parameter, -bound, bound)
 
     def extra_repr(self) -> str:

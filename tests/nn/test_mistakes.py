@@ -43,6 +43,14 @@ def test_a_layer_trained_from_a_plain_container(container, mend, head):
         train(nn.Sequential(Hiding(container, head)))
 
 
+@pytest.mark.parametrize("kind", [nn.RNN, nn.GRU, nn.LSTM, nn.RNNCell, nn.GRUCell, nn.LSTMCell])
+def test_a_recurrent_layer_trained_from_a_plain_list(kind):
+    model = Hiding()
+    model.layers = [kind(2, 2)]
+    with pytest.raises(cg.GradientError, match=rf"plain list.*{kind.__name__}.*nn.ModuleList"):
+        train(model)
+
+
 def test_plain_lists_that_are_no_mistake():
     frozen, also_registered, own_optimizer, by_name = (Hiding() for _ in range(4))
     frozen.layers[0].requires_grad_(False)
@@ -144,6 +152,14 @@ def assign_weight():
 def test_messages(mistake, message):
     with pytest.raises(cg.ChalkgradError, match=f"(?s){message}"):
         mistake()
+
+
+def test_only_a_loss_that_has_ignore_index_suggests_it():
+    scores, signs = cg.zeros(2, 2), cg.tensor([1, -1])
+    with pytest.raises(cg.InputError, match="ignore_index=-1"):
+        nn.CrossEntropyLoss()(scores, signs)
+    with pytest.raises(cg.InputError, match=r"Number the classes from 0\.$"):
+        nn.MultiMarginLoss()(scores, signs)
 
 
 def test_a_forgotten_super_init():
