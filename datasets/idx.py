@@ -19,11 +19,14 @@ _MEND = "Delete it, and fetch it again."
 
 
 def find(folder: Path, name: str) -> Path | None:
-    """The file `name` in a folder, gzipped or not, however its copy spells the name."""
+    """The file `name` in a folder, gzipped or not, however its copy spells the name.
+
+    Some programs unpack each file into a folder of the same name, so such a folder is searched too.
+    """
     for path in sorted(folder.iterdir()) if folder.is_dir() else ():
         spelling = path.name.lower().removesuffix(".gz").replace(".", "-").replace("_", "-")
-        if spelling == name and path.is_file():
-            return path
+        if spelling == name and (found := path if path.is_file() else find(path, name)):
+            return found
     return None
 
 

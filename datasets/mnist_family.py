@@ -15,8 +15,7 @@ from ..autograd.tensor import wrap
 from ..utils.data import Dataset
 from . import idx
 from .download import cache_folder, fetch
-from .examples import Examples, as_examples
-from .samples import is_training
+from .examples import Examples, as_examples, is_training
 
 Folder: TypeAlias = str | os.PathLike[str] | None
 
@@ -47,7 +46,7 @@ def fashion_mnist(
 class MNIST(Dataset):
     """Items are (transform(image), target_transform(label)); an image is a uint8 array (28, 28).
 
-    `data` and `targets` hold them all. See `mnist` for the other arguments.
+    `data` and `targets` hold them all, and may be replaced. See `mnist` for the other arguments.
     """
 
     mirror: ClassVar[str] = "https://ossci-datasets.s3.amazonaws.com/mnist/"
@@ -89,8 +88,9 @@ class MNIST(Dataset):
         # The two sets' files have the same names, so each is downloaded to a folder of its own.
         # Loose files in `root` could be either set's: they count only if nothing is to be fetched.
         own = self.root / type(self).__name__ / "raw"
-        if found := idx.find(own, name) or not download and idx.find(self.root, name):
-            return found
+        for folder in [own] if download else [own, self.root, self.root / "raw"]:
+            if found := idx.find(folder, name):
+                return found
         if download:
             return fetch(f"{self.mirror}{name}.gz", self.checksums[name], own / f"{name}.gz")
         raise FileNotFoundError(
@@ -100,13 +100,13 @@ class MNIST(Dataset):
 
     def tensors(self) -> Examples:
         """All images, untransformed, as (N, 1, 28, 28) from 0 to 1, and their labels."""
-        return as_examples(self.data.array[:, None], self.targets.array, largest=255)
+        return as_examples(self.data.array[:, None], np.asarray(self.targets), largest=255)
 
     def __len__(self) -> int:
         return len(self.data)
 
     def __getitem__(self, index: int) -> tuple[Any, Any]:
-        image, label = self.data.array[index].copy(), int(self.targets.array[index])
+        image, label = self.data.array[index].copy(), int(self.targets[index])
         return (
             self.transform(image) if self.transform else image,
             self.target_transform(label) if self.target_transform else label,

@@ -4,9 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ..autograd.errors import InputError
 from ..autograd.tensor import Tensor
-from .examples import Examples, as_examples, as_floats
+from .examples import Examples, as_examples, as_floats, is_training
 
 BUNDLED = Path(__file__).with_name("bundled")
 
@@ -40,12 +39,3 @@ def photograph(gray: bool = False) -> Tensor:
     if gray:
         pixels = pixels @ [[0.299], [0.587], [0.114]]  # how bright each colour looks
     return as_floats(pixels.transpose(2, 0, 1), largest=255)
-
-
-def is_training(train: bool) -> bool:
-    """`train`, checked: the word "test" would count as True, and give the training set."""
-    if train not in (True, False):
-        raise InputError(
-            f"train must be True or False, not {train!r}. For the test set, pass train=False."
-        )
-    return train

@@ -103,6 +103,15 @@ def test_files_as_people_have_them(tmp_path, spell, contents):
     assert_right(datasets.mnist(str(tmp_path), train=False))
 
 
+@pytest.mark.parametrize("place", ["raw/{name}", "{name}/{name}", "{name}/{dotted}"])
+def test_files_one_folder_down(tmp_path, place):
+    for name, content in FILES.items():
+        path = tmp_path / place.format(name=name, dotted=name.replace("-idx", ".idx"))
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(content)
+    assert_right(datasets.mnist(tmp_path, train=False))
+
+
 LABELS = FILES["t10k-labels-idx1-ubyte"]
 
 
@@ -130,6 +139,13 @@ def test_bad_files(tmp_path, content, message):
 def test_torchvision_s_spelling(tmp_path):
     data = datasets.MNIST(tmp_path, False, datasets.transforms.ToTensor(), download=True)
     assert_right(next(iter(cg.utils.data.DataLoader(data, batch_size=3))))
+
+
+@pytest.mark.parametrize("kind", [list, np.array, cg.tensor])
+def test_a_program_may_relabel_the_images(kind):
+    data = datasets.MNIST(train=False)
+    data.targets = kind([1, 0, 1])
+    assert [data[i][1] for i in range(3)] == data.tensors()[1].tolist() == [1, 0, 1]
 
 
 @pytest.mark.skipif(not DEBIAN.is_dir(), reason="needs Debian's dataset-fashion-mnist")
