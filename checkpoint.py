@@ -180,11 +180,8 @@ def _as_array(key: str, dtype: str, shape: list[int], data: bytes) -> np.ndarray
         return (np.frombuffer(data, "<u2").astype(np.uint32) << 16).view(np.float32).reshape(shape)
     if dtype not in _DTYPES:
         raise DTypeError(f"cannot load {key}, which holds {dtype}. Save it as float32 or int64.")
-    return (
-        np.frombuffer(data, _DTYPES[dtype])
-        .astype(as_dtype(_DTYPES[dtype]), copy=False)
-        .reshape(shape)
-    )
+    stored = np.frombuffer(data, _DTYPES[dtype]).reshape(shape)
+    return stored.astype(as_dtype(stored.dtype), copy=False)
 
 
 def _diagnosis(content: bytes, error: Exception) -> str:

@@ -25,7 +25,7 @@ def functional_call(
     dicts = parameter_and_buffer_dicts
     groups = [dicts] if isinstance(dicts, Mapping) else dicts
     given = {name: tensor for group in groups for name, tensor in group.items()}
-    places = [
+    places = [  # for each tensor: its dotted name, its table, its key there, and itself
         (f"{path}.{name}" if path else name, table, name, own)
         for path, part in module.named_modules(remove_duplicate=False)
         for table in (part._parameters, part._buffers)

@@ -121,7 +121,8 @@ def _tapped(values: Values, see: Callable[[Values], Values]) -> Values:
         return values
 
     def see_in_place(gradients: Values) -> Values:
-        seen = see(tuple(map(dict(zip(places, gradients)).get, range(count))))
+        by_place = dict(zip(places, gradients))
+        seen = see(tuple(by_place.get(i) for i in range(count)))
         return tuple(seen[i] for i in places)
 
     tapped = dict(zip(places, Tap.apply(see_in_place, *(values[i] for i in places))))

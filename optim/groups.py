@@ -69,8 +69,9 @@ def check_settings(group: Group) -> None:
             raise InputError(f"{name} is the text {group[name]!r}. Convert it with float(...).")
         if not group.get(name, 0) >= 0:
             raise InputError(f"{name} must be 0 or more, not {group[name]}.")
-    if "betas" in group and [0 <= beta < 1 for beta in group["betas"]] != [True, True]:
-        raise InputError(f"betas must be two numbers from 0 to below 1, not {group['betas']}.")
+    betas = group.get("betas", (0, 0))
+    if len(betas) != 2 or not all(0 <= beta < 1 for beta in betas):
+        raise InputError(f"betas must be two numbers from 0 to below 1, not {betas}.")
     if group.get("rho", 0) > 1:
         raise InputError(f"rho must lie between 0 and 1, not {group['rho']}.")
     if group.get("nesterov") and (not group.get("momentum") or group.get("dampening")):

@@ -44,7 +44,6 @@ def _drop(input: Tensor, dims: int, p: float, training: bool, inplace: bool) -> 
     shape = input.shape[:dims] + (1,) * (input.ndim - dims)
     # The mask takes the input's order in memory, since arithmetic on mixed orders is slow.
     mask = np.empty_like(input.array, np.result_type(input.dtype, np.float16), shape=shape)
-    np.multiply(
-        rng.uniform(shape, np.float32) >= p, mask.dtype.type(p < 1 and 1 / (1 - p)), out=mask
-    )
+    kept, scale = rng.uniform(shape, np.float32) >= p, 1 / (1 - p) if p < 1 else 0
+    np.multiply(kept, mask.dtype.type(scale), out=mask)
     return finish(input, input * wrap(mask), inplace)

@@ -103,7 +103,7 @@ def batch_norm(
     by `momentum`. Otherwise the running ones are used.
     """
     _check_channels(input, "batch normalization", running_mean, running_var, weight, bias)
-    if (running_mean is None) != (running_var is None) or running_mean is None and not training:
+    if (running_mean is None) != (running_var is None) or (running_mean is None and not training):
         raise InputError("batch_norm needs running_mean and running_var, or in training neither.")
     if not training:
         moments = stack(running_mean, running_var, axis=0)

@@ -118,7 +118,8 @@ class MultiheadAttention(Module):
             bias = as_bias(mask, q, blocks=True)
             bias = bias.unflatten(0, (batch, heads)) if mask.ndim == 3 else bias
         if padding is not None:
-            self._check_mask(padding, "key_padding_mask", (batch, keys), *[(keys,)] * (batch == 1))
+            shapes = [(1, keys), (keys,)] if batch == 1 else [(batch, keys)]
+            self._check_mask(padding, "key_padding_mask", *shapes)
             blocked = as_bias(padding, q, blocks=True).reshape(batch, 1, 1, keys)
             bias = blocked if bias is None else bias + blocked
         return bias

@@ -75,8 +75,10 @@ class _Filters(Module):
         }
         shown = ["kernel_size", "stride", *(n for n in usual if getattr(self, n) != usual[n])]
         settings = [f"{name}={getattr(self, name)}" for name in shown]
-        settings += ["bias=False"] * (self.bias is None)
-        settings += [f"padding_mode={self.padding_mode}"] * (self.padding_mode != "zeros")
+        if self.bias is None:
+            settings.append("bias=False")
+        if self.padding_mode != "zeros":
+            settings.append(f"padding_mode={self.padding_mode}")
         return ", ".join([str(self.in_channels), str(self.out_channels), *settings])
 
 

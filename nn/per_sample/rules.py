@@ -125,6 +125,7 @@ RULES: dict[Op, Callable[[Batch, int], Array]] = {
     lookup: _lookup,
     **dict.fromkeys([convolution.conv2d, convolution.conv2d_transpose], _convolution),
     **dict.fromkeys([normalize_channels, normalize_groups, normalize_samples], _normalization),
-    **dict.fromkeys([arithmetic.add, arithmetic.sub, arithmetic.mul, leak], _entry_by_entry),
-    arithmetic.div: _entry_by_entry,
+    **dict.fromkeys(
+        [arithmetic.add, arithmetic.sub, arithmetic.mul, arithmetic.div, leak], _entry_by_entry
+    ),
 }

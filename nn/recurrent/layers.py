@@ -112,7 +112,7 @@ class RNNBase(Recurrent):
             return x[mirror(batch_sizes)] if batch_sizes else x.flip(0)
 
         run = partial(run_packed, self._run, batch_sizes) if batch_sizes else self._run
-        ends = []
+        ends = []  # the last state of each layer and direction so far, in the order of `first`
         for layer in range(self.num_layers):
             if layer and self.dropout:
                 x = dropout(x, self.dropout, self.training)
