@@ -44,13 +44,14 @@ def last_slice(path: Path) -> tuple[Path, Index]:
 class Storage:
     """The data that a tensor shares with its views. Most tensors never need one."""
 
-    __slots__ = ("array", "seen", "version", "detached")
+    __slots__ = ("array", "seen", "version", "detached", "sharers")
 
     def __init__(self, array: Array) -> None:
         self.array = array
         self.seen = True  # whether a graph, or an unrelated tensor, may hold the array
         self.version = 0  # counts the writes
         self.detached = False  # whether tensors with separate histories share the data
+        self.sharers = 0  # how many tensors have ever used it
 
     def replace(self, array: Array) -> None:
         """Swap in a whole new array."""
@@ -97,6 +98,7 @@ class Alias:
 
     def __init__(self, storage: Storage, path: Path = None, base: Handle | None = None) -> None:
         self.storage, self.path, self.version = storage, path, storage.version
+        storage.sharers += 1
         self.base = base  # None if the tensor has a history of its own
         self.base_node = base.node if base is not None else None
         self.numbering: Array = None  # a base's entries numbered in order, made on demand
@@ -119,6 +121,13 @@ def alias_of(tensor: Handle) -> Alias:
     if tensor._alias is None:
         tensor._alias = Alias(Storage(tensor._array))
     return tensor._alias
+
+
+def drop_lone_alias(tensor: Handle) -> None:
+    """A write gives a tensor an alias, which every op must then check. Drop it, if it is the only
+    one: `load_state_dict` should not slow down the training that follows."""
+    if tensor._alias and tensor._alias.storage.sharers == 1:
+        tensor._array, tensor._alias = tensor.array, None
 
 
 def base_of(tensor: Handle) -> Handle:
@@ -147,9 +156,10 @@ def share(tensor: Handle, source: Handle) -> None:
 
 def lend(tensor: Handle) -> Array:
     """The tensor's array, for someone who will keep it."""
-    array = tensor.array
-    if tensor._alias and not tensor._alias.storage.seen:
-        storage = tensor._alias.storage
+    if tensor._alias is None:
+        return tensor._array
+    array, storage = tensor.array, tensor._alias.storage
+    if not storage.seen:
         if array.size < storage.array.size:
             return array.copy()  # cheaper than making the next write copy the whole
         storage.seen = True

@@ -10,7 +10,7 @@ import numpy as np
 
 from .aliasing import lend, own_handle
 from .errors import GradientError, ShapeError
-from .graph import SMALL, Array, Node
+from .graph import ARRAY_TYPES, SMALL, Array, Node
 from .handle import Handle
 from .hooks import RETAIN
 from .modes import Recording, mode
@@ -148,7 +148,7 @@ def _seed(output: Tensor, given: Any, create_graph: bool) -> Array:
 def _accumulate(node: Node, gradient: Array) -> None:
     """Add to a node's `grad`, which is an array until someone asks for it as a Tensor."""
     total = node.grad
-    if isinstance(gradient, Handle):
+    if not isinstance(gradient, ARRAY_TYPES):  # a Tensor
         node.grad = own_handle(gradient, gradient._wrap) if total is None else gradient + total
     elif total is None:
         is_small_view = gradient.base is not None and gradient.size <= SMALL
@@ -176,4 +176,4 @@ def _nodes_of(inputs: list[Tensor]) -> list[Node]:
 
 
 def _listed(tensors: Any) -> list[Any]:
-    return [tensors] if isinstance(tensors, Handle | np.ndarray) else list(tensors)
+    return [tensors] if isinstance(tensors, (Handle, np.ndarray)) else list(tensors)

@@ -48,7 +48,7 @@ class Op:
     ) -> None:
         self.forward, self.formula, self.__doc__ = forward, formula, forward.__doc__
         self.name = forward.__name__.rstrip("_")
-        self.promote, self.keep_dtype = promote, keep_dtype
+        self.promote = promote
         self.differentiable, self.view, self.fused = differentiable, view, fused
         self.rules: dict[int, Rule] = {}  # by the position of their input
         self.joint_rule: Rule | None = None  # set by `gradients`
@@ -59,6 +59,7 @@ class Op:
 
         spec = inspect.getfullargspec(forward)  # forward(inputs, *rest, options)
         self.inputs, self.rest, self.options = spec.args, spec.varargs, spec.kwonlyargs
+        self.uncast = {self.inputs.index(name) for name in keep_dtype}
         self.defaults = spec.kwonlydefaults or {}
         # Where each named value stands in a node's `values`.
         self.places: dict[str, int | slice] = {name: i for i, name in enumerate(self.inputs)}

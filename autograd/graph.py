@@ -14,7 +14,7 @@ from itertools import count
 from types import FrameType
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-import numpy as np
+from numpy import generic, ndarray
 
 from .modes import mode
 
@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from .plans import Plan
 
 Array: TypeAlias = Any  # a NumPy array or scalar. In an op or a rule it may also be a Tensor.
+ARRAY_TYPES = ndarray, generic
+Parents: TypeAlias = "tuple[Node | None, ...]"
 
 SMALL = 1024  # arrays of up to this many entries stay in the graph, to be drawn and explained
 
@@ -34,13 +36,13 @@ class Node:
 
     __slots__ = (
         *("op", "parents", "values", "options", "plan", "order", "requires_grad"),
-        *("grad", "hooks", "backward", "spent", "name", "scope", "code", "offset"),
+        *("grad", "hooks", "backward", "spent", "bulky", "name", "scope", "code", "offset"),
     )
 
     def __init__(
         self,
         op: Op | None,
-        parents: tuple[Node | None, ...],
+        parents: Parents,
         values: tuple[Array, ...],
         options: dict[str, Any],
         plan: Plan | None,
@@ -57,6 +59,7 @@ class Node:
         self.hooks: dict[object, Callable[[Array], Array]] | None = None
         self.backward: Callable[..., Any] | None = None  # set by an op's fast kernel
         self.spent = False  # True once backward() has let go of what the rules read
+        self.bulky = True  # False if it is known that no value is large, or a view
         # The rest only says where the node came from, for drawings and messages.
         self.name: str | None = None
         self.scope = mode.scope  # the module that was running
@@ -68,10 +71,8 @@ class Node:
         # Spent even if all its values are small, so that a forgotten detach() shows on a toy too.
         self.spent = bool(self.plan and self.plan.reads)
         self.backward = None
-        for value in self.values:
-            if type(value) is np.ndarray and (value.size > SMALL or value.base is not None):
-                self.values = tuple(map(keep_if_small, self.values))
-                break
+        if self.bulky:
+            self.values = tuple(map(keep_if_small, self.values))
 
     @property
     def next_functions(self) -> tuple[tuple[Node | None, int], ...]:
@@ -104,7 +105,7 @@ def shape_of(value: Array) -> tuple[int, ...]:
 
 def keep_if_small(value: Array) -> Array:
     """A small value itself, or the outline of a large one."""
-    if type(value) is not np.ndarray:
+    if type(value) is not ndarray:
         return value
     if value.size > SMALL:
         return Outline(value)

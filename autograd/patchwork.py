@@ -72,15 +72,15 @@ def is_unwatched(node: Node, targets: set[Node] | None) -> bool:
     return type(node.values[-1]) is Outline and not node.hooks and node not in (targets or ())
 
 
-def through_write(node: Node, plan: Plan, upstream: Array, fit: Any) -> list[tuple[int, Array]]:
+def through_write(node: Node, plan: Plan, upstream: Array, fit: Any) -> dict[int, Array]:
     """Go back through `x[i] = v` in place, so that filling x in a loop stays linear in time."""
     if type(upstream) is not Patchwork:
         upstream = Patchwork(upstream) + upstream
-    gradient, shares = upstream.total(), []
+    gradient, shares = upstream.total(), {}
     if plan.needs[1]:
         written = put.rules[1](gradient, node.values, node.options, plan.needs)
-        shares.append((1, fit(written.copy(), node.values[1], node)))
+        shares[1] = fit(written.copy(), node.values[1], node)
     if plan.needs[0]:
         gradient[fill(node.options["index"], node.values[2:-1])] = 0
-        shares.append((0, upstream))
+        shares[0] = upstream
     return shares

@@ -29,6 +29,7 @@ class Rule:
         self.shapes = {f"{n}_shape": at for n, at in op.places.items() if f"{n}_shape" in names}
         self.options = [name for name in names if name in op.options]
         self.wants_needs = "needs" in names
+        self.wants_facts = len(names) > len(self.reads)
         rest = {*self.shapes, *self.options, "needs"}
         if not rest.issuperset(names[len(self.reads) :]):
             raise InputError(
@@ -40,7 +41,9 @@ class Rule:
     def __call__(
         self, upstream: Array, values: tuple[Array, ...], options: dict[str, Any], needs: Any
     ) -> Any:
-        facts = {name: options[name] for name in self.options} if self.options else {}
+        if not self.wants_facts:
+            return self.function(upstream, *self.pick(values))
+        facts = {name: options[name] for name in self.options}
         for name, place in self.shapes.items():
             value = values[place]
             facts[name] = [*map(shape_of, value)] if type(place) is slice else shape_of(value)

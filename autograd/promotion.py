@@ -12,30 +12,34 @@ from .errors import DTypeError
 from .handle import Handle
 from .ops.shapes import cast
 
-_PLAIN = {bool, int, float, type(None)}  # inputs that reach an op as they are
+PLAIN = {bool, int, float, type(None)}  # inputs that reach an op as they are
 KINDS = {"b": 0, "u": 1, "i": 1, "f": 2}  # booleans, integers, floats
 
 
-def promoted(first: Handle, op: Op, inputs: Sequence[Any]) -> Sequence[Any]:
-    """The inputs as Tensors and plain numbers, cast as the op asks. Casts are recorded ops."""
-    dtype = first._array.dtype
-    if dtype.kind == "f":
-        for x in inputs:
-            if x._array.dtype is not dtype if isinstance(x, Handle) else type(x) not in _PLAIN:
-                break
-        else:
-            return inputs  # the usual case
+def promoted(first: Handle, op: Op, inputs: Sequence[Any]) -> list[Any] | None:
+    """The inputs as Tensors and plain numbers, cast as the op asks; None if they are so already.
 
-    inputs = [as_operand(x, first) for x in inputs]
-    if op.promote is None:
-        return inputs
-    exempt = [op.inputs.index(name) for name in op.keep_dtype]
-    dtype = common_dtype([x for i, x in enumerate(inputs) if i not in exempt and x is not None])
+    Casts are recorded ops.
+    """
+    dtypes, to_cast = set(), []
+    for i, x in enumerate(inputs):
+        if isinstance(x, Handle):
+            if i not in op.uncast:
+                dtypes.add(x._array.dtype)
+        elif type(x) not in PLAIN:
+            return [as_operand(x, first) for x in inputs]
+        if i not in op.uncast and x is not None:
+            to_cast.append(x)
+    if op.promote is None or not dtypes or len(dtypes) == 1 and next(iter(dtypes)).kind == "f":
+        return None
+    dtype = common_dtype(to_cast)
     if op.promote == "float" and dtype.kind != "f":
         dtype = get_default_dtype()
+    if dtypes == {dtype}:
+        return None
     return [
         cast(x, dtype=dtype)
-        if isinstance(x, Handle) and x.dtype != dtype and i not in exempt
+        if isinstance(x, Handle) and x.dtype != dtype and i not in op.uncast
         else x
         for i, x in enumerate(inputs)
     ]
@@ -48,7 +52,7 @@ def is_operand(value: Any) -> bool:
 
 def as_operand(value: Any, like: Handle) -> Any:
     """A Tensor or a plain number. An array or a list is copied into a constant Tensor."""
-    if isinstance(value, Handle) or type(value) in _PLAIN:
+    if isinstance(value, Handle) or type(value) in PLAIN:
         return value
     if isinstance(value, np.generic):
         return value.item()

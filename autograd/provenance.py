@@ -19,8 +19,8 @@ _IS_OURS = _Ownership()
 def user_frame(skip: int = 1) -> FrameType:
     """The innermost running code that is not chalkgrad's, at least `skip` calls up."""
     frame = sys._getframe(skip)
-    while _IS_OURS[frame.f_globals.get("__name__")] and frame.f_back:
-        frame = frame.f_back
+    while _IS_OURS[frame.f_globals.get("__name__")] and (caller := frame.f_back):
+        frame = caller
     return frame
 
 

@@ -10,15 +10,16 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy import ndarray
 
 from .aliasing import attach_view, lend, protect
 from .declaration import Op
-from .graph import SMALL, Array, Node, Outline, keep_if_small
+from .graph import ARRAY_TYPES, SMALL, Array, Node, Outline, Parents, keep_if_small
 from .handle import Handle, Size
 from .mistakes import explain_failure
 from .modes import mode
 from .plans import Plan
-from .promotion import promoted
+from .promotion import PLAIN, promoted
 from .provenance import user_frame
 
 if TYPE_CHECKING:
@@ -27,11 +28,34 @@ if TYPE_CHECKING:
 
 def apply(first: Handle, op: Op, inputs: Sequence[Any], options: dict[str, Any]) -> Tensor:
     """Run `op`. `first` is the first Tensor among its inputs."""
-    if op.promote or len(inputs) > 1:
-        inputs = promoted(first, op, inputs)
+    # 1. Take each input's array and its node, and see which of them need a gradient.
+    values, parents, needs = [], [], []
+    dtype, alike, shared, bulky = first._array.dtype, True, False, False
+    for x in inputs:
+        node = None
+        if isinstance(x, Handle):
+            if alias := x._alias:
+                if alias.version != alias.storage.version:
+                    alias.refresh(x)
+                shared = shared or not alias.storage.seen
+            node, x = x._node, x._array
+            alike = alike and x.dtype is dtype
+            bulky = bulky or x.size > SMALL or x.base is not None
+        elif type(x) not in PLAIN:
+            alike = False
+        values.append(x)
+        parents.append(node)
+        needs.append(node is not None and node.requires_grad)
+    if (not alike or op.promote and dtype.kind != "f") and (cast := promoted(first, op, inputs)):
+        return apply(first, op, cast, options)
+
+    # 2. Compute.
+    plan = op.plan(tuple(needs)) if True in needs and op.differentiable and mode.recording else None
+    recorded = plan or mode.trace
+    if recorded and shared:
+        lend_inputs(op, plan, inputs, values)
     if op.defaults:
         options = op.defaults | options
-    values, plan, shared = prepare(op, inputs)
     try:
         if op.fast:
             out, backward = op.fast(*values, **options)
@@ -39,13 +63,19 @@ def apply(first: Handle, op: Op, inputs: Sequence[Any], options: dict[str, Any])
             out, backward = op.forward(*values, **options), None
     except (ValueError, IndexError) as error:
         raise explain_failure(op, inputs, options, error) from None
-    if type(out) is not np.ndarray and not isinstance(out, np.generic):
-        out = np.asarray(out, first.dtype)  # a user's op may return a Python number
+    if not isinstance(out, ARRAY_TYPES):
+        out = np.asarray(out, dtype)  # a user's op may return a Python number
 
-    result = first._wrap(out)
-    if plan or mode.trace:
-        result._node = record(op, inputs, [*values, out], options, plan)
-        result._node.backward = backward
+    # 3. Record.
+    node = None
+    if recorded:
+        if None in parents:  # a tensor that has no node yet gets a leaf
+            parents = [x.node if isinstance(x, Handle) else None for x in inputs]
+        values.append(out)
+        bulky = bulky or out.size > SMALL or out.base is not None
+        node = record(op, tuple(parents), values, options, plan, bulky)
+        node.backward = backward
+    result = first._wrap(out, node)
     if op.view:
         attach_view(result, first, op, options)
     elif shared:
@@ -53,52 +83,39 @@ def apply(first: Handle, op: Op, inputs: Sequence[Any], options: dict[str, Any])
     return result
 
 
-def prepare(op: Op, inputs: Sequence[Any]) -> tuple[list[Array], Plan | None, bool]:
-    """The inputs' arrays; the backward plan, or None if no gradient will flow; and whether some
-    input's data may yet be written in place."""
-    values, needs, shared = [], [], False
-    for x in inputs:
-        if isinstance(x, Handle):
-            if alias := x._alias:
-                if alias.version != alias.storage.version:
-                    alias.refresh(x)
-                shared = shared or not alias.storage.seen
-            values.append(x._array)
-            needs.append(x._node is not None and x._node.requires_grad)
-        else:
-            values.append(x)
-            needs.append(False)
-    recorded = True in needs and op.differentiable and mode.recording
-    plan = op.plan(tuple(needs)) if recorded else None
-    if shared and (plan or mode.trace):
-        for i, x in enumerate(inputs):  # what the graph will hold is lent, out of a write's reach
-            if isinstance(x, Handle) and (
-                plan is None or mode.trace or op.fast or i in plan.reads or values[i].size <= SMALL
-            ):
-                values[i] = lend(x)
-    return values, plan, shared
+def lend_inputs(op: Op, plan: Plan | None, inputs: Sequence[Any], values: list[Array]) -> None:
+    """Put those of the values that the graph will hold out of the reach of later writes."""
+    for i, x in enumerate(inputs):
+        if isinstance(x, Handle) and (
+            plan is None or mode.trace or op.fast or i in plan.reads or values[i].size <= SMALL
+        ):
+            values[i] = lend(x)
 
 
 def record(
-    op: Op, inputs: Sequence[Any], values: list[Array], options: dict[str, Any], plan: Plan | None
+    op: Op,
+    parents: Parents,
+    values: list[Array],
+    options: dict[str, Any],
+    plan: Plan | None,
+    bulky: bool = True,
 ) -> Node:
     """A node that keeps what its rules will read, and of the other values only the small ones."""
-    if len(inputs) != len(op.inputs) and not op.rest:
+    if len(parents) != len(op.inputs) and not op.rest:
         raise TypeError(
             f"{op.name} takes the inputs {op.inputs}: pass each by position. In its declaration, "
             "put options after a `*`."
         )
     trace = mode.trace
-    if plan and not trace:
+    if bulky and plan and not trace:
         for position in plan.unread:  # the values that no rule will read
             value = values[position]
-            if type(value) is np.ndarray and value.size > SMALL:
+            if type(value) is ndarray and value.size > SMALL:
                 values[position] = Outline(value)
         if op.view:  # its input may yet be written in place
             values[-1] = keep_if_small(values[-1])
-    # `x.node` makes a leaf for a tensor that has no node yet; `x._node` is only quicker.
-    parents = [(x._node or x.node) if isinstance(x, Handle) else None for x in inputs]
-    node = Node(op, tuple(parents), tuple(values), options, plan, user_frame(3))
+    node = Node(op, parents, tuple(values), options, plan, user_frame(3))
+    node.bulky = bulky
     if trace:
         node.options = {name: tuple(x) if type(x) is Size else x for name, x in options.items()}
         trace.nodes.append(node)

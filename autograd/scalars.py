@@ -79,7 +79,7 @@ def unary(op: Op) -> Callable[[Tensor], Tensor]:
             if plan and a and a.requires_grad:
                 out = fast(x)[0] if fast else forward(x)
                 return input._wrap(out, record(op, plan, a, None, x, None, out))
-        return op(input)
+        return op(input) if x is None else input._apply(op, (input,), {})
 
     function.__name__ = function.__qualname__ = op.name
     function.__doc__ = op.__doc__

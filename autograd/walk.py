@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from .errors import GradientError
-from .graph import Array, Node
+from .graph import ARRAY_TYPES, Array, Node
 from .handle import Handle
 from .mistakes import second_pass
 from .modes import mode
@@ -57,16 +57,18 @@ def walk(
         if plan and node.spent:
             raise second_pass(node)
 
+        # 3. Turn its gradient into a share for each input: upstream times local.
+        upstream = pending.pop(node)
         if node.op is put and plan and not wrap and is_unwatched(node, targets):
-            shares = through_write(node, plan, pending.pop(node), fit)  # step 3, quicker for writes
+            shares = through_write(node, plan, upstream, fit)  # the same, quicker for writes
         else:
-            # 3. Turn its gradient into a share for each input: upstream times local.
-            upstream = _complete(node, pending.pop(node))
+            if node.hooks or type(upstream) is Patchwork:
+                upstream = _complete(node, upstream)
             yield node, upstream
-            shares = contributions(node, plan, upstream, wrap) if plan else []
+            shares = contributions(node, plan, upstream, wrap) if plan else {}
 
         # 4. Send each share to the node that made that input.
-        for position, share in shares:
+        for position, share in shares.items():
             parent: Any = node.parents[position]
             if parent in pending:  # a fork: the shares add up
                 pending[parent] = pending[parent] + share
@@ -76,12 +78,14 @@ def walk(
                     heappush(heap, (parent.order, parent))
         if plan and release:
             node.release()
-        if short_cut:
+        if short_cut and heap and type(heap[0][1]) is not Node:
             short_cut(heap, pending, release)
 
     while pending:  # only leaves are left
         node, gradient = pending.popitem()
-        yield node, _complete(node, gradient)
+        if node.hooks or type(gradient) is Patchwork:
+            gradient = _complete(node, gradient)
+        yield node, gradient
 
 
 def _complete(node: Node, gradient: Array) -> Array:
@@ -96,35 +100,39 @@ def _complete(node: Node, gradient: Array) -> Array:
 
 def contributions(
     node: Node, plan: Plan, upstream: Array, wrap: Wrap | None = None
-) -> list[tuple[int, Array]]:
-    """Each input's position and its share of the gradient, in that input's shape and dtype."""
-    shares = []
-    for position, share in run_rules(node, plan, upstream, wrap):
+) -> dict[int, Array]:
+    """By each input's position, its share of the gradient, in that input's shape and dtype."""
+    shares = run_rules(node, plan, upstream, wrap)
+    for position, share in shares.items():
         like = node.values[position]
         if type(share) is Patch:  # the gradient of a slice
-            share = Patchwork(like, share)
+            shares[position] = Patchwork(like, share)
         elif wrap and not isinstance(share, Handle):  # a gradient that depends on nothing
-            share = wrap(fit(np.asarray(share), like, node))
+            shares[position] = wrap(fit(np.asarray(share), like, node))
         elif getattr(share, "shape", None) != like.shape or share.dtype is not like.dtype:
-            share = fit(share, like, node)
-        shares.append((position, share))
+            shares[position] = fit(share, like, node)
     return shares
 
 
 def run_rules(
     node: Node, plan: Plan, upstream: Array, wrap: Wrap | None = None
-) -> list[tuple[int, Array]]:
+) -> dict[int, Array]:
     """Upstream gradient times local gradient, for each input that needs it."""
-    values = _as_tensors(node, wrap) if wrap else node.values
+    shares, values = {}, _as_tensors(node, wrap) if wrap else node.values
     if node.backward and not wrap:  # a kernel's own backward
-        shares = node.backward(upstream, plan.needs)
+        together = node.backward(upstream, plan.needs)
     elif node.op.joint_rule:  # one rule for all the inputs
-        shares = node.op.joint_rule(upstream, values, node.options, plan.needs)
+        together = node.op.joint_rule(upstream, values, node.options, plan.needs)
     else:  # the usual case: a rule for each input
-        return [(i, rule(upstream, values, node.options, plan.needs)) for i, rule in plan.rules]
-    if len(shares) != len(plan.needs):
+        for position, rule in plan.rules:
+            shares[position] = rule(upstream, values, node.options, plan.needs)
+        return shares
+    if len(together) != len(plan.needs):
         raise GradientError(f"{node.op.name} must give one gradient, or None, for each input.")
-    return [(i, shares[i]) for i in plan.wanted if shares[i] is not None]
+    for position in plan.wanted:
+        if together[position] is not None:
+            shares[position] = together[position]
+    return shares
 
 
 def fit(gradient: Array, like: Array, node: Node) -> Array:
@@ -162,6 +170,6 @@ def _as_tensors(node: Node, wrap: Wrap) -> tuple[Array, ...]:
     linked = [need or mode.trace for need in node.plan.needs]
     makers = [parent if link else None for parent, link in zip(node.parents, linked)]
     return tuple(
-        wrap(value, maker) if isinstance(value, np.ndarray | np.generic) else value
+        wrap(value, maker) if isinstance(value, ARRAY_TYPES) else value
         for value, maker in zip(node.values, [*makers, node])
     )

@@ -20,7 +20,7 @@ from .ops.indexing import ARRAY, Index, fill, put
 from .ops.shapes import cast, reshape, truncate
 from .promotion import KINDS, as_operand
 from .provenance import named
-from .record import prepare, record
+from .record import lend_inputs, record
 
 
 def rebind(tensor: Handle, array: Array) -> None:
@@ -115,8 +115,12 @@ def _record_write(base: Handle, path: Path, index: Index, arrays: Sequence[Any],
     inputs = (base, value, *arrays)
     if base._array.size <= SMALL or mode.trace:
         return put(*inputs, index=index)._node
-    values, plan, _ = prepare(put, inputs)  # as `apply` would, but without a copy of a large base
-    return record(put, inputs, [*values, Outline(base._array)], {"index": index}, plan)
+    # As `apply` would, but without a copy of a large base.
+    parents = tuple([x.node if isinstance(x, Handle) else None for x in inputs])
+    values = [x.array if isinstance(x, Handle) else x for x in inputs]
+    plan = put.plan(tuple([node is not None and node.requires_grad for node in parents]))
+    lend_inputs(put, plan, inputs, values)
+    return record(put, parents, [*values, Outline(base._array)], {"index": index}, plan)
 
 
 def _is_recorded(base: Handle, value: Any) -> bool:

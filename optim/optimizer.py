@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..autograd.aliasing import lend
+from ..autograd.aliasing import drop_lone_alias, lend
 from ..autograd.errors import InputError
 from ..autograd.graph import Array
 from ..autograd.modes import enable_grad
@@ -78,17 +78,22 @@ class Optimizer:
             gradient = np.ascontiguousarray(gradient)
         if group.get("maximize"):
             gradient = -gradient
-        kept = self.state.get(parameter)
-        state = {name: _unwrapped(value) for name, value in kept.items()} if kept else {}
-        weight = parameter.array
+        if parameter._alias:
+            drop_lone_alias(parameter)
+        weight, state = parameter.array, {}
+        if kept := self.state.get(parameter):
+            for name, value in kept.items():
+                state[name] = lend(value) if isinstance(value, Tensor) else value
         moved = self.update(weight, gradient, state, group)
-        rebind(parameter, moved if moved.dtype == weight.dtype else moved.astype(weight.dtype))
-        for name, value in state.items():
-            self.state[parameter][name] = wrap(value) if hasattr(value, "dtype") else value
+        rebind(parameter, moved if moved.dtype is weight.dtype else moved.astype(weight.dtype))
+        if state:
+            kept = self.state[parameter]
+            for name, value in state.items():
+                kept[name] = wrap(value) if hasattr(value, "dtype") else value
 
     def zero_grad(self, set_to_none: bool = True) -> None:
         """Forget the gradients, since each backward pass adds to what is there."""
-        self._watch.stop()
+        self._watch.after_zero_grad()
         for group in self.param_groups:
             for parameter in group["params"]:
                 if set_to_none:
@@ -123,7 +128,3 @@ class Optimizer:
             lines.append(f"Parameter Group {number}")
             lines += [f"    {name}: {group[name]}" for name in sorted(group) if name != "params"]
         return "\n".join([*lines, ")"])
-
-
-def _unwrapped(value: Any) -> Any:
-    return lend(value) if isinstance(value, Tensor) else value

@@ -26,10 +26,12 @@ class PileUpWatch:
         self.hook: RemovableHandle | None = None
         self.pile: Array = None  # that gradient, plus all that has arrived since
         self.warned = False
+        self.cleared = False  # whether zero_grad() has run since the last step
 
     def after_step(self, parameter: Tensor) -> None:
         """Judge the gradient that a step has just used, and get ready for the next."""
-        if self.warned:
+        if self.warned or self.cleared:
+            self.cleared, self.used = False, None
             return
         grad = parameter.grad
         # Most programs set `.grad` to None, and so have a new one at each step. They need no hook.
@@ -46,6 +48,11 @@ class PileUpWatch:
         elif suspect:
             parameter.node.hooks = parameter.node.hooks or {}
             self.hook = RemovableHandle(parameter.node.hooks, self._on_arrival)
+
+    def after_zero_grad(self) -> None:
+        """The usual case, in which the next step needs no watching."""
+        self.cleared = True
+        self.stop()
 
     def stop(self) -> None:
         """The gradient has been cleared: there is nothing to follow until the next step."""

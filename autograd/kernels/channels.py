@@ -5,6 +5,7 @@ quick only on long runs, so a short inner run is joined with the channels to mak
 """
 
 import math
+from functools import lru_cache
 
 import numpy as np
 
@@ -32,13 +33,19 @@ class Blocks:
         return array.transpose(*map(self.order.index, range(array.ndim)))
 
 
+@lru_cache(maxsize=32)
+def ones(length: int, dtype: np.dtype) -> Array:
+    """A product with this vector is the quickest way to sum. It is shared, so never write it."""
+    return np.ones(length, dtype)
+
+
 def channel_sums(block: Array) -> Array:
     """The sum of each channel."""
     outer, channels, inner = block.shape
     if inner >= LONG:
-        sums = block.reshape(outer * channels, inner) @ np.ones(inner, block.dtype)
+        sums = block.reshape(outer * channels, inner) @ ones(inner, block.dtype)
         return sums.reshape(outer, channels).sum(0)
-    sums = np.ones(outer, block.dtype) @ block.reshape(outer, channels * inner)
+    sums = ones(outer, block.dtype) @ block.reshape(outer, channels * inner)
     return sums if inner == 1 else sums.reshape(channels, inner).sum(1)
 
 

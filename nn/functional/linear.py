@@ -8,6 +8,7 @@ import numpy as np
 from ...autograd.declaration import op
 from ...autograd.errors import DTypeError, ShapeError
 from ...autograd.graph import Array
+from ...autograd.kernels.channels import ones
 from ...autograd.ops.products import as_rows
 from ...autograd.provenance import Named, named
 from ...autograd.tensor import Tensor
@@ -51,7 +52,7 @@ def _(x: Array, weight: Array, bias: Array) -> tuple[Array, Any]:
         return (
             dx.reshape(x.shape) if stacked and dx is not None else dx,
             upstream.T.dot(rows) if needs[1] else None,
-            np.add.reduce(upstream) if needs[2] else None,
+            ones(len(upstream), upstream.dtype).dot(upstream) if needs[2] else None,
         )
 
     return out.reshape(*x.shape[:-1], len(weight)) if stacked else out, backward
@@ -64,10 +65,10 @@ def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
             f"a linear layer takes a tensor, not a {type(input).__name__}. "
             + ("Unpack it first." if isinstance(input, tuple) else "Wrap the data in tensor(...).")
         )
-    shape = weight.array.shape
-    if input.array.shape[-1:] != shape[-1:]:
+    shape = weight._array.shape
+    if input._array.shape[-1:] != shape[-1:]:
         raise ShapeError(_misfit(named(input, "x"), shape[-1]))
-    if bias is not None and len(shape) == 2 and bias.array.shape == shape[:1]:
+    if bias is not None and len(shape) == 2 and bias._array.shape == shape[:1]:
         return affine(input, weight, bias)
     product = input @ weight.t()
     return product if bias is None else product + bias

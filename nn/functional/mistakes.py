@@ -33,7 +33,7 @@ def require_tensors(input: Any, target: Any) -> None:
 def paired(input: Tensor, target: Tensor, broadcast: bool = True) -> tuple[Tensor, Tensor]:
     """A prediction and its target in one shape, unless that would pair up unrelated samples."""
     require_tensors(input, target)
-    if input.array.shape == target.array.shape:
+    if input._array.shape == target._array.shape:
         return input, target
     sizes = input.numel(), target.numel()
     try:

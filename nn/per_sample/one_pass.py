@@ -69,7 +69,7 @@ class OnePass:
         upstreams = self._of(user, user.values[-1])
         if user.op in (reshape, transpose):
             return upstreams.mT if user.op is transpose else upstreams
-        shares = (contributions(user, user.plan, upstream)[0][1] for upstream in upstreams)
+        shares = (contributions(user, user.plan, upstream)[0] for upstream in upstreams)
         return np.stack([x.total() if isinstance(x, Patchwork) else x for x in shares])
 
 

@@ -110,7 +110,7 @@ def _normalization(batch: Batch, position: int) -> Array:
 def _entry_by_entry(batch: Batch, position: int) -> Array:
     node = batch.node
     plan = node.op.plan(tuple(i == position for i in range(len(node.parents))))
-    ((_, share),) = run_rules(node, plan, batch.upstream)
+    share = run_rules(node, plan, batch.upstream)[position]
     return batch.summed(share, node.values[position].shape)
 
 

@@ -100,7 +100,8 @@ def _backward_fault(seeds: dict[Node, Array]) -> Fault | None:
             if not is_finite(upstream) and node in sender:  # the shares' sum, or a hook
                 user, position, before = sender[node]
                 return Fault(user, "backward", upstream, position, before)
-            for position, share in contributions(node, node.plan, upstream) if node.plan else ():
+            shares = contributions(node, node.plan, upstream) if node.plan else {}
+            for position, share in shares.items():
                 share = share.total() if isinstance(share, Patchwork) else share
                 if not is_finite(share):
                     fault = _origin([node, *node.parents])

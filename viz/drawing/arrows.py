@@ -69,7 +69,7 @@ def _slope(use: Use) -> float | None:
     plan = node.op.plan(tuple(at == use.position for at in range(len(node.parents))))
     try:
         with np.errstate(all="ignore"):
-            share = dict(run_rules(node, plan, out.dtype.type(1)))[use.position]
+            share = run_rules(node, plan, out.dtype.type(1))[use.position]
         return float(np.sum(getattr(share, "values", share)))  # a slice's rule gives a Patch
     except Exception:  # a student's own rule may be missing or broken. That is backward()'s news.
         return None

@@ -129,7 +129,7 @@ class ChainRule:
         if upstream is None or not (plan := runnable(self.node)):
             return {}
         shares = run_rules(self.node, plan, upstream)
-        return {at: np.asarray(x)[()] for at, x in shares if not isinstance(x, Patch)}
+        return {at: np.asarray(x)[()] for at, x in shares.items() if not isinstance(x, Patch)}
 
 
 def _summed(formula: Expression, axes: tuple[int, ...], shape: tuple[int, ...]) -> Expression:

@@ -78,7 +78,7 @@ def _shares(node: Node, upstream: Array) -> list[tuple[int, Array]]:
         return []
     plan = None if upstream is None else runnable(node)
     lost = [at for at, need in enumerate(node.plan.needs) if need and not (plan and plan.needs[at])]
-    found = contributions(node, plan, upstream) if plan else []
+    found = contributions(node, plan, upstream).items() if plan else []
     return sorted([*found, *((at, None) for at in lost)], key=itemgetter(0))
 
 

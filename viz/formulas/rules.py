@@ -72,7 +72,7 @@ def backward_formulas(
     except Exception:  # a user's rule need only run on arrays, and may fail here in any way
         return {}
     definition, rules = fill_formula(node, inputs), {}
-    for position, share in shares:
+    for position, share in shares.items():
         try:
             formula = _formula_of(share, meanings)
         except _TooLong:
@@ -117,7 +117,7 @@ def _names_in(formula: Expression) -> list[str]:
 
 def _traced(
     node: Node, symbols: list[Expression], upstream: Expression
-) -> tuple[list[tuple[int, Array]], dict[Node, Expression], tuple[Op, ...]]:
+) -> tuple[dict[int, Array], dict[Node, Expression], tuple[Op, ...]]:
     """Run the rules on stand-ins: their results, what each stand-in means, and the ops run."""
     assert node.plan
     meanings: dict[Node, Expression] = {}
@@ -135,7 +135,7 @@ def _traced(
         twin = Node(node.op, node.parents, values, node.options, node.plan, None)
         shares = run_rules(twin, node.plan, stand_in(upstream, Outline(node.values[-1])))
     if trace.reads or trace.hidden_writes:
-        shares = []
+        shares = {}
     return shares, meanings, tuple(dict.fromkeys(step.op for step in trace.nodes))
 
 

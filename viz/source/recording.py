@@ -125,7 +125,7 @@ class _Backward:
             shares = contributions(node, node.plan, upstream, wrap)
         except (GradientError, AttributeError, TypeError) as error:
             raise refusals.rule_needs_arrays(node, error) from error
-        for position, share in shares:
+        for position, share in shares.items():
             self._send(node.parents[position], share, self.transcript.values[node])
 
     def finish(self, inputs: dict[Node, Value]) -> dict[Value, Value]:
