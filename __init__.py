@@ -73,6 +73,7 @@ from .autograd.sampling import (
     set_rng_state,
 )
 from .autograd.tensor import Tensor
+from .autograd.threads import get_num_threads, set_num_threads
 from .lazy import lazy_exports
 
 __version__ = "0.1.0"

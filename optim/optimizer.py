@@ -13,6 +13,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ..autograd.aliasing import drop_lone_alias, lend
+from ..autograd.dtypes import get_default_dtype
 from ..autograd.errors import InputError
 from ..autograd.graph import Array
 from ..autograd.modes import enable_grad
@@ -47,10 +48,24 @@ class Optimizer:
     def __init__(self, params: Params, defaults: dict[str, Any]) -> None:
         self.defaults = defaults
         self.param_groups: list[Group] = []
-        self.state: dict[Tensor, dict[str, Any]] = defaultdict(dict)
+        self._state: saving.States = defaultdict(dict)
+        self._shown = False  # until someone asks for `state`, it holds plain arrays
         self._watch = PileUpWatch()
         for group in groups.as_groups(params):
             self.add_param_group(group)
+
+    @property
+    def state(self) -> saving.States:
+        """For each parameter, a dict of the tensors that the optimizer remembers about it."""
+        if not self._shown:
+            self._shown = True
+            for kept in self._state.values():
+                kept.update(_as_tensors(kept))
+        return self._state
+
+    @state.setter
+    def state(self, state: saving.States) -> None:
+        self._state, self._shown = state, True
 
     def update(self, weight: Array, gradient: Array, state: State, group: Group) -> Array:
         """One parameter's next value. Store new arrays in `state`; never write those given."""
@@ -71,7 +86,7 @@ class Optimizer:
         return loss
 
     def _move(self, parameter: Tensor, gradient: Array, group: Group) -> None:
-        """Hand `update` plain arrays, and make Tensors of what it gives back."""
+        """Hand `update` plain arrays, and give the parameter its new value."""
         if isinstance(gradient, Tensor):
             gradient = lend(gradient)
         if not gradient.flags.c_contiguous:  # arithmetic on mixed memory orders is slow
@@ -80,16 +95,14 @@ class Optimizer:
             gradient = -gradient
         if parameter._alias:
             drop_lone_alias(parameter)
-        weight, state = parameter.array, {}
-        if kept := self.state.get(parameter):
-            for name, value in kept.items():
-                state[name] = lend(value) if isinstance(value, Tensor) else value
+        weight, kept = parameter.array, self._state.get(parameter) or {}
+        state = {name: _as_array(x) for name, x in kept.items()} if self._shown else kept
         moved = self.update(weight, gradient, state, group)
         rebind(parameter, moved if moved.dtype is weight.dtype else moved.astype(weight.dtype))
-        if state:
-            kept = self.state[parameter]
-            for name, value in state.items():
-                kept[name] = wrap(value) if hasattr(value, "dtype") else value
+        if state and self._shown:
+            self._state[parameter].update(_as_tensors(state))
+        elif state:
+            self._state[parameter] = state
 
     def zero_grad(self, set_to_none: bool = True) -> None:
         """Forget the gradients, since each backward pass adds to what is there."""
@@ -128,3 +141,13 @@ class Optimizer:
             lines.append(f"Parameter Group {number}")
             lines += [f"    {name}: {group[name]}" for name in sorted(group) if name != "params"]
         return "\n".join([*lines, ")"])
+
+
+def _as_array(value: Any) -> Any:
+    return lend(value) if isinstance(value, Tensor) else value
+
+
+def _as_tensors(state: State) -> dict[str, Any]:
+    if type(state.get("step")) is float:  # PyTorch's count of steps is a tensor too
+        state = state | {"step": get_default_dtype().type(state["step"])}
+    return {name: wrap(x) if hasattr(x, "dtype") else x for name, x in state.items()}

@@ -7,7 +7,6 @@ from a schedule would turn float32 weights into float64.
 
 import numpy as np
 
-from ..autograd.dtypes import get_default_dtype
 from ..autograd.graph import Array
 from .groups import Group
 from .optimizer import State
@@ -43,16 +42,18 @@ def with_weight_decay(gradient: Array, weight: Array, group: Group) -> Array:
 
 def running_mean(mean: Array, value: Array, decay: float) -> Array:
     """decay * mean + (1 - decay) * value"""
-    updated = value - mean
-    updated *= 1 - decay
+    if not decay:
+        return value
+    updated = value * ((1 - decay) / decay)  # decay is factored out, to spare a second array
     updated += mean
+    updated *= decay
     return updated
 
 
 def running_mean_square(mean: Array, value: Array, decay: float) -> Array:
     """decay * mean + (1 - decay) * value ** 2"""
-    updated = value * value
-    if decay:  # factored out, to spare a second array
+    updated = np.square(value)
+    if decay:
         updated *= (1 - decay) / decay
         updated += mean
         updated *= decay
@@ -61,6 +62,5 @@ def running_mean_square(mean: Array, value: Array, decay: float) -> Array:
 
 def count_step(state: State) -> float:
     """Which of this parameter's steps this is, from 1. One that had no gradient falls behind."""
-    step = float(state.get("step", 0)) + 1
-    state["step"] = get_default_dtype().type(step)
+    step = state["step"] = float(state.get("step", 0)) + 1
     return step

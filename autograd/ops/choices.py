@@ -1,9 +1,11 @@
 """Ops that choose between values. The gradient goes to what was chosen; the rest is blocked."""
 
+from typing import Any
+
 import numpy as np
 
 from ..declaration import op
-from ..graph import SMALL, Array
+from ..graph import SMALL, Array, shape_of
 from ..handle import Handle
 from ..modes import mode
 
@@ -21,13 +23,22 @@ def _(upstream: Array, mask: Array) -> Array:
 
 @gate.kernel
 def _(a: Array, mask: Array) -> tuple[Array, None]:
+    return _masked(a, mask), None
+
+
+def _masked(a: Array, mask: Array) -> Array:
     # On a random mask np.where is ten times slower than a product, for it branches on each entry.
     # A float's bits, read as an integer and multiplied by 0 or 1, give the same answer.
     if type(a) is np.ndarray and a.size > SMALL // 8:
-        return (a.view(f"i{a.itemsize}") * mask).view(a.dtype), None
+        bits = a.view(f"i{a.itemsize}")
+        if shape_of(mask) != a.shape:
+            return (bits * mask).view(a.dtype)
+        kept = mask.astype(bits.dtype)  # quicker than to have the product convert it
+        kept *= bits
+        return kept.view(a.dtype)
     if isinstance(mask, np.bool_) and isinstance(a, np.generic):
-        return a if mask else type(a)(0), None
-    return gate.forward(a, mask), None
+        return a if mask else type(a)(0)
+    return np.where(mask, a, 0)
 
 
 @op("relu({a})")
@@ -42,12 +53,12 @@ def _(upstream: Array, out: Array) -> Array:
 
 
 @relu.kernel
-def _(a: Array) -> tuple[Array, None]:
-    if type(a) is np.ndarray and a.size > SMALL and a.dtype.kind == "f":
-        return a.clip(0, np.inf), None  # three times quicker than a maximum with one number
+def _(a: Array) -> tuple[Array, Any]:
     if isinstance(a, np.floating):
         return type(a)(0) if a <= 0 else a, None
-    return relu.forward(a), None
+    is_long = type(a) is np.ndarray and a.size > 8 * SMALL and a.dtype.kind == "f"
+    out = a.clip(0, np.inf) if is_long else np.maximum(a, 0)  # clip starts slower, but runs faster
+    return out, lambda upstream, needs: [_masked(upstream, out > 0)]
 
 
 def piecewise(share: Array, of: Array) -> Array:

@@ -1,13 +1,14 @@
 """Ops that boil an axis down to one number. Each gradient spreads back along that axis."""
 
 import math
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 
 from ..declaration import Op, op
 from ..graph import SMALL, Array
+from ..kernels.channels import ones
 from .shapes import Axes, Shape, along, reshape
 
 LONG = 2**14  # a float32 sum of more terms than this needs care: see `_accurately`
@@ -96,17 +97,24 @@ for _reduction in (mean, var, std):
 @sum_.kernel
 def _(a: Array, *, axis: Axes = None, keepdims: bool = False) -> tuple[Array, None]:
     # Along the first or the last axis, a product with a vector of ones is 3 to 10 times quicker.
-    if a.size > SMALL and a.ndim > 1 and a.dtype.char in "fd" and a.flags.c_contiguous:
-        axes, terms = sorted(listed(axis, a.ndim)), count(a.shape, axis)
-        first, last = [*range(len(axes))], [*range(a.ndim - len(axes), a.ndim)]
-        if terms <= LONG and terms < a.size and axes in (first, last):
-            ones = np.ones(terms, a.dtype)
-            sums = a.reshape(-1, terms) @ ones if axes == last else ones @ a.reshape(terms, -1)
-            kept = [
-                1 if i in axes else n for i, n in enumerate(a.shape) if keepdims or i not in axes
-            ]
-            return sums.reshape(kept), None
+    suits = a.size > SMALL // 4 and a.dtype.char in "fd" and a.flags.c_contiguous
+    if suits and (way := _as_product(a.shape, axis, keepdims)):
+        terms, is_last, shape = way
+        vector = ones(terms, a.dtype)
+        sums = a.reshape(-1, terms).dot(vector) if is_last else vector.dot(a.reshape(terms, -1))
+        return sums.reshape(shape), None
     return _accurately(sum_, a, axis=axis, keepdims=keepdims)
+
+
+@lru_cache(maxsize=256)
+def _as_product(shape: Shape, axis: Axes, keepdims: bool) -> tuple[int, bool, Shape] | None:
+    """If a sum can be such a product: its terms, whether they are last, and the result's shape."""
+    axes, terms = sorted(listed(axis, len(shape))), count(shape, axis)
+    first, last = [*range(len(axes))], [*range(len(shape) - len(axes), len(shape))]
+    if terms > LONG or terms == math.prod(shape) or axes not in (first, last):
+        return None
+    kept = [1 if i in axes else n for i, n in enumerate(shape) if keepdims or i not in axes]
+    return terms, axes == last, tuple(kept)
 
 
 @op("norm({a})", promote="float")

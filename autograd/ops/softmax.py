@@ -1,9 +1,12 @@
 """Softmax and its relatives. Each subtracts the largest entry first, so exp cannot overflow."""
 
+from typing import Any
+
 import numpy as np
 
 from ..declaration import op
-from ..graph import SMALL, Array
+from ..graph import Array
+from ..kernels.bounds import highest, lowest
 from .reductions import restore, sum_
 from .shapes import Axes
 
@@ -31,10 +34,10 @@ def _(upstream: Array, out: Array, axis: int) -> Array:
 def _(a: Array, *, axis: int) -> tuple[Array, None]:
     # Finding each row's largest entry takes longer than all the rest, and scores of an everyday
     # size need no shift.
-    if a.size > SMALL and a.itemsize > 2 and a.max() < 60:
+    if a.size > 1 and a.itemsize > 2 and highest(a) < 70:
         exps = np.exp(a)
         totals = sum_(exps, axis=axis, keepdims=True)
-        if totals.min() > 1e-6:
+        if lowest(totals) > 1e-6:
             exps /= totals
             return exps, None
     return softmax.forward(a, axis=axis), None
@@ -50,6 +53,21 @@ def log_softmax(a: Array, *, axis: int) -> Array:
 @log_softmax.gradient("a")
 def _(upstream: Array, out: Array, axis: int) -> Array:
     return upstream - np.exp(out) * sum_(upstream, axis=axis, keepdims=True)
+
+
+@log_softmax.kernel
+def _(a: Array, *, axis: int) -> tuple[Array, Any]:
+    out = a - peak(a, axis=axis)
+    exps = np.exp(out)  # kept, so that the way back needs no second exp
+    totals = sum_(exps, axis=axis, keepdims=True)
+    out -= np.log(totals)
+
+    def backward(upstream: Array, needs: tuple[bool, ...]) -> list[Array]:
+        gradient = exps * (sum_(upstream, axis=axis, keepdims=True) / -totals)
+        gradient += upstream
+        return [gradient]
+
+    return out, backward
 
 
 @op("log(sum(exp({a})))", promote="float", fused=True)

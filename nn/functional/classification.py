@@ -7,15 +7,15 @@ import numpy as np
 from ...autograd.declaration import Op, op
 from ...autograd.errors import DTypeError, InputError, ShapeError
 from ...autograd.graph import Array
+from ...autograd.kernels.bounds import lowest
 from ...autograd.ops.choices import gate
 from ...autograd.ops.indexing import ungather
+from ...autograd.ops.reductions import sum_
 from ...autograd.ops.shapes import Shape, cast
 from ...autograd.ops.softmax import log_softmax, softmax
 from ...autograd.tensor import Tensor
 from .mistakes import RangeError, check_labels, require_tensors, warn_if_made_by
 from .reduction import reduce, share_of, weighted
-
-_FEW_CLASSES = 32  # NumPy is slow along short rows, so such scores are kept column by column
 
 
 @op("one_hot({labels})", promote=None, differentiable=False)
@@ -40,24 +40,26 @@ def _(upstream: Array, scores: Array, labels: Array, reduction: str, smoothing: 
 
 @softmax_loss.kernel
 def _(scores: Array, labels: Array, *, reduction: str, smoothing: float = 0) -> tuple[Array, Any]:
-    # The same, but the exponentials are kept for the way back, and y is never built.
-    places, classes = (np.arange(len(labels)), labels), scores.shape[1]
-    exps = np.array(scores, order="F" if classes < _FEW_CLASSES else "K")
-    exps -= exps.max(1, keepdims=True)
-    chosen = exps[places]
-    if smoothing:
-        chosen = (1 - smoothing) * chosen + smoothing / classes * np.einsum("ij->i", exps)
-    totals = np.einsum("ij->i", np.exp(exps, out=exps))
+    # The same, but the probabilities are kept for the way back, and y is never built.
+    p, classes = np.ascontiguousarray(softmax(scores, axis=1)), scores.shape[1]
+    places = np.arange(0, p.size, classes) + labels.astype(np.intp, copy=False)  # in the flat array
+    chances = p.take(places)
+    if p.size and p.itemsize > 2 and lowest(chances) > 1e-30:
+        losses = 0 - np.log(chances)
+    else:  # a probability may have rounded to 0, though its logarithm is finite
+        losses = 0 - log_softmax(scores, axis=1).take(places)
+    if smoothing:  # each other class's log-probability is lower by as much as its score is
+        losses += smoothing * (scores.take(places) - sum_(scores, axis=1) / classes)
 
     def backward(upstream: Array, needs: tuple[bool, ...]) -> tuple[Array, None]:
         each = share_of(upstream, labels.shape, reduction)
-        gradient = exps * (each / totals)[:, None]
-        if smoothing:
-            gradient -= (smoothing / classes * each)[..., None]
-        gradient[places] -= (1 - smoothing) * each if smoothing else each
+        gradient = (p - smoothing / classes if smoothing else p) * (
+            each[:, None] if each.ndim else each
+        )
+        gradient.put(places, (chances - (1 - smoothing + smoothing / classes)) * each)
         return gradient, None
 
-    return reduce(np.log(totals) - chosen, reduction), backward
+    return reduce(losses, reduction), backward
 
 
 def _targets(labels: Array, scores: Array, smoothing: float) -> Array:

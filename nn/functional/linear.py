@@ -7,7 +7,7 @@ import numpy as np
 
 from ...autograd.declaration import op
 from ...autograd.errors import DTypeError, ShapeError
-from ...autograd.graph import Array
+from ...autograd.graph import SMALL, Array
 from ...autograd.kernels.channels import ones
 from ...autograd.ops.products import as_rows
 from ...autograd.provenance import Named, named
@@ -37,23 +37,24 @@ def _(upstream: Array) -> Array:
 
 @affine.kernel
 def _(x: Array, weight: Array, bias: Array) -> tuple[Array, Any]:
-    # The same on one tall matrix, with `dot`: `@` is ten times slower on a batch of one.
+    # The same on one tall matrix.
     stacked = x.ndim != 2
     rows = as_rows(x) if stacked else x
+    # `dot` starts sooner, and `@` is ten times slower on one row. But `dot` first fills its result
+    # with zeros, which shows on a large one.
+    product = np.matmul if len(rows) > 1 and weight.size > 16 * SMALL else np.ndarray.dot
     if 16 <= len(rows) <= 64 < len(weight):  # BLAS is quicker with the taller matrix in front
-        out = np.add(weight.dot(rows.T).T, bias, order="C")
+        out = np.add(product(weight, rows.T).T, bias, order="C")
     else:
-        out = rows.dot(weight.T)
+        out = product(rows, weight.T)
         out += bias
 
     def backward(upstream: Array, needs: tuple[bool, ...]) -> tuple[Array, ...]:
         upstream = as_rows(upstream) if stacked else upstream
-        dx = upstream.dot(weight) if needs[0] else None
-        return (
-            dx.reshape(x.shape) if stacked and dx is not None else dx,
-            upstream.T.dot(rows) if needs[1] else None,
-            ones(len(upstream), upstream.dtype).dot(upstream) if needs[2] else None,
-        )
+        dbias = ones(len(upstream), upstream.dtype).dot(upstream) if needs[2] else None
+        dx: Array = product(upstream, weight) if needs[0] else None
+        dweight = product(upstream.T, rows) if needs[1] else None
+        return dx.reshape(x.shape) if stacked and needs[0] else dx, dweight, dbias
 
     return out.reshape(*x.shape[:-1], len(weight)) if stacked else out, backward
 

@@ -10,6 +10,7 @@ import numpy as np
 from ...autograd.declaration import Op
 from ...autograd.errors import DTypeError, InputError, ShapeError
 from ...autograd.graph import Array, Node
+from ...autograd.kernels.bounds import highest, lowest
 from ...autograd.modes import mode
 from ...autograd.provenance import named, user_frame
 from ...autograd.tensor import Tensor
@@ -88,8 +89,8 @@ def check_labels(scores: Tensor, labels: Tensor, ignore_index: int | None) -> bo
 
 
 def all_below(integers: Array, limit: int) -> bool:
-    """Whether all lie in [0, limit). Read as unsigned, a negative number is huge."""
-    return not integers.size or integers.astype(np.uint64).max() < limit
+    """Whether all lie in [0, limit)."""
+    return not integers.size or (lowest(integers) >= 0 and highest(integers) < limit)
 
 
 def _one_for_each_sample(shape: tuple[int, ...]) -> tuple[int, ...]:

@@ -1,6 +1,7 @@
 """`per_sample_grads`: check that the samples are independent, then take the quickest sound way."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -72,16 +73,37 @@ def _independent_outputs(model: Module, x: Tensor) -> Tensor:
     if n == 1:
         raise NoBatchedRule
     witness, stream = n // 2, rng.source().bit_generator
-    start = stream.state
+    start, alone = stream.state, None
+    with no_grad(), suppress(Exception):  # a model may insist on the size of its batch
+        alone = model(x[witness : witness + 1])
+    stream.state = start
+    out = model(x)
+    if not isinstance(out, Tensor) or out.numel() % n:
+        raise NoBatchedRule
+    fits = out.shape[:1] == (n,) and getattr(alone, "shape", None) == (1, *out.shape[1:])
+    if not fits or _moved(out.array, alone, slice(witness, witness + 1)).any():
+        stream.state = start  # so that dropout draws the same masks again
+        _compare_among_copies(model, x, out.array, witness)
+    if not out.requires_grad:
+        raise NoBatchedRule
+    return out
+
+
+def _moved(out: Array, other: Any, rows: slice = slice(None)) -> Array:
+    """Where some rows of the output differ from another result by more than rounding."""
+    with np.errstate(invalid="ignore"):  # inf - inf
+        typical = abs(out[np.isfinite(out)]).mean()
+        return abs(out[rows] - other.array) > 1e-4 * (abs(out[rows]) + typical)
+
+
+def _compare_among_copies(model: Module, x: Tensor, out: Array, witness: int) -> None:
+    """The slower test, which allows for dropout and for any order of the output's axes."""
+    n = len(x)
     with no_grad():
         among_copies = model(x[[witness] * n])
-    stream.state = start  # so that dropout draws the same masks again
-    out = model(x)
-    if not isinstance(out, Tensor) or out.shape != among_copies.shape or out.numel() % n:
+    if out.shape != among_copies.shape:
         raise NoBatchedRule
-    a, b = out.array, among_copies.array
-    with np.errstate(invalid="ignore"):  # inf - inf
-        moved = abs(a - b) > 1e-4 * (abs(a) + abs(a[np.isfinite(a)]).mean())
+    moved = _moved(out, among_copies)
     # Along whichever axis the samples lie, the output in C order takes them in turn, in equal runs.
     each = moved.size // n
     runs = (run for run in range(each, 0, -1) if each % run == 0)
@@ -91,9 +113,8 @@ def _independent_outputs(model: Module, x: Tensor) -> Tensor:
             "has no gradient of its own. Look for a mean, a softmax or attention along dimension "
             "0, and for a missing batch_first=True."
         )
-    if len(a) != n or moved[witness].any() or not out.requires_grad:
+    if len(out) != n or moved[witness].any():
         raise NoBatchedRule
-    return out
 
 
 def _upstream(loss_fn: Loss, out: Tensor, y: Tensor, parameters: list[Tensor]) -> Array:

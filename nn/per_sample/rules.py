@@ -8,6 +8,7 @@ import numpy as np
 from ...autograd.declaration import Op
 from ...autograd.graph import Array, Node
 from ...autograd.kernels.convolution import filters_per_sample
+from ...autograd.kernels.outer import outer_products
 from ...autograd.ops import arithmetic, convolution, products
 from ...autograd.ops.indexing import add_at
 from ...autograd.walk import run_rules
@@ -65,9 +66,7 @@ def _matmul(batch: Batch, position: int) -> Array:
 
 def _products(left: Array, right: Array) -> Array:
     """`left.T @ right` for each sample."""
-    if left.shape[1] == 1:  # NumPy leaves outer products to a slow loop: a row of zeros gets BLAS
-        left, right = (np.concatenate([x, np.zeros_like(x)], 1) for x in (left, right))
-    return left.mT @ right
+    return outer_products(left[:, 0], right[:, 0]) if left.shape[1] == 1 else left.mT @ right
 
 
 def _lookup(batch: Batch, position: int) -> Array:

@@ -197,3 +197,11 @@ def test_other_interactions_are_refused(forward, seed):
 def test_a_batch_whose_halves_differ():
     with pytest.raises(cg.ShapeError, match="one row for each sample"):
         nn.per_sample_grads(nn.Linear(2, 1), F.mse_loss, cg.ones(3, 2), cg.ones(4, 1))
+
+
+def test_a_model_that_insists_on_the_size_of_its_batch():
+    model = Net(lambda m, x: m.f(x.view(N, 2)), f=nn.Linear(2, 3))
+    x, y = cg.randn(N, 2), cg.randint(3, (N,))
+    found = nn.per_sample_grads(model, F.cross_entropy, x, y)
+    errors = model(x).softmax(1) - F.one_hot(y, 3)
+    assert cg.allclose(found["f.weight"], errors[:, :, None] * x[:, None], atol=1e-6)

@@ -224,3 +224,15 @@ def test_the_wrong_state_is_refused_and_changes_nothing():
         assert target.state_dict() == before
     with pytest.raises(cg.InputError, match="param_groups"):
         source.load_state_dict({"weight": w})
+
+
+@each_setting
+def test_looking_at_the_state_changes_no_step_and_the_look_stays_current(name, settings):
+    unwatched, watched = (build(cg, name, settings, np.float32) for _ in range(2))
+    train(*watched, range(3))
+    w = watched[0][0]
+    held = watched[1].state[w]
+    np.testing.assert_array_equal(train(*watched, range(3, 6)), train(*unwatched, range(6)))
+    expected = unwatched[1].state[unwatched[0][0]]
+    assert {k: v.tolist() for k, v in held.items()} == {k: v.tolist() for k, v in expected.items()}
+    assert all(isinstance(value, cg.Tensor) for value in held.values())

@@ -1,0 +1,28 @@
+"""How many threads the arithmetic may use. A first reading can skip it.
+
+NumPy's matrix products run in a BLAS library, which has threads of its own. All else runs on one.
+"""
+
+from functools import cache
+from typing import Any
+
+from .errors import InputError
+
+
+@cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController  # only now, to keep `import chalkgrad` quick
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+def get_num_threads() -> int:
+    """How many threads a matrix product may use. It is 1 if NumPy's BLAS does not tell."""
+    return max((library.num_threads for library in _blas().lib_controllers), default=1)
+
+
+def set_num_threads(count: int, /) -> None:
+    """Limit the threads of matrix products, for all NumPy code in this process."""
+    if not isinstance(count, int) or count < 1:
+        raise InputError(f"set_num_threads takes a whole number of 1 or more, not {count!r}.")
+    _blas().limit(limits=count)
