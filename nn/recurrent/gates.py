@@ -54,17 +54,36 @@ def gru_step(from_x: Array, from_h: Array, h: Array) -> Step:
 def lstm_step(from_x: Array, from_h: Array, c: Array) -> tuple[Array, Array]:
     """Long short-term memory: gates choose what the memory `c` forgets, learns and shows.
 
-    This returns the new h and the new c. The way back is in `lstm_loop.py`.
+    This returns the new h and the new c. The way back uses `lstm_local_gradients`.
     """
-    to_i, to_f, to_g, to_o = split(from_x + from_h, 4)
+    i, f, g, o = lstm_gates(from_x + from_h)
+    new_c = f * c + i * g
+    return o * np.tanh(new_c), new_c
+
+
+def lstm_gates(scores: Array) -> tuple[Array, Array, Array, Array]:
+    """The four gates, which do not depend on the memory."""
+    to_i, to_f, to_g, to_o = split(scores, 4)
     i = sigmoid(to_i)  # the input gate
     f = sigmoid(to_f)  # the forget gate
     g = np.tanh(to_g)  # the candidate for the memory
     o = sigmoid(to_o)  # the output gate
     if isinstance(i, Handle):
         label(i=i, f=f, g=g, o=o)
-    new_c = f * c + i * g
-    return o * np.tanh(new_c), new_c
+    return i, f, g, o
+
+
+def lstm_local_gradients(
+    i: Array, f: Array, g: Array, o: Array, c: Array, tanh_new_c: Array
+) -> tuple[Array, ...]:
+    """Of the new c by the scores of i, f and g; of the new h by those of o, and by the new c."""
+    return (
+        (1 - i) * i * g,
+        (1 - f) * f * c,
+        (1 - g * g) * i,
+        (1 - o) * o * tanh_new_c,
+        (1 - tanh_new_c * tanh_new_c) * o,
+    )
 
 
 def split(scores: Array, count: int) -> list[Array]:

@@ -2,16 +2,23 @@
 
 A step's time goes mostly into calling NumPy, so this makes few calls, each into an array that is
 already there: a NumPy function's last argument says which. One tanh serves all four gates, since
-sigmoid(s) = 1/2 + tanh(s/2) / 2. Going back, the local gradients of all the steps are found at
-once, and the loop only multiplies by them.
+sigmoid(s) = 1/2 + tanh(s/2) / 2. A step's values lie in the order c, i, f, g, o, so that one
+product of (c, i) with (f, g) gives both terms of the new c.
 """
 
 from functools import partial
+from itertools import repeat
 
 import numpy as np
+from numpy import add, multiply, tanh
 
 from ...autograd.graph import Array
+from ...autograd.kernels.taps import bands
+from ...autograd.modes import mode
+from .gates import lstm_local_gradients
 from .through_time import Gradients, WayBack, by_gate
+
+BAND = 2**15  # going back, local gradients are found for this many entries at once, in the cache
 
 
 def lstm_loop(
@@ -19,65 +26,69 @@ def lstm_loop(
 ) -> WayBack:
     """Fill `history` with each h, then the last c. `from_x` has both biases, and is overwritten."""
     steps, (batch, size) = len(from_x), c.shape
-    gates = from_x.reshape(steps, 4, batch, size)  # a step's gates take the place of its input
-    memory = np.empty((steps + 1, batch, size), c.dtype)
-    memory[0] = c
     scores, scale = np.empty((2, 4, batch, size), c.dtype)
     scale[:], scale[2] = 0.5, 1  # only g is a tanh
-    shift, spare = 1 - scale, scores[0]
+    shift, terms = 1 - scale, scores[:2]
+    kept, learned = terms
 
-    product, weights, from_h = np.matmul, w_hh.reshape(4, size, size).mT, scores  # gate by gate
-    if batch == 1:  # then one row holds the gates in that same order
+    if batch == 1:  # one row holds the gates in the same order as `scores`
         product, weights, from_h = np.ndarray.dot, w_hh.T, scores.reshape(1, -1)
-    if steps * batch >= 64:  # it pays to have the weights in the order that the product reads them
+    else:  # gate by gate
+        product, weights, from_h = np.matmul, w_hh.reshape(4, size, size).mT, scores
+    is_long = steps * batch >= 64
+    if is_long:  # it pays to halve the scores ahead, and to order the weights as BLAS reads them
+        halves = np.float32([0.5, 0.5, 1, 0.5]).repeat(size)
+        from_x *= halves
         weights = weights.copy()
+        weights *= halves if batch == 1 else halves.reshape(4, 1, size)
 
-    for x_part, all_four, i, f, g, o, new_h, new_c in zip(
-        by_gate(from_x, 4), gates, *gates.swapaxes(0, 1), history, memory[1:]
-    ):
+    # Each step's c, i, f, g, o and tanh(new c). With no way back to prepare, one place serves all.
+    values = np.empty((steps + 1 if mode.recording else 1, 6, batch, size), c.dtype)
+    values[0, 0] = c
+    parts = values[:, 1:5], values[:, :2], values[:, 2:4], values[:, 4], values[:, 5]
+    if mode.recording:
+        places = zip(*parts, values[1:, 0])
+    else:
+        places = repeat([part[0] for part in (*parts, values[:, 0])])
+
+    for x_part, new_h, (gates, c_i, f_g, o, tanh_c, c) in zip(by_gate(from_x, 4), history, places):
         product(h, weights, from_h)
         scores += x_part
-        scores *= scale
-        np.tanh(scores, all_four)
-        all_four *= scale
-        all_four += shift
-        c = np.multiply(f, c, new_c)
-        c += np.multiply(i, g, spare)
-        h = np.tanh(c, new_h)
-        h *= o
+        if not is_long:
+            scores *= scale
+        tanh(scores, gates)
+        gates *= scale
+        gates += shift
+        multiply(c_i, f_g, terms)
+        tanh(add(kept, learned, c), tanh_c)
+        h = multiply(o, tanh_c, new_h)
     history[-1] = c
-    return partial(_go_back, gates, memory, w_hh)
+    return partial(_go_back, values[:-1], w_hh)
 
 
-def _go_back(gates: Array, memory: Array, w_hh: Array, upstream: Array) -> Gradients:
+def _go_back(values: Array, w_hh: Array, upstream: Array) -> Gradients:
     """From the last step to the first. `upstream` is the gradient of each h, then of the last c."""
-    steps, _, batch, size = gates.shape
-    by_scores, h_by_c = _local_gradients(gates, memory)
-    d_scores = by_scores.reshape(steps, batch, 4 * size)  # again, each step's takes the old place
-    arrived = np.empty_like(gates[0])
-    at_i_f_g, at_o = arrived[:3], arrived[3]
-    dh, dc = np.zeros_like(memory[0]), upstream[-1].copy()
+    steps, _, batch, size = values.shape
+    d_scores = np.empty((steps, batch, 4 * size), values.dtype)
+    shares = np.empty((4, batch, size), values.dtype)
+    d_i, d_f, d_g, d_o = shares
+    dh, dc = np.zeros_like(d_i), upstream[-1].copy()
 
-    each_step = upstream[:-1], h_by_c, gates[:, 1], by_scores, by_gate(d_scores, 4), d_scores
-    for d_output, through_h, f, local, d_gates, d_row in zip(*[a[::-1] for a in each_step]):
-        dh += d_output  # h is used twice: as this step's output, and by the next step
-        dc += dh * through_h  # and so is the memory: by h, and by the next step
-        at_i_f_g[...], at_o[...] = dc, dh
-        arrived *= local
-        d_gates[...] = arrived
-        dc *= f  # only the forget gate shrinks the memory's gradient
-        d_row.dot(w_hh, dh)
+    for band in reversed(bands(steps, BAND // (batch * size or 1))):
+        now = slice(band.start, band.stop)
+        c, i, f, g, o, tanh_c = values[now].swapaxes(0, 1)
+        local = lstm_local_gradients(i, f, g, o, c, tanh_c)
+        each_step = upstream[now], *local, f, by_gate(d_scores[now], 4), d_scores[now]
+        for d_output, by_i, by_f, by_g, by_o, h_by_c, forget, d_gates, d_row in zip(
+            *[array[::-1] for array in each_step]
+        ):
+            dh += d_output  # h is used twice: as this step's output, and by the next step
+            dc += dh * h_by_c  # and so is the memory: by h, and by the next step
+            multiply(dc, by_i, d_i)
+            multiply(dc, by_f, d_f)
+            multiply(dc, by_g, d_g)
+            multiply(dh, by_o, d_o)
+            d_gates[...] = shares
+            dc *= forget  # only the forget gate shrinks the memory's gradient
+            d_row.dot(w_hh, dh)
     return d_scores, d_scores, [dh, dc]
-
-
-def _local_gradients(gates: Array, memory: Array) -> tuple[Array, Array]:
-    """At each step: of c by the scores of i, f and g, and of h by that of o; and of h by c."""
-    (i, _, g, o), tanh_c = gates.swapaxes(0, 1), np.tanh(memory[1:])
-    by_scores = 1 - gates
-    by_scores *= gates  # a sigmoid's slope
-    by_i, by_f, by_g, by_o = by_scores.swapaxes(0, 1)
-    by_i *= g
-    by_f *= memory[:-1]
-    np.multiply(1 - g * g, i, by_g)
-    by_o *= tanh_c
-    return by_scores, (1 - tanh_c * tanh_c) * o

@@ -1,7 +1,7 @@
 """The recurrent ops. A whole sequence is one node, however long it is.
 
-That node opens into a node for each time step, and each of those opens into its gates. Second
-derivatives go through those steps; first derivatives take the kernel in `through_time.py`.
+That node opens into a node for each time step, and each of those opens into its gates. First
+derivatives take the kernel in `through_time.py`, and second ones the rules in `rules.py`.
 """
 
 from functools import partial
@@ -10,16 +10,12 @@ from ...autograd.declaration import op
 from ...autograd.graph import Array
 from ...autograd.opening import differentiate_by_steps
 from ...autograd.ops.shapes import stack
-from ..functional.linear import affine
 from .gates import gru_step, lstm_step, rnn_step
 from .lstm_loop import lstm_loop
+from .rules import linear, lstm_gradients, sequence_gradients
 from .through_time import run_sequence, run_step, step_by_step
 
 WEIGHTS = "{w_ih}, {w_hh}, {b_ih}, {b_hh}"
-
-
-def _linear(x: Array, weight: Array, bias: Array) -> Array:
-    return x @ weight.mT if bias is None else affine(x, weight, bias)
 
 
 @op("rnn_cell({x}, {h}, " + WEIGHTS + ")", fused=True)
@@ -27,7 +23,7 @@ def rnn_cell(
     x: Array, h: Array, w_ih: Array, w_hh: Array, b_ih: Array, b_hh: Array, *, nonlinearity: str
 ) -> Array:
     """One step of a plain recurrent layer, which gives the new h."""
-    from_x, from_h = _linear(x, w_ih, b_ih), _linear(h, w_hh, b_hh)
+    from_x, from_h = linear(x, w_ih, b_ih), linear(h, w_hh, b_hh)
     h, _ = rnn_step(from_x, from_h, h, nonlinearity=nonlinearity)
     return h
 
@@ -35,7 +31,7 @@ def rnn_cell(
 @op("gru_cell({x}, {h}, " + WEIGHTS + ")", fused=True)
 def gru_cell(x: Array, h: Array, w_ih: Array, w_hh: Array, b_ih: Array, b_hh: Array) -> Array:
     """One step of a GRU, which gives the new h."""
-    h, _ = gru_step(_linear(x, w_ih, b_ih), _linear(h, w_hh, b_hh), h)
+    h, _ = gru_step(linear(x, w_ih, b_ih), linear(h, w_hh, b_hh), h)
     return h
 
 
@@ -44,7 +40,7 @@ def lstm_cell(
     x: Array, h: Array, c: Array, w_ih: Array, w_hh: Array, b_ih: Array, b_hh: Array
 ) -> Array:
     """One step of an LSTM, which gives the new h and the new c, stacked."""
-    h, c = lstm_step(_linear(x, w_ih, b_ih), _linear(h, w_hh, b_hh), c)
+    h, c = lstm_step(linear(x, w_ih, b_ih), linear(h, w_hh, b_hh), c)
     return stack(h, c, axis=0)
 
 
@@ -60,6 +56,23 @@ def rnn(
     return stack(*outputs, axis=0)
 
 
+@rnn.gradients
+def _(
+    upstream: Array,
+    x: Array,
+    h: Array,
+    w_ih: Array,
+    w_hh: Array,
+    b_ih: Array,
+    b_hh: Array,
+    out: Array,
+    nonlinearity: str,
+    needs: tuple[bool, ...],
+) -> list[Array]:
+    cell = partial(rnn_step, nonlinearity=nonlinearity)
+    return sequence_gradients(cell, upstream, x, h, (w_ih, w_hh, b_ih, b_hh), out, needs)
+
+
 @op("gru({x}, {h}, " + WEIGHTS + ")", fused=True)
 def gru(x: Array, h: Array, w_ih: Array, w_hh: Array, b_ih: Array, b_hh: Array) -> Array:
     """A GRU reads a sequence, and gives the h of each step."""
@@ -68,6 +81,21 @@ def gru(x: Array, h: Array, w_ih: Array, w_hh: Array, b_ih: Array, b_hh: Array) 
         h = gru_cell(x_t, h, w_ih, w_hh, b_ih, b_hh)
         outputs.append(h)
     return stack(*outputs, axis=0)
+
+
+@gru.gradients
+def _(
+    upstream: Array,
+    x: Array,
+    h: Array,
+    w_ih: Array,
+    w_hh: Array,
+    b_ih: Array,
+    b_hh: Array,
+    out: Array,
+    needs: tuple[bool, ...],
+) -> list[Array]:
+    return sequence_gradients(gru_step, upstream, x, h, (w_ih, w_hh, b_ih, b_hh), out, needs)
 
 
 @op("lstm({x}, {h}, {c}, " + WEIGHTS + ")", fused=True)
@@ -80,6 +108,8 @@ def lstm(x: Array, h: Array, c: Array, w_ih: Array, w_hh: Array, b_ih: Array, b_
     return stack(*outputs, c, axis=0)
 
 
+lstm.gradients(lstm_gradients)
+
 for loop, additive, one_step, sequence in [
     (partial(step_by_step, rnn_step), True, rnn_cell, rnn),
     (partial(step_by_step, gru_step), False, gru_cell, gru),
@@ -88,4 +118,3 @@ for loop, additive, one_step, sequence in [
     one_step.kernel(partial(run_step, loop, additive))
     sequence.kernel(partial(run_sequence, loop, additive))
     differentiate_by_steps(one_step)
-    differentiate_by_steps(sequence)

@@ -13,6 +13,7 @@ import numpy as np
 
 from ...autograd.graph import Array
 from ...autograd.modes import mode
+from ...autograd.ops.reductions import sum_
 from .gates import Step
 
 Gradients: TypeAlias = tuple[Array, Array, list[Array]]  # of from_x, from_h and the first state
@@ -41,20 +42,42 @@ def run_sequence(
 
     def backward(upstream: Array, needs: tuple[bool, ...]) -> list[Array]:
         d_from_x, d_from_h, d_state = go_back(upstream)
-        d_from_x, d_from_h = d_from_x.reshape(-1, width), d_from_h.reshape(-1, width)
-        need_x, *_, need_w_ih, need_w_hh, need_b_ih, need_b_hh = needs
-        ones = np.ones(steps * batch, x.dtype)  # a product is the quickest way to sum rows
-        d_b_ih = ones @ d_from_x if need_b_ih or need_b_hh else None
-        return [
-            d_from_x.dot(w_ih).reshape(x.shape) if need_x else None,
-            *d_state,
-            d_from_x.T.dot(rows) if need_w_ih else None,
-            d_from_h.T.dot(history[:steps].reshape(-1, size)) if need_w_hh else None,
-            d_b_ih,
-            ones @ d_from_h if need_b_hh and not additive else d_b_ih,
-        ]
+        same, d_from_x = d_from_h is d_from_x, d_from_x.reshape(-1, width)
+        d_from_h = d_from_x if same else d_from_h.reshape(-1, width)
+        before = history[:steps].reshape(-1, size)
+        return input_gradients(d_from_x, d_from_h, d_state, x, before, w_ih, needs)
 
     return history[1:], backward
+
+
+def input_gradients(
+    d_from_x: Array,
+    d_from_h: Array,
+    d_state: list[Array],
+    x: Array,
+    before: Array,
+    w_ih: Array,
+    needs: tuple[bool, ...],
+) -> list[Array]:
+    """After the loop: the gradients of x, of the first state, and of the weights and biases.
+
+    `before` holds the h that each step started from. Like the first two, it has a row for each step
+    and sample.
+    """
+    need_x, *_, need_w_ih, need_w_hh, need_b_ih, need_b_hh = needs
+    d_b_ih = sum_(d_from_x, axis=0) if need_b_ih or need_b_hh else None
+    return [
+        (d_from_x @ w_ih).reshape(x.shape) if need_x else None,
+        *d_state,
+        _over_rows(d_from_x, x.reshape(len(before), x.shape[2])) if need_w_ih else None,
+        _over_rows(d_from_h, before) if need_w_hh else None,
+        d_b_ih,
+        sum_(d_from_h, axis=0) if need_b_hh and d_from_h is not d_from_x else d_b_ih,
+    ]
+
+
+def _over_rows(a: Array, b: Array) -> Array:
+    return a.T * b if len(a) == 1 else a.T @ b  # NumPy's `@` is slow on an outer product
 
 
 def run_step(
