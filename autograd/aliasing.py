@@ -104,9 +104,7 @@ class Alias:
         self.numbering: Array = None  # a base's entries numbered in order, made on demand
 
     def refresh(self, tensor: Handle) -> None:
-        """After a write to the storage, take the view again."""
-        if self.version == self.storage.version:
-            return
+        """The storage has been written since `version`: take the view again."""
         self.version = self.storage.version
         tensor._array = self.storage.view(self.path, tensor._array)
         base = base_of(tensor)
@@ -141,9 +139,11 @@ def base_of(tensor: Handle) -> Handle:
 
 def attach_view(view: Handle, source: Handle, op: Op, options: dict[str, Any]) -> None:
     """Make `view`, which `op` took of `source`, share its data."""
-    alias = alias_of(source)
-    base = base_of(source) if mode.recording else None
-    alias.storage.detached |= base is None
+    alias, base = alias_of(source), None
+    if mode.recording:
+        base = source if alias.base is None else base_of(source)
+    else:
+        alias.storage.detached = True
     view._alias = Alias(alias.storage, (alias.path, op, options), base)
 
 

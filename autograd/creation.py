@@ -37,7 +37,8 @@ def finish(
     """A leaf around a fresh array. It notes the user's line, where its variable's name stands."""
     check_device(device)
     result = wrap(array if array.ndim else array[()], leaf(user_frame()))
-    result.name = name
+    if name is not None:
+        result.name = name
     return result.requires_grad_() if requires_grad else result
 
 

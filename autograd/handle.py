@@ -53,15 +53,15 @@ class Handle:
     @property
     def array(self) -> Array:
         """The value itself, for the library's own code. Never write it, and never keep it."""
-        if self._alias:
-            self._alias.refresh(self)
+        if (alias := self._alias) and alias.version != alias.storage.version:
+            alias.refresh(self)
         return self._array
 
     @property
     def node(self) -> Node:
         """This tensor's place in the graph. A tensor that no recorded op made is a leaf."""
-        if self._alias:
-            self._alias.refresh(self)
+        if (alias := self._alias) and alias.version != alias.storage.version:
+            alias.refresh(self)
         if self._node is None:
             self._node = leaf()
         return self._node
@@ -69,8 +69,8 @@ class Handle:
     @property
     def requires_grad(self) -> bool:
         """Whether a gradient will flow back to this tensor."""
-        if self._alias:
-            self._alias.refresh(self)
+        if (alias := self._alias) and alias.version != alias.storage.version:
+            alias.refresh(self)
         return self._node is not None and self._node.requires_grad
 
     @property

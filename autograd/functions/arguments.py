@@ -19,7 +19,7 @@ def as_shape(sizes: tuple[Any, ...], keyword: Any = None) -> tuple[int, ...]:
     """Sizes given one by one, as one sequence, or by keyword."""
     if keyword is not None:
         sizes = (keyword,)
-    if len(sizes) == 1 and (isinstance(sizes[0], tuple | list) or getattr(sizes[0], "ndim", 0)):
+    if len(sizes) == 1 and (isinstance(sizes[0], (tuple, list)) or getattr(sizes[0], "ndim", 0)):
         sizes = tuple(sizes[0])
     try:
         return tuple(map(index, sizes))
@@ -38,6 +38,8 @@ def sizes_or_data(arguments: tuple[Any, ...], dtype: Any) -> Array:
 
 def as_axis(dim: int, ndim: int) -> int:
     """A dimension counted from 0. As in PyTorch, a scalar counts as having one."""
+    if type(dim) is int and 0 <= dim < ndim:
+        return dim
     size = ndim or 1
     if not -size <= index(dim) < size:
         raise IndexError(

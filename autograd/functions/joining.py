@@ -70,7 +70,8 @@ def narrow(input: Tensor, dim: int, start: int, length: int) -> Tensor:
 
 def unbind(input: Tensor, dim: int = 0) -> tuple[Tensor, ...]:
     """All the slices along a dimension."""
-    return tuple(select(input, dim, i) for i in range(input.size(dim)))
+    count, axis = input.size(dim), as_axis(dim, input.ndim)
+    return tuple([shapes.along(input, axis, i) for i in range(count)])
 
 
 @numpy_spelling

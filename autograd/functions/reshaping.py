@@ -78,8 +78,9 @@ def unsqueeze(input: Tensor, dim: int) -> Tensor:
 
 def permute(input: Tensor, *order: Any, dims: Any = None) -> Tensor:
     """The dimensions in the given order."""
-    axes = tuple(as_axis(dim, input.ndim) for dim in as_shape(order, dims))
-    if sorted(axes) != list(range(input.ndim)):
+    ndim = input.ndim
+    axes = tuple([as_axis(dim, ndim) for dim in as_shape(order, dims)])
+    if sorted(axes) != list(range(ndim)):
         raise ShapeError(
             f"cannot permute {named(input, 'a tensor')} by {axes}: name each dimension once."
         )
@@ -88,11 +89,14 @@ def permute(input: Tensor, *order: Any, dims: Any = None) -> Tensor:
 
 def transpose(input: Tensor, dim0: int, dim1: int) -> Tensor:
     """The tensor with two dimensions swapped."""
-    first, second = as_axis(dim0, input.ndim), as_axis(dim1, input.ndim)
-    if {first, second} == {input.ndim - 2, input.ndim - 1}:
+    ndim = input.ndim
+    first, second = as_axis(dim0, ndim), as_axis(dim1, ndim)
+    if {first, second} == {ndim - 2, ndim - 1}:
         return shapes.transpose(input)
-    swap = {first: second, second: first}
-    return shapes.permute(input, axes=tuple(swap.get(axis, axis) for axis in range(input.ndim)))
+    axes = list(range(ndim))
+    if ndim:
+        axes[first], axes[second] = second, first
+    return shapes.permute(input, axes=tuple(axes))
 
 
 def t(input: Tensor) -> Tensor:

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from ..tensor import Tensor
 
 EVERYTHING = slice(None)
+_PLAIN_BOUNDS = {int, type(None)}
 
 
 class Histogram(NamedTuple):
@@ -34,6 +35,8 @@ class Histogram(NamedTuple):
 
 def getitem(input: Tensor, key: Any) -> Tensor:
     """`input[key]`: a view for integers and slices, a copy for masks and lists of positions."""
+    if type(key) is int:  # as a data set does for every sample
+        return input._apply(indexing.slice_, (input,), {"index": (key,)})
     input, index, arrays = _parse(input, key)
     if arrays:
         return indexing.pick(input, *arrays, index=index)
@@ -74,6 +77,8 @@ def _parse_part(part: Any, like: Tensor) -> Any:
         return part
     if type(part) is slice:
         bounds = (part.start, part.stop, part.step)
+        if _PLAIN_BOUNDS.issuperset(map(type, bounds)):
+            return part
         return slice(*[None if bound is None else operator.index(bound) for bound in bounds])
     if isinstance(part, bool | np.bool_):
         return like._wrap(np.bool_(part))

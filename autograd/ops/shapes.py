@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ..declaration import op
-from ..graph import Array
+from ..graph import ARRAY_TYPES, Array
 from ..provenance import Named
 
 Shape: TypeAlias = tuple[int, ...]
@@ -152,6 +152,17 @@ def _(upstream: Array, axis: int) -> list[Array]:
     return [along(upstream, axis, i) for i in range(upstream.shape[axis])]
 
 
+@stack.kernel
+def _(*parts: Array, axis: int) -> tuple[Array, None]:
+    if (
+        axis == 0
+        and all(isinstance(part, ARRAY_TYPES) for part in parts)
+        and parts[0].flags.c_contiguous
+    ):
+        return np.array(parts), None  # the same, without np.stack's work on each part
+    return np.stack(parts, axis), None
+
+
 @stack.complaint
 def _(*parts: Named, axis: int) -> str | None:
     odd = next((part for part in parts if part.shape != parts[0].shape), None)
@@ -160,7 +171,7 @@ def _(*parts: Named, axis: int) -> str | None:
 
 def along(a: Array, axis: int, index: int | slice) -> Array:
     """`a[index]`, with the index applied to the given axis."""
-    return a[(slice(None),) * (axis % a.ndim) + (index,)]
+    return a[(slice(None),) * (axis % a.ndim) + (index,)] if axis else a[index]
 
 
 @op("pad({a})", promote=None)
