@@ -65,7 +65,9 @@ def test_when_the_size_is_kept(batch, groups, outs, image, size, dilation):
 
 
 @pytest.mark.parametrize(("rows", "inner", "columns"), [(16, 144, 900), (5, 1, 7), (700, 400, 9)])
-def test_products_in_tiles(rows, inner, columns):
+@pytest.mark.parametrize("cut", [False, True])
+def test_products_in_tiles(rows, inner, columns, cut, monkeypatch):
+    monkeypatch.setattr(tiles, "HAS_AVX512", cut)
     a, b, out = noise(rows, inner), noise(3, inner, columns), np.empty((3, rows, columns))
     tiles.multiply(a, b, out)
     close(out, a @ b)
