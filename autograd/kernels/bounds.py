@@ -4,14 +4,14 @@ On a small array `max` spends its time setting up a general reduction, and `argm
 treat NaN alike: it wins, and then fails every comparison.
 """
 
-from ..graph import Array
+from ..graph import SMALL, Array
 
 
 def highest(a: Array) -> float:
     """The largest entry of an array that is not empty."""
-    return a.item(a.argmax()) if a.flags.c_contiguous else a.max()
+    return a.item(a.argmax()) if a.size <= SMALL else a.max()
 
 
 def lowest(a: Array) -> float:
     """The smallest entry of an array that is not empty."""
-    return a.item(a.argmin()) if a.flags.c_contiguous else a.min()
+    return a.item(a.argmin()) if a.size <= SMALL else a.min()

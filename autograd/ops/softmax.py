@@ -7,7 +7,8 @@ import numpy as np
 from ..declaration import op
 from ..graph import Array
 from ..kernels.bounds import highest, lowest
-from .reductions import restore, sum_
+from ..kernels.channels import ones
+from .reductions import LONG, restore, sum_
 from .shapes import Axes
 
 
@@ -31,12 +32,15 @@ def _(upstream: Array, out: Array, axis: int) -> Array:
 
 
 @softmax.kernel
-def _(a: Array, *, axis: int) -> tuple[Array, None]:
-    # Finding each row's largest entry takes longer than all the rest, and scores of an everyday
-    # size need no shift.
+def quick_softmax(a: Array, *, axis: int) -> tuple[Array, None]:
+    """Finding each row's largest entry takes longer than all the rest, and scores of an everyday
+    size need no shift."""
     if a.size > 1 and a.itemsize > 2 and highest(a) < 70:
         exps = np.exp(a)
-        totals = sum_(exps, axis=axis, keepdims=True)
+        if a.ndim == 2 and axis == 1 and a.shape[1] <= LONG:  # as `sum_` would, but sooner
+            totals = exps.dot(ones(a.shape[1], a.dtype))[:, None]
+        else:
+            totals = sum_(exps, axis=axis, keepdims=True)
         if lowest(totals) > 1e-6:
             exps /= totals
             return exps, None

@@ -12,10 +12,10 @@ from ...autograd.ops.choices import gate
 from ...autograd.ops.indexing import ungather
 from ...autograd.ops.reductions import sum_
 from ...autograd.ops.shapes import Shape, cast
-from ...autograd.ops.softmax import log_softmax, softmax
+from ...autograd.ops.softmax import log_softmax, quick_softmax, softmax
 from ...autograd.tensor import Tensor
 from .mistakes import RangeError, check_labels, require_tensors, warn_if_made_by
-from .reduction import reduce, share_of, weighted
+from .reduction import quick_reduce, reduce, share_of, weighted
 
 
 @op("one_hot({labels})", promote=None, differentiable=False)
@@ -41,10 +41,10 @@ def _(upstream: Array, scores: Array, labels: Array, reduction: str, smoothing: 
 @softmax_loss.kernel
 def _(scores: Array, labels: Array, *, reduction: str, smoothing: float = 0) -> tuple[Array, Any]:
     # The same, but the probabilities are kept for the way back, and y is never built.
-    p, classes = np.ascontiguousarray(softmax(scores, axis=1)), scores.shape[1]
-    places = np.arange(0, p.size, classes) + labels.astype(np.intp, copy=False)  # in the flat array
+    (p, _), (n, classes) = quick_softmax(scores, axis=1), scores.shape
+    places = np.arange(0, p.size, classes) + labels  # in the flattened scores
     chances = p.take(places)
-    if p.size and p.itemsize > 2 and lowest(chances) > 1e-30:
+    if n and p.itemsize > 2 and lowest(chances) > 1e-30:
         losses = 0 - np.log(chances)
     else:  # a probability may have rounded to 0, though its logarithm is finite
         losses = 0 - log_softmax(scores, axis=1).take(places)
@@ -53,13 +53,12 @@ def _(scores: Array, labels: Array, *, reduction: str, smoothing: float = 0) -> 
 
     def backward(upstream: Array, needs: tuple[bool, ...]) -> tuple[Array, None]:
         each = share_of(upstream, labels.shape, reduction)
-        gradient = (p - smoothing / classes if smoothing else p) * (
-            each[:, None] if each.ndim else each
-        )
-        gradient.put(places, (chances - (1 - smoothing + smoothing / classes)) * each)
-        return gradient, None
+        errors = p - smoothing / classes if smoothing else p.copy()
+        errors.put(places, chances - (1 - smoothing + smoothing / classes))
+        errors *= each[:, None] if each.ndim else each
+        return errors, None
 
-    return reduce(losses, reduction), backward
+    return quick_reduce(losses, reduction), backward
 
 
 def _targets(labels: Array, scores: Array, smoothing: float) -> Array:
@@ -93,7 +92,7 @@ def _(log_p: Array, labels: Array, *, reduction: str) -> tuple[Array, Any]:
         gradient[places] = -share_of(upstream, labels.shape, reduction)
         return gradient, None
 
-    return reduce(-log_p[places], reduction), backward
+    return quick_reduce(-log_p[places], reduction), backward
 
 
 @op("nll({log_p}, {target})", promote="float", fused=True)
@@ -148,7 +147,7 @@ def cross_entropy(
     warn_if_made_by(softmax, input, _SOFTMAX_TWICE)
     if not 0 <= label_smoothing <= 1:
         raise InputError(f"label_smoothing must lie between 0 and 1, not {label_smoothing}.")
-    if target.dtype.kind == "f" and target.shape == input.shape:
+    if target._array.dtype.kind == "f" and target.shape == input.shape:
         if ignore_index >= 0:
             raise InputError("ignore_index is for class labels, and this target is probabilities.")
         return _against_probabilities(input, target, weight, reduction, label_smoothing)
@@ -196,11 +195,12 @@ def _against_labels(
     reduction: str,
     smoothing: float = 0.0,
 ) -> Tensor:
-    if scores.ndim == 1 and labels.shape == (1,):
+    ndim = scores.ndim
+    if ndim == 1 and labels.shape == (1,):
         labels = labels[0]
-    ignores, shape = check_labels(scores, labels, ignore_index), labels.shape
-    if scores.ndim != 2:  # one sample, or a label for each pixel: make a row of each
-        scores = scores.unsqueeze(0) if scores.ndim == 1 else scores.movedim(1, 0).flatten(1).T
+    ignores, shape = check_labels(scores, labels, ignore_index), labels._array.shape
+    if ndim != 2:  # one sample, or a label for each pixel: make a row of each
+        scores = scores.unsqueeze(0) if ndim == 1 else scores.movedim(1, 0).flatten(1).T
         labels = labels.reshape(-1)
     options = {"smoothing": smoothing} if smoothing and weight is None else {}
     if ignores or weight is not None:

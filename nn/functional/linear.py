@@ -9,6 +9,7 @@ from ...autograd.declaration import op
 from ...autograd.errors import DTypeError, ShapeError
 from ...autograd.graph import SMALL, Array
 from ...autograd.kernels.channels import ones
+from ...autograd.kernels.tiles import HAS_AVX512
 from ...autograd.ops.products import as_rows
 from ...autograd.provenance import Named, named
 from ...autograd.tensor import Tensor
@@ -43,7 +44,7 @@ def _(x: Array, weight: Array, bias: Array) -> tuple[Array, Any]:
     # `dot` starts sooner, and `@` is ten times slower on one row. But `dot` first fills its result
     # with zeros, which shows on a large one.
     product = np.matmul if len(rows) > 1 and weight.size > 16 * SMALL else np.ndarray.dot
-    if 16 <= len(rows) <= 64 < len(weight):  # BLAS is quicker with the taller matrix in front
+    if HAS_AVX512 and 16 <= len(rows) <= 64 < len(weight):  # quicker with the taller one in front
         out = np.add(product(weight, rows.T).T, bias, order="C")
     else:
         out = product(rows, weight.T)

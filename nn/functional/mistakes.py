@@ -64,7 +64,7 @@ def paired(input: Tensor, target: Tensor, broadcast: bool = True) -> tuple[Tenso
 
 def check_labels(scores: Tensor, labels: Tensor, ignore_index: int | None) -> bool:
     """Refuse labels that do not fit the scores. Return whether any may have to be ignored."""
-    shape, values = scores.shape, labels.array
+    shape, values = scores._array.shape, labels.array
     if values.dtype.kind not in "iu" or not shape or values.shape != _one_for_each_sample(shape):
         raise _unfit_labels(scores, labels)
     classes = shape[1] if len(shape) > 1 else shape[0]

@@ -4,7 +4,8 @@ import math
 
 from ...autograd.declaration import op
 from ...autograd.errors import InputError
-from ...autograd.graph import Array
+from ...autograd.graph import SMALL, Array
+from ...autograd.kernels.channels import ones
 from ...autograd.ops.choices import gate
 from ...autograd.ops.shapes import Shape
 
@@ -18,6 +19,13 @@ def reduce(losses: Array, reduction: str) -> Array:
     if reduction == "none":
         return losses
     raise InputError(f"reduction is 'mean', 'sum' or 'none', not {reduction!r}.")
+
+
+def quick_reduce(losses: Array, reduction: str) -> Array:
+    """`reduce`, for kernels. On a few losses, a dot product starts much sooner than a sum."""
+    if reduction == "mean" and 0 < losses.size <= SMALL and losses.itemsize > 2:
+        return losses.ravel().dot(ones(losses.size, losses.dtype)) / losses.size
+    return reduce(losses, reduction)
 
 
 def share_of(upstream: Array, shape: Shape, reduction: str) -> Array:

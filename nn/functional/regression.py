@@ -9,7 +9,7 @@ from ...autograd.errors import InputError
 from ...autograd.graph import Array
 from ...autograd.tensor import Tensor
 from .mistakes import paired
-from .reduction import reduce, share_of
+from .reduction import quick_reduce, reduce, share_of
 
 
 @op("mse({prediction}, {target})", promote="float", fused=True)
@@ -36,7 +36,7 @@ def _(prediction: Array, target: Array, *, reduction: str) -> tuple[Array, Any]:
         gradient = error * (2 * share_of(upstream, error.shape, reduction))
         return gradient, -gradient if needs[1] else None
 
-    return reduce(error * error, reduction), backward
+    return quick_reduce(error * error, reduction), backward
 
 
 @op("huber({error})", promote="float", fused=True)
