@@ -33,8 +33,14 @@ def finish(
     requires_grad: bool = False,
     name: str | None = None,
     pin_memory: bool = False,
+    **unknown: Any,
 ) -> Tensor:
     """A leaf around a fresh array. It notes the user's line, where its variable's name stands."""
+    if unknown:
+        raise TypeError(
+            f"the keyword {next(iter(unknown))!r} is not supported here. Leave it out: a new "
+            f"tensor takes dtype, {', '.join(Settings.__annotations__)}."
+        )
     check_device(device)
     result = wrap(array if array.ndim else array[()], leaf(user_frame()))
     if name is not None:

@@ -1,7 +1,7 @@
 """The forward pass: run an op on Tensors, and record it as a Node if a gradient will be needed.
 
-A first reading can skip the lines on `shared`, `alias` and `view`, which serve in-place writes, and
-those on `trace`, which records everything for `viz`.
+A first reading can skip the lines on `shared`, `alias` and `view`, which serve in-place writes;
+those on `bulky`, which free memory early; and those on `trace`, which records all for `viz`.
 """
 
 from __future__ import annotations
@@ -30,7 +30,10 @@ def apply(first: Handle, op: Op, inputs: Sequence[Any], options: dict[str, Any])
     """Run `op`. `first` is the first Tensor among its inputs."""
     # 1. Take each input's array and its node, and see which of them need a gradient.
     values, parents, needs = [], [], []
-    dtype, alike, shared, bulky = first._array.dtype, True, False, False
+    dtype = first._array.dtype
+    alike = True  # whether all are plain numbers, or Tensors of that dtype
+    shared = False  # whether some input's data may yet be written in place
+    bulky = False  # whether some value is large, or is a view that may pin a large array
     for x in inputs:
         node = None
         if isinstance(x, Handle):
@@ -46,8 +49,9 @@ def apply(first: Handle, op: Op, inputs: Sequence[Any], options: dict[str, Any])
         values.append(x)
         parents.append(node)
         needs.append(node is not None and node.requires_grad)
-    if (not alike or op.promote and dtype.kind != "f") and (cast := promoted(first, op, inputs)):
-        return apply(first, op, cast, options)
+    may_need_casts = not alike or (op.promote and dtype.kind != "f")
+    if may_need_casts and (cast_inputs := promoted(first, op, inputs)):
+        return apply(first, op, cast_inputs, options)
 
     # 2. Compute.
     plan = op.plan(tuple(needs)) if True in needs and op.differentiable and mode.recording else None
@@ -114,7 +118,7 @@ def record(
                 values[position] = Outline(value)
         if op.view:  # its input may yet be written in place
             values[-1] = keep_if_small(values[-1])
-    node = Node(op, parents, tuple(values), options, plan, user_frame(3))
+    node = Node(op, parents, tuple(values), options, plan, user_frame(4))
     node.bulky = bulky
     if trace:
         node.options = {name: tuple(x) if type(x) is Size else x for name, x in options.items()}

@@ -78,7 +78,7 @@ def walk(
                     heappush(heap, (parent.order, parent))
         if plan and release:
             node.release()
-        if short_cut and heap and type(heap[0][1]) is not Node:
+        if short_cut and heap and type(heap[0][1]) is not Node:  # a special kind is next
             short_cut(heap, pending, release)
 
     while pending:  # only leaves are left

@@ -98,7 +98,7 @@ class Optimizer:
         weight, kept = parameter.array, self._state.get(parameter) or {}
         state = {name: _as_array(x) for name, x in kept.items()} if self._shown else kept
         moved = self.update(weight, gradient, state, group)
-        rebind(parameter, moved if moved.dtype is weight.dtype else moved.astype(weight.dtype))
+        rebind(parameter, moved if moved.dtype == weight.dtype else moved.astype(weight.dtype))
         if state and self._shown:
             self._state[parameter].update(_as_tensors(state))
         elif state:

@@ -25,7 +25,7 @@ def amin(a: Array, *, axis: Axes = None, keepdims: bool = False) -> Array:
 @amin.gradient("a")
 def _(upstream: Array, a: Array, out: Array, axis: Axes) -> Array:
     winners = a == restore(out, a.shape, axis)
-    ties = np.sum(winners, axis=axis, keepdims=True)
+    ties = np.maximum(np.sum(winners, axis=axis, keepdims=True), 1)  # a NaN equals no entry
     return gate(restore(upstream, a.shape, axis) / np.astype(ties, a.dtype), winners)
 
 

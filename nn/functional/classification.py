@@ -44,12 +44,15 @@ def _(scores: Array, labels: Array, *, reduction: str, smoothing: float = 0) -> 
     (p, _), (n, classes) = quick_softmax(scores, axis=1), scores.shape
     places = np.arange(0, p.size, classes) + labels  # in the flattened scores
     chances = p.take(places)
-    if n and p.itemsize > 2 and lowest(chances) > 1e-30:
-        losses = 0 - np.log(chances)
-    else:  # a probability may have rounded to 0, though its logarithm is finite
-        losses = 0 - log_softmax(scores, axis=1).take(places)
-    if smoothing:  # each other class's log-probability is lower by as much as its score is
-        losses += smoothing * (scores.take(places) - sum_(scores, axis=1) / classes)
+    # A probability may have rounded to 0, though its logarithm is finite.
+    wanted = p if smoothing else chances
+    if n and p.itemsize > 2 and lowest(wanted) > 1e-30:
+        log_p = np.log(wanted)
+    else:
+        log_p = log_softmax(scores, axis=1)
+        log_p = log_p if smoothing else log_p.take(places)
+    if smoothing:
+        log_p = (1 - smoothing) * log_p.take(places) + smoothing / classes * sum_(log_p, axis=1)
 
     def backward(upstream: Array, needs: tuple[bool, ...]) -> tuple[Array, None]:
         each = share_of(upstream, labels.shape, reduction)
@@ -58,7 +61,7 @@ def _(scores: Array, labels: Array, *, reduction: str, smoothing: float = 0) -> 
         errors *= each[:, None] if each.ndim else each
         return errors, None
 
-    return quick_reduce(losses, reduction), backward
+    return quick_reduce(0 - log_p, reduction), backward
 
 
 def _targets(labels: Array, scores: Array, smoothing: float) -> Array:

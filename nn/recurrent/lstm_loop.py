@@ -37,7 +37,7 @@ def lstm_loop(
         product, weights, from_h = np.matmul, w_hh.reshape(4, size, size).mT, scores
     is_long = steps * batch >= 64
     if is_long:  # it pays to halve the scores ahead, and to order the weights as BLAS reads them
-        halves = np.float32([0.5, 0.5, 1, 0.5]).repeat(size)
+        halves = scale[:, 0].reshape(-1)
         from_x *= halves
         weights = weights.copy()
         weights *= halves if batch == 1 else halves.reshape(4, 1, size)

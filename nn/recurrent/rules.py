@@ -42,7 +42,7 @@ def sequence_gradients(
     totals, shares, dh = [], [], 0
     for t in reversed(range(steps)):
         total = upstream[t] + dh  # h is used twice: as this step's output, and by the next step
-        totals.append(_side_by_side((total,) * gates))
+        totals.append(cat(*[total] * gates, axis=1) if gates > 1 else total)
         shares.append(local[t] * totals[-1])
         dh = shares[-1] @ w_hh if by_h is None else shares[-1] @ w_hh + by_h[t] * total
     d_from_x = d_from_h = cat(*shares[::-1], axis=0)
@@ -92,6 +92,5 @@ def _all_steps(x: Array, h: Array, weights: Sequence[Array], out: Array) -> tupl
 
 
 def _side_by_side(gates: Array) -> Array:
-    if not isinstance(gates, tuple):
-        return gates
-    return cat(*gates, axis=1) if len(gates) > 1 else gates[0]
+    """A cell gives a tuple of gates or, if it has just one, an array."""
+    return cat(*gates, axis=1) if isinstance(gates, tuple) else gates

@@ -103,3 +103,15 @@ def test_bad_indices():
 def test_numpy_warns_of_the_users_own_log_of_zero():
     with pytest.warns(RuntimeWarning, match="divide by zero"):
         cg.zeros(2).log()
+
+
+def test_a_constructor_names_the_keywords_that_it_takes():
+    text = message(lambda: cg.zeros(2, layout="strided"), TypeError)
+    assert "'layout' is not supported" in text and "requires_grad" in text
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_maximum_of_a_nan_goes_back_without_a_warning():
+    x = cg.tensor([1.0, np.nan], requires_grad=True)
+    x.max().backward()
+    assert x.grad.tolist() == [0, 0]

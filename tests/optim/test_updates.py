@@ -236,3 +236,15 @@ def test_looking_at_the_state_changes_no_step_and_the_look_stays_current(name, s
     expected = unwatched[1].state[unwatched[0][0]]
     assert {k: v.tolist() for k, v in held.items()} == {k: v.tolist() for k, v in expected.items()}
     assert all(isinstance(value, cg.Tensor) for value in held.values())
+
+
+def test_a_view_of_a_parameter_follows_its_steps_whenever_it_was_taken():
+    w = cg.zeros(2, requires_grad=True)
+    optimizer, views = cg.optim.SGD([w], lr=1), []
+    with cg.no_grad():
+        w.copy_(cg.tensor([10.0, 20.0]))  # a write, which shares the data with nobody
+    for _ in range(3):
+        w.grad = cg.ones(2)
+        optimizer.step()
+        views.append(w.detach()[1])
+    assert [view.item() for view in views] == [17, 17, 17]

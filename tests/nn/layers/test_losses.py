@@ -116,3 +116,26 @@ def test_settings_can_be_changed_and_weights_converted():
     loss.reduction = "none"
     assert loss(cg.tensor(scores), cg.tensor(labels)).shape == (6,)
     assert loss.state_dict()["weight"].dtype == cg.float64
+
+
+@given(
+    st.sampled_from([-300, -90, -20, 0, 40, 68, 300]),
+    st.sampled_from([0.01, 1, 10, 40, 200]),
+    st.sampled_from([(1, 2), (7, 3), (200, 10)]),
+    st.sampled_from([0, 0.1]),
+)
+def test_cross_entropy_in_float32_at_every_level_and_spread(torch, level, spread, shape, smoothing):
+    generator = np.random.default_rng(0)
+    logits = np.float32(level + spread * generator.normal(size=shape))
+    labels = generator.integers(shape[1], size=shape[0])
+
+    def run(T, dtype):
+        x = T.tensor(logits, dtype=dtype, requires_grad=True)
+        losses = T.nn.functional.cross_entropy(
+            x, T.tensor(labels), reduction="none", label_smoothing=smoothing
+        )
+        losses.sum().backward()
+        return losses.detach().numpy(), x.grad.numpy()
+
+    for found, exact in zip(run(cg, cg.float32), run(torch, torch.float64)):
+        np.testing.assert_allclose(found, exact, rtol=1e-6, atol=5e-7)
