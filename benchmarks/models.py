@@ -20,6 +20,10 @@ MODELS = {
         (1, 28, 28),
         lambda nn: [*stage(nn, 1, 6), *stage(nn, 6, 16), nn.Flatten(), nn.Linear(256, 100)],
     ),
+    "separable CNN": ((3, 16, 16), lambda nn: separable(nn)),
+    "CNN with overlapping pools": ((3, 32, 32), lambda nn: overlapping(nn)),
+    "autoencoder": ((1, 28, 28), lambda nn: autoencoder(nn)),
+    "MLP with ELU": ((20,), lambda nn: [perceptrons(nn, [20, 64, 64, 100], nn.ELU)]),
     "bigram": ([64], lambda nn: [nn.Embedding(27, 27), nn.Flatten(0, 1)]),
     "word embedding": ([4], lambda nn: [nn.Embedding(5000, 64), nn.Flatten(), nn.Linear(256, 100)]),
     **{
@@ -29,6 +33,8 @@ MODELS = {
         )
         for kind, steps in [("RNN", 30), ("GRU", 30), ("LSTM", 30), ("LSTM", 100)]
     },
+    "LSTMCell in a loop": ([20], lambda nn: reader(nn, by_cell(nn))),
+    "RNN by hand": ([20], lambda nn: reader(nn, by_hand(nn))),
     "transformer": ([16], lambda nn: reader(nn, encoder(nn), 32)),
 }
 LAYERS = [  # the shape of a sample, the class, and its arguments
@@ -65,6 +71,63 @@ OPTIMIZERS = [
 def stage(nn, inputs, outputs):
     """A stage of LeNet."""
     return nn.Conv2d(inputs, outputs, 5), nn.ReLU(), nn.MaxPool2d(2)
+
+
+def separable(nn):
+    """Two blocks of a MobileNet: each filters every channel by itself, then mixes the channels."""
+    layers = [nn.Conv2d(3, 16, 3, padding=1)]
+    for width in (16, 32):
+        depthwise = nn.Conv2d(width, width, 3, padding=1, groups=width)
+        for conv in (depthwise, nn.Conv2d(width, 2 * width, 1)):
+            layers += [conv, nn.BatchNorm2d(conv.out_channels), nn.ReLU()]
+    return [*layers, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(64, 100)]
+
+
+def overlapping(nn):
+    """A small network in AlexNet's manner."""
+    first = nn.Conv2d(3, 32, 7, 2, 3), nn.ReLU(), nn.MaxPool2d(3, 2)
+    second = nn.Conv2d(32, 64, 3, padding=1), nn.ReLU(), nn.MaxPool2d(3, 2)
+    return [*first, *second, nn.Flatten(), nn.Dropout(), nn.Linear(576, 100)]
+
+
+def autoencoder(nn):
+    """Strided convolutions down and transposed ones up, as in a GAN. Each pixel is a score."""
+    down = nn.Conv2d(1, 16, 4, 2, 1), nn.LeakyReLU(), nn.Conv2d(16, 32, 4, 2, 1), nn.LeakyReLU()
+    up = nn.ConvTranspose2d(32, 16, 4, 2, 1), nn.ReLU(), nn.ConvTranspose2d(16, 1, 4, 2, 1)
+    return [*down, *up, nn.Flatten()]
+
+
+def looping(nn, step, **layers):
+    """A module that takes `step(module, x, state) -> (h, state)` through time, in Python."""
+
+    class Loop(nn.ModuleDict):
+        def forward(self, x):
+            state = None
+            for x_t in x.unbind(1):
+                h, state = step(self, x_t, state)
+            return h[:, None]
+
+    return Loop(layers)
+
+
+def by_cell(nn):
+    """An LSTM whose loop the program writes."""
+
+    def step(layers, x, state):
+        state = layers["cell"](x, state)
+        return state[0], state
+
+    return looping(nn, step, cell=nn.LSTMCell(32, 64))
+
+
+def by_hand(nn):
+    """An RNN made of linear layers."""
+
+    def step(layers, x, h):
+        h = (layers["x"](x) + (0 if h is None else layers["h"](h))).tanh()
+        return h, h
+
+    return looping(nn, step, x=nn.Linear(32, 64), h=nn.Linear(64, 64))
 
 
 def recurrent(nn, kind):

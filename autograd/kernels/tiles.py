@@ -8,12 +8,10 @@ limits are those of its `sgemm_small_kernel_permit_skylakex.c`. Elsewhere nothin
 import numpy as np
 
 from ..graph import Array
+from .processor import HAS_AVX512
 
 SMALL = 100**3  # the most multiplications in a small product
 SMALL_RESULT = 1200  # and for `a @ b.T`, the most entries in its result
-
-_EXTENSIONS = np.show_config("dicts").get("SIMD Extensions", {}).get("found", [])
-HAS_AVX512 = "X86_V4" in _EXTENSIONS or "AVX512_SKX" in _EXTENSIONS  # its name before NumPy 2.4
 
 
 def multiply(a: Array, b: Array, out: Array) -> None:

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..declaration import op
 from ..graph import Array
+from ..kernels import near_zero
 from .reductions import nonzero
 
 
@@ -51,6 +52,10 @@ def log1p(a: Array) -> Array:
 @log1p.gradient("a")
 def _(upstream: Array, a: Array) -> Array:
     return upstream / (1 + a)
+
+
+expm1.kernel(near_zero.expm1)
+log1p.kernel(near_zero.log1p)
 
 
 @op("log2({a})", numpy=np.log2, promote="float")

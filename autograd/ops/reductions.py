@@ -8,6 +8,7 @@ import numpy as np
 
 from ..declaration import Op, op
 from ..graph import SMALL, Array
+from ..kernels.bounds import highest, lowest
 from ..kernels.channels import ones
 from .shapes import Axes, Shape, along, reshape
 
@@ -190,3 +191,15 @@ def _(upstream: Array, a: Array, axis: int) -> Array:
     before = shifted(cumprod(a, axis=axis), 1, axis, 1)
     after = shifted(np.flip(cumprod(np.flip(a, axis), axis=axis), axis), -1, axis, 1)
     return restore(upstream, a.shape, axis) * (before * after)
+
+
+@prod.kernel
+def _(a: Array, *, axis: int, keepdims: bool = False) -> tuple[Array, Any]:
+    out = prod.forward(a, axis=axis, keepdims=keepdims)
+    sizes = np.abs(out)
+    if not (a.dtype.char in "fd" and a.size and lowest(sizes) > 1e-20 and highest(sizes) < 1e20):
+        return out, None
+    # No entry is 0, and nothing is near to overflow. So the others' product is a quotient.
+    return out, lambda upstream, needs: [
+        restore(upstream, a.shape, axis) * (restore(out, a.shape, axis) / a)
+    ]

@@ -45,7 +45,7 @@ def _(a: Array, slope: Array) -> tuple[Array, Any]:
 @op("elu({a})", promote="float")
 def exponential_linear(a: Array, *, alpha: float, scale: float) -> Array:
     """Each entry or, if it is negative, alpha * (exp(a) - 1); all times `scale`."""
-    out = np.expm1(a.clip(-np.inf, 0)) * alpha + a.clip(0, np.inf)
+    out = elementary.expm1(a.clip(-np.inf, 0)) * alpha + a.clip(0, np.inf)
     return out if scale == 1 else out * scale
 
 
@@ -59,7 +59,7 @@ def _(upstream: Array, a: Array, out: Array, alpha: float, scale: float) -> Arra
 @op("log(1 + exp({a}))", promote="float")
 def log1p_exp(a: Array, *, threshold: float | None = None) -> Array:
     """log(1 + exp(a)), written so that exp cannot overflow. Above any threshold, a itself."""
-    bump = np.log1p(np.exp(-np.abs(a)))
+    bump = elementary.log1p(np.exp(-np.abs(a)))
     return a.clip(0, np.inf) + (bump if threshold is None else gate(bump, a <= threshold))
 
 

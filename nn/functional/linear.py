@@ -9,7 +9,7 @@ from ...autograd.declaration import op
 from ...autograd.errors import DTypeError, ShapeError
 from ...autograd.graph import SMALL, Array
 from ...autograd.kernels.channels import ones
-from ...autograd.kernels.tiles import HAS_AVX512
+from ...autograd.kernels.processor import HAS_AVX512
 from ...autograd.ops.products import as_rows
 from ...autograd.provenance import Named, named
 from ...autograd.tensor import Tensor

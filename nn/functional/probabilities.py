@@ -5,7 +5,7 @@ import numpy as np
 from ...autograd.declaration import Op, op
 from ...autograd.graph import Array
 from ...autograd.ops.choices import gate
-from ...autograd.ops.elementary import sigmoid
+from ...autograd.ops.elementary import log1p, sigmoid
 from ...autograd.ops.softmax import softmax
 from ...autograd.provenance import named
 from ...autograd.tensor import Tensor
@@ -34,7 +34,7 @@ def _(upstream: Array, p: Array, reduction: str) -> Array:
 
 def _logs(p: Array) -> tuple[Array, Array]:
     with np.errstate(divide="ignore"):
-        return np.maximum(np.log(p), -100), np.maximum(np.log1p(-p), -100)
+        return np.maximum(np.log(p), -100), np.maximum(log1p(-p), -100)
 
 
 @op("bce(sigmoid({logits}), {target})", promote="float")
@@ -42,7 +42,7 @@ def logistic_loss(logits: Array, target: Array, *, reduction: str) -> Array:
     """The binary cross-entropy of sigmoid(logits), as a hinge plus a small smooth bump."""
     slope = (logits > 0) - target
     hinge = weighted(logits, slope)  # infinitely sure, and right, costs nothing
-    return reduce(hinge + np.log1p(np.exp(-np.abs(logits))), reduction)
+    return reduce(hinge + log1p(np.exp(-np.abs(logits))), reduction)
 
 
 @logistic_loss.gradient("logits")

@@ -208,3 +208,14 @@ def test_a_forgotten_create_graph_is_named():
     (slope,) = cg.autograd.grad(x**3, x)
     with pytest.raises(cg.GradientError, match="create_graph=True"):
         slope.backward()
+
+
+@pytest.mark.parametrize(
+    ("entries", "others"),
+    [([2, 3, 4], [12, 8, 6]), ([2, 0, 4], [0, 8, 0]), ([2.0**-100, 2.0**-100], [2.0**-100] * 2)],
+    ids=["plain", "a zero", "a product that underflows"],
+)
+def test_a_product_s_gradient_is_the_product_of_the_other_entries(entries, others):
+    x = cg.tensor(entries, dtype=cg.float32, requires_grad=True)
+    x.prod().backward()
+    assert x.grad.tolist() == others
