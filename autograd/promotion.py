@@ -54,9 +54,11 @@ def as_operand(value: Any, like: Handle) -> Any:
     """A Tensor or a plain number. An array or a list is copied into a constant Tensor."""
     if isinstance(value, Handle) or type(value) in PLAIN:
         return value
-    if isinstance(value, np.generic):
+    if isinstance(value, np.floating):  # `item` would leave a long double as it is
+        return float(value)
+    if isinstance(value, np.integer | np.bool_):
         return value.item()
-    if not is_operand(value):
+    if not is_operand(value) or isinstance(value, np.generic):
         raise DTypeError(f"expected a tensor or a number, but got a {type(value).__name__}.")
     return like._wrap(as_array(value))
 

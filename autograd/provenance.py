@@ -16,6 +16,11 @@ class _Ownership(dict[object, bool]):
 _IS_OURS = _Ownership()
 
 
+def is_ours(kind: type) -> bool:
+    """Whether a class is chalkgrad's own, and not a user's."""
+    return _IS_OURS[kind.__module__]
+
+
 def user_frame(skip: int = 1) -> FrameType:
     """The innermost running code that is not chalkgrad's, at least `skip` calls up."""
     frame = sys._getframe(skip)

@@ -51,7 +51,7 @@ def apply(first: Handle, op: Op, inputs: Sequence[Any], options: dict[str, Any])
         needs.append(node is not None and node.requires_grad)
     may_need_casts = not alike or (op.promote and dtype.kind != "f")
     if may_need_casts and (cast_inputs := promoted(first, op, inputs)):
-        return apply(first, op, cast_inputs, options)
+        return apply(first, op, cast_inputs, options)  # start again; these need no more casts
 
     # 2. Compute.
     plan = op.plan(tuple(needs)) if True in needs and op.differentiable and mode.recording else None
@@ -118,7 +118,8 @@ def record(
                 values[position] = Outline(value)
         if op.view:  # its input may yet be written in place
             values[-1] = keep_if_small(values[-1])
-    node = Node(op, parents, tuple(values), options, plan, user_frame(4))
+    frame = user_frame(4)  # this function, `apply` and its caller are known to be ours
+    node = Node(op, parents, tuple(values), options, plan, frame)
     node.bulky = bulky
     if trace:
         node.options = {name: tuple(x) if type(x) is Size else x for name, x in options.items()}

@@ -4,6 +4,7 @@ NumPy's matrix products run in a BLAS library, which has threads of its own. All
 """
 
 from functools import cache
+from numbers import Integral
 from typing import Any
 
 from .errors import InputError
@@ -23,6 +24,6 @@ def get_num_threads() -> int:
 
 def set_num_threads(count: int, /) -> None:
     """Limit the threads of matrix products, for all NumPy code in this process."""
-    if not isinstance(count, int) or count < 1:
+    if not isinstance(count, Integral) or count < 1:
         raise InputError(f"set_num_threads takes a whole number of 1 or more, not {count!r}.")
-    _blas().limit(limits=count)
+    _blas().limit(limits=int(count))

@@ -13,7 +13,6 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ..autograd.aliasing import drop_lone_alias, lend
-from ..autograd.dtypes import get_default_dtype
 from ..autograd.errors import InputError
 from ..autograd.graph import Array
 from ..autograd.modes import enable_grad
@@ -96,7 +95,7 @@ class Optimizer:
         if parameter._alias:
             drop_lone_alias(parameter)
         weight, kept = parameter.array, self._state.get(parameter) or {}
-        state = {name: _as_array(x) for name, x in kept.items()} if self._shown else kept
+        state = {name: _as_array(x) for name, x in kept.items()} if self._shown else {**kept}
         moved = self.update(weight, gradient, state, group)
         rebind(parameter, moved if moved.dtype == weight.dtype else moved.astype(weight.dtype))
         if state and self._shown:
@@ -148,6 +147,4 @@ def _as_array(value: Any) -> Any:
 
 
 def _as_tensors(state: State) -> dict[str, Any]:
-    if type(state.get("step")) is float:  # PyTorch's count of steps is a tensor too
-        state = state | {"step": get_default_dtype().type(state["step"])}
     return {name: wrap(x) if hasattr(x, "dtype") else x for name, x in state.items()}

@@ -27,11 +27,14 @@ class PileUpWatch:
         self.pile: Array = None  # that gradient, plus all that has arrived since
         self.warned = False
         self.cleared = False  # whether zero_grad() has run since the last step
+        self.was_cleared = False  # and whether it ran before that step
 
     def after_step(self, parameter: Tensor) -> None:
         """Judge the gradient that a step has just used, and get ready for the next."""
-        if self.warned or self.cleared:
-            self.cleared, self.used = False, None
+        is_habit = self.cleared and self.was_cleared
+        self.cleared, self.was_cleared = False, self.cleared
+        if self.warned or is_habit:  # a program that clears at each step needs no watching
+            self.used = None
             return
         grad = parameter.grad
         # Most programs set `.grad` to None, and so have a new one at each step. They need no hook.
@@ -50,7 +53,7 @@ class PileUpWatch:
             self.hook = RemovableHandle(parameter.node.hooks, self._on_arrival)
 
     def after_zero_grad(self) -> None:
-        """The usual case, in which the next step needs no watching."""
+        """The optimizer has cleared the gradients."""
         self.cleared = True
         self.stop()
 

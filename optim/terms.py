@@ -7,6 +7,7 @@ from a schedule would turn float32 weights into float64.
 
 import numpy as np
 
+from ..autograd.dtypes import get_default_dtype
 from ..autograd.graph import Array
 from .groups import Group
 from .optimizer import State
@@ -42,8 +43,8 @@ def with_weight_decay(gradient: Array, weight: Array, group: Group) -> Array:
 
 def running_mean(mean: Array, value: Array, decay: float) -> Array:
     """decay * mean + (1 - decay) * value"""
-    if not decay:
-        return value
+    if decay < 0.5:  # to factor out a small number could overflow
+        return decay * mean + (1 - decay) * value
     updated = value * ((1 - decay) / decay)  # decay is factored out, to spare a second array
     updated += mean
     updated *= decay
@@ -53,14 +54,16 @@ def running_mean(mean: Array, value: Array, decay: float) -> Array:
 def running_mean_square(mean: Array, value: Array, decay: float) -> Array:
     """decay * mean + (1 - decay) * value ** 2"""
     updated = np.square(value)
-    if decay:
-        updated *= (1 - decay) / decay
-        updated += mean
-        updated *= decay
+    if decay < 0.5:
+        return running_mean(mean, updated, decay)
+    updated *= (1 - decay) / decay  # the same, in the array that the square has made
+    updated += mean
+    updated *= decay
     return updated
 
 
 def count_step(state: State) -> float:
     """Which of this parameter's steps this is, from 1. One that had no gradient falls behind."""
-    step = state["step"] = float(state.get("step", 0)) + 1
+    step = float(state.get("step", 0)) + 1
+    state["step"] = get_default_dtype().type(step)
     return step

@@ -84,6 +84,8 @@ def _(upstream: Array, a: Array, out: Array, axis: Axes, ddof: float) -> Array:
 def _accurately(reduction: Op, a: Array, **options: Any) -> tuple[Array, None]:
     # NumPy adds in pairs only along the axis that is innermost in memory. Along any other it adds
     # one by one, and in float32 the mean of three million numbers then comes out 3% wrong.
+    if a.itemsize == 2 and a.dtype.kind == "f":  # in float16, a sum of ones stops at 2048
+        return reduction.forward(a.astype(np.float64), **options).astype(a.dtype), None
     if a.size > LONG and a.dtype == np.float32:
         terms = count(a.shape, options.get("axis"))
         if terms > LONG and not (terms == a.size and a.flags.forc):

@@ -33,8 +33,12 @@ def _(upstream: Array, out: Array, axis: int) -> Array:
 
 @softmax.kernel
 def quick_softmax(a: Array, *, axis: int) -> tuple[Array, None]:
-    """Finding each row's largest entry takes longer than all the rest, and scores of an everyday
-    size need no shift."""
+    """The softmax of an array, with no shift where none is needed.
+
+    Finding each row's largest entry takes longer than all the rest. In float32, no sum of
+    exponentials overflows while the scores are below 70; and while a sum is above 1e-6, only
+    probabilities below 1e-32 can lose digits.
+    """
     if a.size > 1 and a.itemsize > 2 and highest(a) < 70:
         exps = np.exp(a)
         if a.ndim == 2 and axis == 1 and a.shape[1] <= LONG:  # as `sum_` would, but sooner

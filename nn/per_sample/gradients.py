@@ -1,16 +1,14 @@
 """`per_sample_grads`: check that the samples are independent, then take the quickest sound way."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from ...autograd import rng
 from ...autograd.backprop import grad
 from ...autograd.errors import GradientError, InputError, ShapeError
 from ...autograd.graph import Array, history
-from ...autograd.modes import enable_grad, no_grad
+from ...autograd.modes import enable_grad
 from ...autograd.ops.shapes import reshape
 from ...autograd.provenance import named
 from ...autograd.tensor import Tensor, wrap
@@ -19,6 +17,7 @@ from ..functional.probabilities import binary_loss, logistic_loss
 from ..functional.regression import squared_error
 from ..layers.normalization import BatchNorm1d, BatchNorm2d
 from ..module import Module
+from .independence import independent_outputs
 from .one_pass import OnePass
 from .rules import NoBatchedRule
 
@@ -44,7 +43,7 @@ def per_sample_grads(model: Module, loss_fn: Loss, x: Tensor, y: Tensor) -> dict
         return {}
     with enable_grad():
         try:
-            out = _independent_outputs(model, x)
+            out = independent_outputs(model, x)
             batched = OnePass(out, _upstream(loss_fn, out, y, parameters), parameters)
             found = [batched.gradients(parameter) for parameter in parameters]
         except NoBatchedRule:
@@ -65,56 +64,6 @@ def _check(model: Module, x: Tensor, y: Tensor) -> None:
                 "whole batch's statistics, so no sample has a gradient of its own. Call "
                 "model.eval() to use its running statistics, or use GroupNorm or LayerNorm."
             )
-
-
-def _independent_outputs(model: Module, x: Tensor) -> Tensor:
-    """The model's output, once it has shown that a sample's row does not depend on the others."""
-    n = len(x)
-    if n == 1:
-        raise NoBatchedRule
-    witness, stream = n // 2, rng.source().bit_generator
-    start, alone = stream.state, None
-    with no_grad(), suppress(Exception):  # a model may insist on the size of its batch
-        alone = model(x[witness : witness + 1])
-    stream.state = start
-    out = model(x)
-    if not isinstance(out, Tensor) or out.numel() % n:
-        raise NoBatchedRule
-    fits = out.shape[:1] == (n,) and getattr(alone, "shape", None) == (1, *out.shape[1:])
-    if not fits or _moved(out.array, alone, slice(witness, witness + 1)).any():
-        stream.state = start  # so that dropout draws the same masks again
-        _compare_among_copies(model, x, out.array, witness)
-    if not out.requires_grad:
-        raise NoBatchedRule
-    return out
-
-
-def _moved(out: Array, other: Any, rows: slice = slice(None)) -> Array:
-    """Where some rows of the output differ from another result by more than rounding."""
-    with np.errstate(invalid="ignore"):  # inf - inf
-        typical = abs(out[np.isfinite(out)]).mean()
-        return abs(out[rows] - other.array) > 1e-4 * (abs(out[rows]) + typical)
-
-
-def _compare_among_copies(model: Module, x: Tensor, out: Array, witness: int) -> None:
-    """The slower test, which allows for dropout and for any order of the output's axes."""
-    n = len(x)
-    with no_grad():
-        among_copies = model(x[[witness] * n])
-    if out.shape != among_copies.shape:
-        raise NoBatchedRule
-    moved = _moved(out, among_copies)
-    # Along whichever axis the samples lie, the output in C order takes them in turn, in equal runs.
-    each = moved.size // n
-    runs = (run for run in range(each, 0, -1) if each % run == 0)
-    if each and all(moved.reshape(-1, n, run)[:, witness].any() for run in runs):
-        raise GradientError(
-            "the samples interact: one sample's output changes with the rest of the batch, so it "
-            "has no gradient of its own. Look for a mean, a softmax or attention along dimension "
-            "0, and for a missing batch_first=True."
-        )
-    if len(out) != n or moved[witness].any():
-        raise NoBatchedRule
 
 
 def _upstream(loss_fn: Loss, out: Tensor, y: Tensor, parameters: list[Tensor]) -> Array:

@@ -34,20 +34,23 @@ def sequence_gradients(
     (steps, batch, size), w_hh = out.shape, weights[1]
     before, from_x, from_h = _all_steps(x, h, weights, out)
     _, step_back = cell(from_x, from_h, before)
-    by_from_x, by_from_h, by_h = step_back(np.ones_like(before))  # 1 times the local gradients
+    # With an upstream gradient of 1, the way back gives the local gradients: of each new h by
+    # `from_x`, by `from_h` and, where a cell passes the old h on directly, by that.
+    by_from_x, by_from_h, direct = step_back(np.ones_like(before))
     gates = len(w_hh) // size
     local = _side_by_side(by_from_h).reshape(steps, batch, len(w_hh))
-    by_h = None if by_h is None else by_h.reshape(out.shape)
+    direct = None if direct is None else direct.reshape(out.shape)
 
-    totals, shares, dh = [], [], 0
+    totals, shares, dh = [], [], None
     for t in reversed(range(steps)):
-        total = upstream[t] + dh  # h is used twice: as this step's output, and by the next step
-        totals.append(cat(*[total] * gates, axis=1) if gates > 1 else total)
+        # h is used twice: as this step's output, and by the next step.
+        total = upstream[t] if dh is None else upstream[t] + dh
+        totals.append(_joined([total] * gates, 1))
         shares.append(local[t] * totals[-1])
-        dh = shares[-1] @ w_hh if by_h is None else shares[-1] @ w_hh + by_h[t] * total
-    d_from_x = d_from_h = cat(*shares[::-1], axis=0)
-    if by_from_x is not by_from_h:
-        d_from_x = _side_by_side(by_from_x) * cat(*totals[::-1], axis=0)
+        dh = shares[-1] @ w_hh if direct is None else shares[-1] @ w_hh + direct[t] * total
+    d_from_x = d_from_h = _joined(shares[::-1], 0)
+    if by_from_x is not by_from_h:  # a GRU treats the two differently
+        d_from_x = _side_by_side(by_from_x) * _joined(totals[::-1], 0)
     return input_gradients(d_from_x, d_from_h, [dh], x, before, weights[0], needs)
 
 
@@ -73,22 +76,26 @@ def lstm_gradients(
     *by_scores, h_by_c = lstm_local_gradients(i, f, g, o, memory[:-1], np.tanh(memory[1:]))
     by_scores = cat(*by_scores, axis=2)
 
-    shares, dh, dc = [], 0, upstream[-1]
+    shares, dh, dc = [], None, upstream[-1]
     for t in reversed(range(len(x))):
-        dh = upstream[t] + dh
+        dh = upstream[t] if dh is None else upstream[t] + dh
         dc = dc + dh * h_by_c[t]
         shares.append(by_scores[t] * cat(dc, dc, dc, dh, axis=1))
         dh, dc = shares[-1] @ w_hh, dc * forgets[t]
-    d_scores = cat(*shares[::-1], axis=0)
+    d_scores = _joined(shares[::-1], 0)
     return input_gradients(d_scores, d_scores, [dh, dc], x, before, w_ih, needs)
 
 
 def _all_steps(x: Array, h: Array, weights: Sequence[Array], out: Array) -> tuple[Array, ...]:
     """The h that each step started from, `from_x` and `from_h`: a row for each step and sample."""
     (steps, batch, features), (w_ih, w_hh, b_ih, b_hh) = x.shape, weights
-    before = cat(h[None], out[: steps - 1], axis=0).reshape(steps * batch, h.shape[1])
+    before = cat(h, out[: steps - 1].reshape(-1, h.shape[1]), axis=0) if steps > 1 else h
     rows = x.reshape(steps * batch, features)
     return before, linear(rows, w_ih, b_ih), linear(before, w_hh, b_hh)
+
+
+def _joined(parts: list[Array], axis: int) -> Array:
+    return cat(*parts, axis=axis) if len(parts) > 1 else parts[0]
 
 
 def _side_by_side(gates: Array) -> Array:

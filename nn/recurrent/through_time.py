@@ -77,7 +77,7 @@ def input_gradients(
 
 
 def _over_rows(a: Array, b: Array) -> Array:
-    return a.T * b if len(a) == 1 else a.T @ b  # NumPy's `@` is slow on an outer product
+    return a.T.dot(b) if type(a) is np.ndarray else a.T @ b  # NumPy's `@` is slow on one row
 
 
 def run_step(

@@ -202,3 +202,14 @@ def test_large_softmax_is_pytorchs_at_any_offset(torch, offset):
     x[:, 3] = -np.inf
     expected = torch.tensor(x).softmax(1).numpy()
     np.testing.assert_allclose(cg.tensor(x).softmax(1).numpy(), expected, rtol=2e-6, strict=True)
+
+
+@pytest.mark.parametrize("number", [np.longdouble(2), np.float16(2), np.uint64(2)], ids=repr)
+def test_any_real_number_of_numpy_s_is_a_plain_number(number):
+    product = cg.ones(2) * number
+    assert product.dtype == cg.float32 and product.tolist() == [2, 2]
+
+
+def test_long_float16_sums_do_not_stall():
+    x = cg.ones(4096, 2, dtype=cg.float16)
+    assert x.sum(0).tolist() == [4096, 4096] and x.sum(0).dtype == cg.float16

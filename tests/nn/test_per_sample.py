@@ -205,3 +205,23 @@ def test_a_model_that_insists_on_the_size_of_its_batch():
     found = nn.per_sample_grads(model, F.cross_entropy, x, y)
     errors = model(x).softmax(1) - F.one_hot(y, 3)
     assert cg.allclose(found["f.weight"], errors[:, :, None] * x[:, None], atol=1e-6)
+
+
+def test_an_interaction_that_makes_a_nan_of_one_sample_is_refused():
+    model = Net(lambda m, x: m.f((x - x.mean(0)) / (x.std(0) + 1e-5)), f=nn.Linear(2, 3))
+    with pytest.raises(cg.GradientError, match="interact"):
+        nn.per_sample_grads(model, F.cross_entropy, cg.randn(N, 2), cg.randint(3, (N,)))
+
+
+@pytest.mark.parametrize("mixer", [nn.Softmax(0), nn.LogSoftmax(0), nn.LayerNorm((N, 3))], ids=repr)
+def test_our_own_layers_can_interact_too(mixer):
+    model = nn.Sequential(nn.Linear(2, 3), mixer)
+    with pytest.raises(cg.GradientError, match="interact"):
+        nn.per_sample_grads(model, F.cross_entropy, cg.randn(N, 2), cg.randint(3, (N,)))
+
+
+def test_a_hook_sees_whole_batches_and_the_real_one_last():
+    model, x, seen = nn.MLP([2, 4, 3]), cg.randn(N, 2), []
+    model[0].register_forward_pre_hook(lambda layer, inputs: seen.append(inputs[0]))
+    nn.per_sample_grads(model, F.cross_entropy, x, cg.randint(3, (N,)))
+    assert [len(batch) for batch in seen] == [N, N] and seen[-1] is x

@@ -49,6 +49,15 @@ def test_piling_up_warns_once_at_the_user_s_line(program):
     assert warning.filename == __file__
 
 
+def test_clearing_only_once_an_epoch_warns():
+    def clears_every_other_step(w, optimizer, loss, step):
+        if step % 2 == 0:
+            optimizer.zero_grad()
+        forgets(w, optimizer, loss, step)
+
+    assert len(warnings_from(clears_every_other_step, steps=2)) == 1
+
+
 def test_the_second_step_is_enough():
     assert len(warnings_from(forgets, steps=2)) == 1
 

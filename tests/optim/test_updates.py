@@ -16,6 +16,7 @@ SETTINGS = [
     ("Adam", {}),
     ("Adam", {"lr": 0.1, "betas": (0.5, 0.6), "amsgrad": True, "weight_decay": 0.1, "eps": 0.01}),
     ("Adam", {"betas": (0.0, 0.0), "maximize": True}),
+    ("Adam", {"betas": (1e-310, 1e-310)}),
     ("AdamW", {}),
     ("AdamW", {"lr": 0.1, "weight_decay": 0.3, "amsgrad": True}),
     ("RMSprop", {}),
@@ -248,3 +249,21 @@ def test_a_view_of_a_parameter_follows_its_steps_whenever_it_was_taken():
         optimizer.step()
         views.append(w.detach()[1])
     assert [view.item() for view in views] == [17, 17, 17]
+
+
+def test_an_update_may_look_at_the_state_half_way():
+    class Summing(cg.optim.Optimizer):
+        def update(self, weight, gradient, state, group):
+            state["step"] = state.get("step", 0.0) + 1
+            if state["step"] == 2:
+                assert len(self.state) == 1
+            state["sum"] = state.get("sum", 0) + gradient
+            return weight - state["sum"]
+
+    w = cg.zeros(2, requires_grad=True)
+    optimizer = Summing([w], {})
+    for _ in range(3):
+        w.grad = cg.ones(2)
+        optimizer.step()
+    assert w.tolist() == [-6, -6]
+    assert type(optimizer.state[w]["step"]) is float
