@@ -104,7 +104,10 @@ class Alias:
         self.numbering: Array = None  # a base's entries numbered in order, made on demand
 
     def refresh(self, tensor: Handle) -> None:
-        """The storage has been written since `version`: take the view again."""
+        """The storage has been written since `version`: take the view again.
+
+        Callers compare the versions themselves: they nearly always agree, and a call takes time.
+        """
         self.version = self.storage.version
         tensor._array = self.storage.view(self.path, tensor._array)
         base = base_of(tensor)

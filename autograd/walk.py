@@ -57,13 +57,11 @@ def walk(
         if plan and node.spent:
             raise second_pass(node)
 
-        # 3. Turn its gradient into a share for each input: upstream times local.
-        upstream = pending.pop(node)
         if node.op is put and plan and not wrap and is_unwatched(node, targets):
-            shares = through_write(node, plan, upstream, fit)  # the same, quicker for writes
+            shares = through_write(node, plan, pending.pop(node), fit)  # step 3, quicker for writes
         else:
-            if node.hooks or type(upstream) is Patchwork:
-                upstream = _complete(node, upstream)
+            # 3. Turn its gradient into a share for each input: upstream times local.
+            upstream = _complete(node, pending.pop(node))
             yield node, upstream
             shares = contributions(node, plan, upstream, wrap) if plan else {}
 
@@ -78,14 +76,12 @@ def walk(
                     heappush(heap, (parent.order, parent))
         if plan and release:
             node.release()
-        if short_cut and heap and type(heap[0][1]) is not Node:  # a special kind is next
+        if short_cut:
             short_cut(heap, pending, release)
 
     while pending:  # only leaves are left
         node, gradient = pending.popitem()
-        if node.hooks or type(gradient) is Patchwork:
-            gradient = _complete(node, gradient)
-        yield node, gradient
+        yield node, _complete(node, gradient)
 
 
 def _complete(node: Node, gradient: Array) -> Array:
@@ -118,7 +114,8 @@ def run_rules(
     node: Node, plan: Plan, upstream: Array, wrap: Wrap | None = None
 ) -> dict[int, Array]:
     """Upstream gradient times local gradient, for each input that needs it."""
-    shares, values = {}, _as_tensors(node, wrap) if wrap else node.values
+    values = _as_tensors(node, wrap) if wrap else node.values
+    shares = {}
     if node.backward and not wrap:  # a kernel's own backward
         together = node.backward(upstream, plan.needs)
     elif node.op.joint_rule:  # one rule for all the inputs

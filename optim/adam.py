@@ -48,11 +48,11 @@ class Adam(Optimizer):
 
     def update(self, weight: Array, gradient: Array, state: State, group: Group) -> Array:
         lr, eps = float(group["lr"]), float(group["eps"])
-        beta1, beta2 = float(group["betas"][0]), float(group["betas"][1])
-        if group["weight_decay"] and group["decoupled_weight_decay"]:
-            weight = (1 - lr * float(group["weight_decay"])) * weight
-        elif group["weight_decay"]:
+        beta1, beta2 = map(float, group["betas"])
+        if not group["decoupled_weight_decay"]:
             gradient = with_weight_decay(gradient, weight, group)
+        elif group["weight_decay"]:
+            weight = (1 - lr * float(group["weight_decay"])) * weight
 
         t = count_step(state)
         m = state["exp_avg"] = running_mean(state.get("exp_avg", 0), gradient, beta1)

@@ -241,6 +241,7 @@ def _stacked(items: Sequence[Any]) -> Tensor:
         )
     if not are_tensors:
         return tensor(np.array(arrays))
+    # `_is_plain` for each item would slow a whole epoch. Reading the arrays has refreshed them.
     has_history = mode.trace or any(x._node.requires_grad for x in items if x._node)
     if len({array.dtype for array in arrays}) == 1 and not has_history:
         return wrap(np.array(arrays))  # the usual case, and quicker

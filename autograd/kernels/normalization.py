@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..graph import Array
-from .channels import Blocks, channel_dots, channel_sums, stretched
+from .channels import Blocks, channel_dots, channel_sums, ones, stretched
 from .layout import as_matrices, from_rows, to_rows
 
 
@@ -66,11 +66,11 @@ def normalize_samples(
     """The output, and its backward pass."""
     shape, outer, inner = x.shape, x.shape[: x.ndim - dims], x.shape[x.ndim - dims :]
     n = math.prod(inner)
-    rows, ones = x.reshape(math.prod(outer), n), np.ones(n, x.dtype)
-    deviation = rows - (rows @ ones / n)[:, None]
+    rows = x.reshape(math.prod(outer), n)
+    deviation = rows - (rows @ ones(n, x.dtype) / n)[:, None]
     variance = np.vecdot(deviation, deviation) / n + eps
     inverse_std = 1 / np.sqrt(variance)
-    scale = ones if weight is None else weight.reshape(n)
+    scale = ones(n, x.dtype) if weight is None else weight.reshape(n)
 
     def scaled(array: Array) -> Array:
         factors = np.dot(inverse_std[:, None], scale[None])  # quicker than to broadcast each
@@ -105,8 +105,8 @@ def normalize_groups(
     height, channels, width, batch = x.shape
 
     def plane_sums(rows: Array) -> Array:
-        summed_down = np.ones(height, x.dtype) @ rows.reshape(height, -1)
-        return np.ones(width, x.dtype) @ summed_down.reshape(channels, width, batch)
+        summed_down = ones(height, x.dtype) @ rows.reshape(height, -1)
+        return ones(width, x.dtype) @ summed_down.reshape(channels, width, batch)
 
     def group_means(sums: Array) -> Array:
         totals = sums.reshape(groups, -1, batch).sum(1)

@@ -38,7 +38,7 @@ def _masked(a: Array, mask: Array) -> Array:
         return kept.view(a.dtype)
     if isinstance(mask, np.bool_) and isinstance(a, np.generic):
         return a if mask else type(a)(0)
-    return np.where(mask, a, 0)
+    return gate.forward(a, mask)
 
 
 @op("relu({a})")
@@ -57,7 +57,7 @@ def _(a: Array) -> tuple[Array, Any]:
     if isinstance(a, np.floating):
         return type(a)(0) if a <= 0 else a, None
     is_long = type(a) is np.ndarray and a.size > 8 * SMALL and a.dtype.kind == "f"
-    out = a.clip(0, np.inf) if is_long else np.maximum(a, 0)  # clip starts slower, but runs faster
+    out = a.clip(0, np.inf) if is_long else relu.forward(a)  # clip starts slower, but runs faster
     return out, lambda upstream, needs: [_masked(upstream, out > 0)]
 
 

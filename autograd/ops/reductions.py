@@ -12,7 +12,7 @@ from ..kernels.bounds import highest, lowest
 from ..kernels.channels import ones
 from .shapes import Axes, Shape, along, reshape
 
-LONG = 2**14  # a float32 sum of more terms than this needs care: see `_accurately`
+LONG = 2**14  # a float32 sum of more terms than this needs care: see `_would_drift`
 
 
 def listed(axis: Axes, ndim: int) -> list[int]:
@@ -82,15 +82,19 @@ def _(upstream: Array, a: Array, out: Array, axis: Axes, ddof: float) -> Array:
 
 
 def _accurately(reduction: Op, a: Array, **options: Any) -> tuple[Array, None]:
-    # NumPy adds in pairs only along the axis that is innermost in memory. Along any other it adds
-    # one by one, and in float32 the mean of three million numbers then comes out 3% wrong.
-    if a.itemsize == 2 and a.dtype.kind == "f":  # in float16, a sum of ones stops at 2048
+    if _would_drift(a, options.get("axis")):
         return reduction.forward(a.astype(np.float64), **options).astype(a.dtype), None
-    if a.size > LONG and a.dtype == np.float32:
-        terms = count(a.shape, options.get("axis"))
-        if terms > LONG and not (terms == a.size and a.flags.forc):
-            return reduction.forward(a.astype(np.float64), **options).astype(a.dtype), None
     return reduction.forward(a, **options), None
+
+
+def _would_drift(a: Array, axis: Axes) -> bool:
+    # NumPy adds in pairs only along the axis that is innermost in memory. Along any other it adds
+    # one by one, and in float32 the mean of three million numbers then comes out 3% wrong. In
+    # float16, a sum of ones stops at 2048.
+    if a.size > LONG and a.dtype == np.float32:
+        terms = count(a.shape, axis)
+        return terms > LONG and not (terms == a.size and a.flags.forc)
+    return a.dtype == np.float16
 
 
 for _reduction in (mean, var, std):

@@ -53,8 +53,7 @@ def _(upstream: Array, error: Array, delta: float, reduction: str) -> Array:
 
 def mse_loss(input: Tensor, target: Tensor, *, reduction: str = "mean") -> Tensor:
     """The mean squared error."""
-    input, target = paired(input, target)
-    return squared_error(input, target, reduction=reduction)
+    return squared_error(*paired(input, target), reduction=reduction)
 
 
 def l1_loss(input: Tensor, target: Tensor, *, reduction: str = "mean") -> Tensor:
