@@ -6,10 +6,8 @@ from typing import TYPE_CHECKING
 
 from numpy import dtype, finfo, iinfo
 
-from . import accelerator, autograd, backends, cuda
-from .autograd import linalg
-from .autograd.allocator import keep_freed_memory
-from .autograd.creation import (
+from . import accelerator, autograd, backends, cuda, linalg
+from .autograd.api.creation import (
     BoolTensor,
     ByteTensor,
     DoubleTensor,
@@ -33,32 +31,11 @@ from .autograd.creation import (
     zeros,
     zeros_like,
 )
-from .autograd.devices import device, set_default_device
-from .autograd.dtypes import bool_ as bool
-from .autograd.dtypes import (
-    float16,
-    float32,
-    float64,
-    get_default_dtype,
-    int8,
-    int16,
-    int32,
-    int64,
-    set_default_dtype,
-    uint8,
-)
-from .autograd.dtypes import float16 as half
-from .autograd.dtypes import float32 as float
-from .autograd.dtypes import float64 as double
-from .autograd.dtypes import int32 as int
-from .autograd.dtypes import int64 as long
-from .autograd.errors import ChalkgradError, DTypeError, GradientError, InputError, ShapeError
-from .autograd.functions import *
-from .autograd.handle import Size
-from .autograd.modes import enable_grad, inference_mode, is_grad_enabled, no_grad, set_grad_enabled
-from .autograd.printing import set_printoptions
-from .autograd.rng import Generator, default_generator, manual_seed
-from .autograd.sampling import (
+from .autograd.api.devices import device, set_default_device
+from .autograd.api.functions import *
+from .autograd.api.printing import set_printoptions
+from .autograd.api.rng import Generator, default_generator, manual_seed
+from .autograd.api.sampling import (
     bernoulli,
     get_rng_state,
     multinomial,
@@ -72,8 +49,42 @@ from .autograd.sampling import (
     randperm,
     set_rng_state,
 )
-from .autograd.tensor import Tensor
-from .autograd.threads import get_num_threads, set_num_threads
+from .autograd.api.tensor import Tensor
+from .autograd.handle import Size
+from .autograd.support.allocator import keep_freed_memory
+from .autograd.support.dtypes import bool_ as bool
+from .autograd.support.dtypes import (
+    float16,
+    float32,
+    float64,
+    get_default_dtype,
+    int8,
+    int16,
+    int32,
+    int64,
+    set_default_dtype,
+    uint8,
+)
+from .autograd.support.dtypes import float16 as half
+from .autograd.support.dtypes import float32 as float
+from .autograd.support.dtypes import float64 as double
+from .autograd.support.dtypes import int32 as int
+from .autograd.support.dtypes import int64 as long
+from .autograd.support.errors import (
+    ChalkgradError,
+    DTypeError,
+    GradientError,
+    InputError,
+    ShapeError,
+)
+from .autograd.support.modes import (
+    enable_grad,
+    inference_mode,
+    is_grad_enabled,
+    no_grad,
+    set_grad_enabled,
+)
+from .autograd.support.threads import get_num_threads, set_num_threads
 from .lazy import lazy_exports
 
 __version__ = "0.1.0"
@@ -82,7 +93,8 @@ keep_freed_memory()
 
 if TYPE_CHECKING:
     from . import datasets, func, nn, optim, utils, viz
-    from .autograd.checker import (
+    from .autograd.api.functions.sliding import conv1d, conv2d, convolve
+    from .checker import (
         Report,
         check_backward,
         check_layer,
@@ -91,16 +103,21 @@ if TYPE_CHECKING:
         check_value,
         gradcheck,
     )
-    from .autograd.functions.sliding import conv1d, conv2d, convolve
     from .checkpoint import load, save
 else:
     __getattr__, __dir__ = lazy_exports(
         __name__,
         packages=["datasets", "func", "nn", "optim", "utils", "viz"],
         names={
-            ".autograd.checker": "Report check_backward check_layer check_loss "
+            ".checker": "Report check_backward check_layer check_loss "
             "check_network check_value gradcheck",
-            ".autograd.functions.sliding": "conv1d conv2d convolve",
+            ".autograd.api.functions.sliding": "conv1d conv2d convolve",
             ".checkpoint": "load save",
         },
     )
+    # PyTorch keeps these in `autograd`. They are set from here, since the checker builds on that.
+    _CHECKS = "GradcheckError gradcheck gradgradcheck"
+    autograd.__getattr__, autograd.__dir__ = lazy_exports(
+        autograd.__name__, packages=[], names={"..checker.raising": _CHECKS}
+    )
+    autograd.__all__ += _CHECKS.split()

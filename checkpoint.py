@@ -16,10 +16,7 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from .autograd.devices import check_device
-from .autograd.dtypes import as_dtype
-from .autograd.errors import DTypeError, InputError
-from .autograd.tensor import Tensor, wrap
+from .autograd import DTypeError, InputError, Tensor, as_dtype, check_device, wrap
 from .files import write_atomically
 
 File: TypeAlias = str | os.PathLike[str] | IO[bytes]

@@ -3,8 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from .autograd.errors import InputError
-from .autograd.tensor import Tensor
+from .autograd import InputError, Tensor
 from .nn.module import Module
 
 

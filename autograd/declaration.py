@@ -21,10 +21,10 @@ import inspect
 from collections.abc import Callable
 from typing import Any, Literal, TypeVar
 
-from .errors import InputError
-from .graph import Array
 from .handle import Handle
 from .plans import Plan, Rule
+from .support.arrays import Array
+from .support.errors import InputError
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -52,7 +52,8 @@ class Op:
         self.differentiable, self.view, self.fused = differentiable, view, fused
         self.rules: dict[int, Rule] = {}  # by the position of their input
         self.joint_rule: Rule | None = None  # set by `gradients`
-        self.fast: Callable[..., tuple[Array, Any]] | None = None  # set by `kernel`
+        self.fast: Callable[..., Any] | None = None  # set by `kernel`
+        self.intermediates: dict[str, Any] = {}  # set by `intermediate`
         self.complain: Callable[..., str | None] | None = None  # set by `complaint`
         self.plans: dict[tuple[bool, ...], Plan] = {}
         self.shown_inputs: int | None = None  # if only the first few are the caller's own
@@ -74,7 +75,8 @@ class Op:
         for x in inputs:
             if isinstance(x, Handle):  # a Tensor
                 return x._apply(self, inputs, options)  # which is `apply` in record.py
-        return self.fast(*inputs, **options)[0] if self.fast else self.forward(*inputs, **options)
+        out = (self.fast or self.forward)(*inputs, **options)
+        return out[0] if type(out) is tuple else out
 
     def gradient(self, name: str) -> Callable[[F], F]:
         """Declare the rule that turns the upstream gradient into the gradient of one input.
@@ -102,6 +104,11 @@ class Op:
         """Add a faster form for arrays. It takes what the forward takes, and returns the output
         and either `backward(upstream, needs) -> gradients` or None, to leave that to the rules."""
         self.fast = function
+        return function
+
+    def intermediate(self, function: F) -> F:
+        """Declare a value that rules may name, and that a kernel may hand over ready-made."""
+        self.intermediates[function.__name__] = Rule(self, function, skip=0)
         return function
 
     def complaint(self, function: F) -> F:

@@ -6,12 +6,12 @@ Each takes a function and its inputs (a tensor or a tuple of them), and mirrors 
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from .backprop import grad
-from .creation import eye, ones_like, zeros, zeros_like
-from .errors import GradientError, ShapeError
-from .functions.joining import stack
-from .modes import enable_grad
-from .tensor import Tensor
+from .api.backward import grad
+from .api.creation import eye, ones_like, zeros, zeros_like
+from .api.functions.joining import stack
+from .api.tensor import Tensor
+from .support.errors import GradientError, ShapeError
+from .support.modes import enable_grad
 
 Func = Callable[..., Any]
 

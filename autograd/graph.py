@@ -14,19 +14,15 @@ from itertools import count
 from types import FrameType
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from numpy import generic, ndarray
-
-from .modes import mode
+from .support.arrays import Array, keep_if_small
+from .support.modes import mode
 
 if TYPE_CHECKING:
     from .declaration import Op
     from .plans import Plan
 
-Array: TypeAlias = Any  # a NumPy array or scalar. In an op or a rule it may also be a Tensor.
-ARRAY_TYPES = ndarray, generic
 Parents: TypeAlias = "tuple[Node | None, ...]"
 
-SMALL = 1024  # arrays of up to this many entries stay in the graph, to be drawn and explained
 
 clock = count(0, -1)  # 0, -1, -2, ...: the walk's heap hands out the smallest, so the newest, first
 
@@ -86,30 +82,6 @@ class Node:
 def leaf(frame: FrameType | None = None) -> Node:
     """A node for a tensor that no op made. `frame` is the code that created the tensor."""
     return Node(None, (), (), {}, None, frame)
-
-
-class Outline:
-    """What a graph remembers of a large array that it does not keep."""
-
-    __slots__ = ("shape", "dtype", "ndim", "size")
-
-    def __init__(self, array: Array) -> None:
-        self.shape, self.dtype = array.shape, array.dtype
-        self.ndim, self.size = array.ndim, array.size
-
-
-def shape_of(value: Array) -> tuple[int, ...]:
-    """The shape of an array, of its outline, or of a plain number."""
-    return getattr(value, "shape", ())
-
-
-def keep_if_small(value: Array) -> Array:
-    """A small value itself, or the outline of a large one."""
-    if type(value) is not ndarray:
-        return value
-    if value.size > SMALL:
-        return Outline(value)
-    return value if value.base is None else value.copy()  # a small view may pin a large base
 
 
 def history(*roots: Node, since: int = 0) -> list[Node]:

@@ -11,15 +11,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .errors import GradientError
-from .graph import Array, Node, leaf
-from .modes import mode
-from .provenance import named, user_frame
+from .graph import Node, leaf
+from .support.arrays import Array
+from .support.errors import GradientError
+from .support.modes import mode
+from .support.provenance import named, user_frame
 
 if TYPE_CHECKING:
-    from .aliasing import Alias
+    from .api.tensor import Tensor
     from .declaration import Op
-    from .tensor import Tensor
+    from .inplace.views import Alias
 
 
 class Size(tuple[int, ...]):

@@ -3,13 +3,13 @@
 from inspect import Parameter, Signature
 from typing import Any
 
-from .backprop import grad
+from .api.backward import grad
+from .api.tensor import wrap
 from .declaration import Op
-from .graph import Array
 from .handle import Handle
-from .modes import Recording
 from .ops.shapes import clone
-from .tensor import wrap
+from .support.arrays import Array
+from .support.modes import Recording
 
 
 def differentiate_by_steps(op: Op) -> None:

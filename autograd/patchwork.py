@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from .graph import Array, Node, Outline
+from .graph import Node
 from .handle import Handle
 from .ops.indexing import Patch, add_at, fill, put, scatter, unpick
 from .plans import Plan
+from .support.arrays import Array, Outline
 
 
 class Patchwork:

@@ -11,8 +11,9 @@ from collections.abc import Callable
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
-from .errors import GradientError, InputError
-from .graph import Array, Node, history, shape_of
+from .graph import Node, history
+from .support.arrays import Array, shape_of
+from .support.errors import GradientError, InputError
 
 if TYPE_CHECKING:
     from .declaration import Op
@@ -21,16 +22,18 @@ if TYPE_CHECKING:
 class Rule:
     """A gradient rule, and where each of its arguments comes from."""
 
-    def __init__(self, op: Op, function: Callable[..., Any]) -> None:
+    def __init__(self, op: Op, function: Callable[..., Any], skip: int = 1) -> None:
         spec = inspect.getfullargspec(function)
-        names = [*spec.args[1:], *spec.kwonlyargs]
+        names = [*spec.args[skip:], *spec.kwonlyargs]
+        self.skip = skip
+        self.intermediates = {n: op.intermediates[n] for n in names if n in op.intermediates}
         self.function = function
         self.reads = [op.places[name] for name in names if name in op.places]
         self.shapes = {f"{n}_shape": at for n, at in op.places.items() if f"{n}_shape" in names}
         self.options = [name for name in names if name in op.options]
         self.wants_needs = "needs" in names
         self.wants_facts = len(names) > len(self.reads)
-        rest = {*self.shapes, *self.options, "needs"}
+        rest = {*self.shapes, *self.options, *self.intermediates, "needs"}
         if not rest.issuperset(names[len(self.reads) :]):
             raise InputError(
                 f"a rule of {op.name} cannot take {names}. After upstream, name the values that it "
@@ -39,9 +42,14 @@ class Rule:
         self.pick = _picker(self.reads)
 
     def __call__(
-        self, upstream: Array, values: tuple[Array, ...], options: dict[str, Any], needs: Any
+        self,
+        upstream: Array,
+        values: tuple[Array, ...],
+        options: dict[str, Any],
+        needs: Any,
+        cache: Any = None,
     ) -> Any:
-        if not self.wants_facts:
+        if self.skip and not self.wants_facts:
             return self.function(upstream, *self.pick(values))
         facts = {name: options[name] for name in self.options}
         for name, place in self.shapes.items():
@@ -49,7 +57,11 @@ class Rule:
             facts[name] = [*map(shape_of, value)] if type(place) is slice else shape_of(value)
         if self.wants_needs:
             facts["needs"] = needs
-        return self.function(upstream, *self.pick(values), **facts)
+        for name, make in self.intermediates.items():
+            facts[name] = (
+                cache[name] if cache and name in cache else make(None, values, options, needs)
+            )
+        return self.function(*(upstream,)[: self.skip], *self.pick(values), **facts)
 
 
 class Plan:
@@ -63,7 +75,10 @@ class Plan:
         self.reads: set[int] = set()
         positions = range(len(needs) + 1)
         for rule in [op.joint_rule] if op.joint_rule else [rule for _, rule in self.rules]:
-            for place in rule.reads:
+            for place in [
+                *rule.reads,
+                *(at for x in rule.intermediates.values() for at in x.reads),
+            ]:
                 self.reads.update(positions[place] if type(place) is slice else [positions[place]])
         self.unread = [position for position in positions if position not in self.reads]
 

@@ -12,18 +12,19 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy import ndarray
 
-from .aliasing import attach_view, lend, protect
 from .declaration import Op
-from .graph import ARRAY_TYPES, SMALL, Array, Node, Outline, Parents, keep_if_small
+from .graph import Node, Parents
 from .handle import Handle, Size
-from .mistakes import explain_failure
-from .modes import mode
+from .inplace.views import attach_view, lend, protect
 from .plans import Plan
-from .promotion import PLAIN, promoted
-from .provenance import user_frame
+from .support.arrays import ARRAY_TYPES, SMALL, Array, Outline, keep_if_small
+from .support.mistakes import explain_failure
+from .support.modes import mode
+from .support.promotion import PLAIN, promoted
+from .support.provenance import user_frame
 
 if TYPE_CHECKING:
-    from .tensor import Tensor
+    from .api.tensor import Tensor
 
 
 def apply(first: Handle, op: Op, inputs: Sequence[Any], options: dict[str, Any]) -> Tensor:
@@ -61,10 +62,8 @@ def apply(first: Handle, op: Op, inputs: Sequence[Any], options: dict[str, Any])
     if op.defaults:
         options = op.defaults | options
     try:
-        if op.fast:
-            out, backward = op.fast(*values, **options)
-        else:
-            out, backward = op.forward(*values, **options), None
+        out = (op.fast or op.forward)(*values, **options)
+        out, backward = out if type(out) is tuple else (out, None)
     except (ValueError, IndexError) as error:
         raise explain_failure(op, inputs, options, error) from None
     if not isinstance(out, ARRAY_TYPES):

@@ -13,14 +13,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .declaration import Op
-from .graph import Array, Node, clock
+from .graph import Node, clock
 from .handle import Handle
-from .modes import mode
 from .plans import Plan
-from .provenance import user_frame
+from .support.arrays import Array
+from .support.modes import mode
+from .support.provenance import user_frame
 
 if TYPE_CHECKING:
-    from .tensor import Tensor
+    from .api.tensor import Tensor
 
 FLOATS = (np.float32, np.float64)
 
@@ -70,14 +71,14 @@ def record(op: Op, plan: Plan, a: Any, b: Any, x: Array, y: Array, out: Array) -
 
 def unary(op: Op) -> Callable[[Tensor], Tensor]:
     """The function that users call for an op with one input."""
-    forward, fast, plan = op.forward, op.fast, op.differentiable and op.plan((True,))
+    plan = op.differentiable and op.plan((True,))
 
     def function(input: Tensor) -> Tensor:
         x = getattr(input, "_array", None)
         if type(x) in FLOATS and input._alias is None and mode.recording and not mode.trace:
             a = input._node
             if plan and a and a.requires_grad:
-                out = fast(x)[0] if fast else forward(x)
+                out = op(x)
                 return input._wrap(out, record(op, plan, a, None, x, None, out))
         return op(input) if x is None else input._apply(op, (input,), {})
 

@@ -15,16 +15,17 @@ from typing import Any
 
 import numpy as np
 
-from .errors import GradientError
-from .graph import ARRAY_TYPES, Array, Node
+from .graph import Node
 from .handle import Handle
-from .mistakes import second_pass
-from .modes import mode
 from .ops.indexing import Patch, put
 from .ops.reductions import sum_
 from .ops.shapes import cast
 from .patchwork import Patchwork, is_unwatched, through_write
 from .plans import Plan, plans_towards
+from .support.arrays import ARRAY_TYPES, Array
+from .support.errors import GradientError
+from .support.mistakes import second_pass
+from .support.modes import mode
 
 Wrap = Callable[..., Any]  # makes a Tensor of an array and a node
 
@@ -116,13 +117,14 @@ def run_rules(
     """Upstream gradient times local gradient, for each input that needs it."""
     values = _as_tensors(node, wrap) if wrap else node.values
     shares = {}
-    if node.backward and not wrap:  # a kernel's own backward
+    cache = None if wrap else node.backward
+    if callable(node.backward) and not wrap:  # a kernel's own backward
         together = node.backward(upstream, plan.needs)
     elif node.op.joint_rule:  # one rule for all the inputs
-        together = node.op.joint_rule(upstream, values, node.options, plan.needs)
+        together = node.op.joint_rule(upstream, values, node.options, plan.needs, cache)
     else:  # the usual case: a rule for each input
         for position, rule in plan.rules:
-            shares[position] = rule(upstream, values, node.options, plan.needs)
+            shares[position] = rule(upstream, values, node.options, plan.needs, cache)
         return shares
     if len(together) != len(plan.needs):
         raise GradientError(f"{node.op.name} must give one gradient, or None, for each input.")

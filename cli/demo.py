@@ -8,11 +8,8 @@ from typing import Any
 import numpy as np
 
 from .. import datasets, nn, optim, viz
-from ..autograd.checker import check_backward, gradcheck
-from ..autograd.modes import no_grad
-from ..autograd.rng import manual_seed
-from ..autograd.sampling import randperm
-from ..autograd.tensor import Tensor
+from ..autograd import Tensor, manual_seed, no_grad, randperm
+from ..checker import check_backward, gradcheck
 from ..nn.functional import cross_entropy
 
 

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from ..autograd.errors import InputError
+from ..autograd import InputError
 from ..viz import explain
 from .typed import add_expression, compute, require_scalar
 

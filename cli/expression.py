@@ -15,10 +15,8 @@ from typing import Any
 
 import numpy as np
 
-from ..autograd.errors import InputError
-from ..autograd.functions import stack
-from ..autograd.graph import history
-from ..autograd.tensor import Tensor, wrap
+from ..autograd import InputError, Tensor, history, wrap
+from ..autograd.api.functions import stack
 from ..viz.lines import forget_lines
 from .notation import to_python
 from .vocabulary import CONSTANTS, FUNCTIONS, dot

@@ -5,7 +5,7 @@ import contextlib
 import sys
 from collections import Counter
 
-from ..autograd.errors import InputError
+from ..autograd import InputError
 from ..grading import Gradebook, Grades, grade
 from ..grading.executors import dask_executor
 from ..grading.results import printable

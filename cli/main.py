@@ -10,7 +10,7 @@ import io
 import sys
 from collections.abc import Sequence
 
-from ..autograd.errors import ChalkgradError
+from ..autograd import ChalkgradError
 
 COMMANDS = {
     "demo": "train a small network, check its gradients, and draw and explain it",

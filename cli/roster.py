@@ -7,7 +7,7 @@ import unicodedata
 from collections import Counter
 from pathlib import Path
 
-from ..autograd.errors import InputError
+from ..autograd import InputError
 
 LARGEST = 5_000_000  # bytes
 

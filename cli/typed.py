@@ -6,8 +6,7 @@ import sys
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from ..autograd.errors import InputError
-from ..autograd.tensor import Tensor
+from ..autograd import InputError, Tensor
 from ..viz.debugging import find_nan
 from .expression import Expression
 from .notation import plain

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..autograd.errors import InputError
+from ..autograd import InputError
 from .expression import LONGEST_SIDE, Expression
 from .notation import NAME, plain
 

@@ -6,9 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..autograd import functions
-from ..autograd.errors import InputError
-from ..autograd.tensor import Tensor, wrap
+from ..autograd import InputError, Tensor, functions, wrap
 from ..nn import functional
 
 CONSTANTS = {"e": math.e, "pi": math.pi}

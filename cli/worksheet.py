@@ -7,8 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..autograd.errors import InputError
-from ..autograd.tensor import Tensor
+from ..autograd import InputError, Tensor
 from ..files import write_atomically
 from ..viz.worksheets import LEVELS, Exercise, Sheet, answer_key, deal, invent, worksheet
 from .expression import Expression

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from ..autograd.errors import ChalkgradError
+from ..autograd import ChalkgradError
 
 
 class DownloadError(ChalkgradError, OSError):

@@ -4,9 +4,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ..autograd.dtypes import get_default_dtype
-from ..autograd.errors import InputError
-from ..autograd.tensor import Tensor, wrap
+from ..autograd import InputError, Tensor, get_default_dtype, wrap
 
 Examples: TypeAlias = tuple[Tensor, Tensor]
 

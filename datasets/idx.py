@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..autograd.errors import InputError
+from ..autograd import InputError
 
 MOST_ENTRIES = 2**31  # 45 times MNIST's training images
 _MEND = "Delete it, and fetch it again."

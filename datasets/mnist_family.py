@@ -10,8 +10,7 @@ from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 
-from ..autograd.errors import InputError
-from ..autograd.tensor import wrap
+from ..autograd import InputError, wrap
 from ..utils.data import Dataset
 from . import idx
 from .download import cache_folder, fetch

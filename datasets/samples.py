@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..autograd.tensor import Tensor
+from ..autograd import Tensor
 from .examples import Examples, as_examples, as_floats, is_training
 
 BUNDLED = Path(__file__).with_name("bundled")

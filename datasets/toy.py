@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from ..autograd import rng
-from ..autograd.errors import InputError
+from ..autograd import InputError, rng
 from .examples import Examples, as_examples
 
 

@@ -6,9 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..autograd.creation import tensor
-from ..autograd.errors import DTypeError, InputError, ShapeError
-from ..autograd.tensor import Tensor, wrap
+from ..autograd import DTypeError, InputError, ShapeError, Tensor, tensor, wrap
 from .examples import as_floats
 
 

@@ -8,7 +8,7 @@ import types
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..autograd.errors import ChalkgradError, InputError
+from ..autograd import ChalkgradError, InputError
 from .exercise import Exercise
 
 

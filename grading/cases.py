@@ -9,10 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from ..autograd.checker import choose_upstreams
-from ..autograd.creation import tensor
-from ..autograd.modes import enable_grad
-from ..autograd.tensor import Tensor
+from ..autograd import Tensor, enable_grad, tensor
+from ..checker import choose_upstreams
 from .exercise import Exercise
 from .runner import wire
 

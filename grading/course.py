@@ -8,7 +8,7 @@ from concurrent.futures import Executor, as_completed
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..autograd.errors import ChalkgradError, InputError
+from ..autograd import ChalkgradError, InputError
 from ..files import write_atomically
 from .assignment import AssignmentFile
 from .executors import Task, local_executor

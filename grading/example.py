@@ -8,7 +8,7 @@ import itertools
 import json
 from pathlib import Path
 
-from ..autograd.errors import InputError
+from ..autograd import InputError
 from ..files import write_atomically
 from .spreadsheet import to_csv
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass
 
-from ..autograd.errors import ChalkgradError
+from ..autograd import ChalkgradError
 from .assignment import AssignmentFile
 from .marking import REFERENCE_LOCK, Marker
 from .results import Result

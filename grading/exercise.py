@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..autograd.errors import InputError
+from ..autograd import InputError
 
 
 @dataclass(frozen=True)

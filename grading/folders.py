@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
-from ..autograd.errors import InputError
+from ..autograd import InputError
 
 MAX_FILE_MB = 50
 MAX_ZIP_MB = 1000  # unpacked

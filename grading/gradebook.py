@@ -15,7 +15,7 @@ from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Literal
 
-from ..autograd.errors import InputError
+from ..autograd import InputError
 from .results import Result, number
 from .spreadsheet import to_csv
 from .submissions import Submission

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ..autograd.errors import InputError
+from ..autograd import InputError
 from ..files import write_atomically
 from .assignment import AssignmentFile
 from .course import seed_from

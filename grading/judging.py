@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..autograd.checker import compare_gradients
+from ..checker import compare_gradients
 from .attempt import Attempt, Mistake
 from .cases import Case
 

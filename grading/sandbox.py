@@ -18,7 +18,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from ..autograd.errors import ChalkgradError
+from ..autograd import ChalkgradError
 from .readable import AUTOGRAD_LIBRARIES, package_folders, readable_paths
 from .runner import wire
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from ..autograd.errors import InputError
+from ..autograd import InputError
 from .folders import MAX_STUDENT_MB, Entry, list_files, list_student_zip
 
 CODE_SUFFIXES = (".py", ".ipynb")

@@ -1,7 +1,7 @@
 """The blocks that deep convolutional networks are stacked from, with torchvision's names."""
 
-from ..autograd.functions import cat, relu
-from ..autograd.tensor import Tensor
+from ..autograd import Tensor
+from ..autograd.api.functions import cat, relu
 from .containers import Sequential
 from .layers.activations import ReLU
 from .layers.convolution import Conv2d

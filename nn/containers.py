@@ -8,7 +8,7 @@ from itertools import groupby
 from operator import index as as_index
 from typing import Any, Self
 
-from ..autograd.tensor import Tensor
+from ..autograd import Tensor
 from .members import Kind
 from .module import Module
 from .parameter import Parameter

@@ -5,11 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from ..autograd.errors import GradientError
-from ..autograd.function import Function
-from ..autograd.hooks import RemovableHandle
-from ..autograd.modes import mode
-from ..autograd.tensor import Tensor
+from ..autograd import Function, GradientError, RemovableHandle, Tensor, mode
 
 if TYPE_CHECKING:
     from .module import Module

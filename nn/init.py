@@ -8,13 +8,18 @@ import math
 
 import numpy as np
 
-from ..autograd import rng
-from ..autograd.errors import DTypeError, InputError, ShapeError
-from ..autograd.graph import Array
-from ..autograd.modes import no_grad
-from ..autograd.rng import Generator
-from ..autograd.tensor import Tensor, wrap
-from ..autograd.writes import update
+from ..autograd import (
+    Array,
+    DTypeError,
+    Generator,
+    InputError,
+    ShapeError,
+    Tensor,
+    no_grad,
+    rng,
+    update,
+    wrap,
+)
 
 _LINEAR = ["linear", "sigmoid", *(f"conv{t}{n}d" for t in ("", "_transpose") for n in (1, 2, 3))]
 _GAINS = {**dict.fromkeys(_LINEAR, 1), "tanh": 5 / 3, "relu": math.sqrt(2), "selu": 3 / 4}

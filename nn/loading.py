@@ -5,9 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..autograd.errors import InputError, ShapeError
-from ..autograd.modes import no_grad
-from ..autograd.tensor import Tensor
+from ..autograd import InputError, ShapeError, Tensor, no_grad
 
 _SHOWN = 8  # names in one message
 

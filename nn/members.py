@@ -9,8 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator, MutableMapping
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias
 
-from ..autograd.errors import DTypeError, InputError
-from ..autograd.tensor import Tensor
+from ..autograd import DTypeError, InputError, Tensor
 from .parameter import Buffer, Parameter
 
 Kind: TypeAlias = Literal["parameter", "buffer", "module"]

@@ -6,12 +6,8 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Self
 
-from ..autograd import dtypes
-from ..autograd.errors import DTypeError, InputError
-from ..autograd.functions.converting import target_dtype
-from ..autograd.hooks import RemovableHandle
-from ..autograd.modes import Scope, mode
-from ..autograd.tensor import Tensor, wrap
+from ..autograd import DTypeError, InputError, RemovableHandle, Scope, Tensor, dtypes, mode, wrap
+from ..autograd.api.functions.converting import target_dtype
 from . import unlisted
 from .hooks import Hooks
 from .loading import IncompatibleKeys, load_state

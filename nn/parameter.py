@@ -2,10 +2,7 @@
 
 from typing import Any
 
-from ..autograd.aliasing import share
-from ..autograd.creation import empty
-from ..autograd.errors import DTypeError
-from ..autograd.tensor import Tensor
+from ..autograd import DTypeError, Tensor, empty, share
 
 
 class Parameter(Tensor):

@@ -14,8 +14,7 @@ import gc
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from ..autograd.errors import GradientError
-from ..autograd.modes import Scope, mode
+from ..autograd import GradientError, Scope, mode
 from .members import Members
 from .parameter import Parameter
 

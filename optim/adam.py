@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..autograd.graph import Array
+from ..autograd import Array
 from .groups import Group, with_hints
 from .optimizer import Optimizer, Params, State
 from .terms import count_step, descend_scaled, running_mean, running_mean_square, with_weight_decay

@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..autograd.errors import InputError
-from ..autograd.graph import Array
+from ..autograd import Array, InputError
 from .groups import Group, with_hints
 from .optimizer import Optimizer, Params, State
 from .terms import (

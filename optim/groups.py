@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, TypeAlias
 
-from ..autograd.errors import InputError
-from ..autograd.tensor import Tensor
+from ..autograd import InputError, Tensor
 
 Group: TypeAlias = dict[str, Any]
 

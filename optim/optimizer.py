@@ -12,12 +12,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..autograd.aliasing import drop_lone_alias, lend
-from ..autograd.errors import InputError
-from ..autograd.graph import Array
-from ..autograd.modes import enable_grad
-from ..autograd.tensor import Tensor, wrap
-from ..autograd.writes import rebind
+from ..autograd import Array, InputError, Tensor, drop_lone_alias, enable_grad, lend, rebind, wrap
 from . import groups, saving
 from .groups import Group
 from .pile_up import PileUpWatch

@@ -12,10 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from ..autograd.graph import Array
-from ..autograd.handle import Handle
-from ..autograd.hooks import RemovableHandle
-from ..autograd.tensor import Tensor
+from ..autograd import Array, Handle, RemovableHandle, Tensor
 
 
 class PileUpWatch:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import chain, repeat
 from typing import Any
 
-from ..autograd.errors import InputError
+from ..autograd import InputError
 from .optimizer import Optimizer
 from .schedule import Schedule
 

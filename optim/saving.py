@@ -4,9 +4,7 @@ from copy import deepcopy
 from itertools import count
 from typing import Any
 
-from ..autograd.creation import tensor
-from ..autograd.errors import InputError, ShapeError
-from ..autograd.tensor import Tensor
+from ..autograd import InputError, ShapeError, Tensor, tensor
 from .groups import HINTS, Group
 
 States = dict[Tensor, dict[str, Any]]

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from copy import deepcopy
 from typing import Any
 
-from ..autograd.errors import InputError
+from ..autograd import InputError
 from .optimizer import Optimizer
 
 

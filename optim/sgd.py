@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..autograd.graph import Array
+from ..autograd import Array
 from .groups import Group, with_hints
 from .optimizer import Optimizer, Params, State
 from .terms import descend, with_weight_decay

@@ -7,8 +7,7 @@ from a schedule would turn float32 weights into float64.
 
 import numpy as np
 
-from ..autograd.dtypes import get_default_dtype
-from ..autograd.graph import Array
+from ..autograd import Array, get_default_dtype
 from .groups import Group
 from .optimizer import State
 

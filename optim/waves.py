@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from ..autograd.errors import InputError
+from ..autograd import InputError
 from .optimizer import Optimizer
 from .schedule import LRScheduler, some_epochs
 

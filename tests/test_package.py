@@ -23,8 +23,9 @@ MAY_IMPORT = {
     "utils": {"autograd"},
     "datasets": {"autograd", "utils"},
     "viz": {"autograd", "nn", "optim"},
-    "grading": {"autograd"},
-    "tutorials": {"autograd", "nn", "optim", "utils", "datasets"},
+    "checker": {"autograd"},
+    "grading": {"autograd", "checker"},
+    "tutorials": {"autograd", "checker", "nn", "optim", "utils", "datasets"},
     "cli": set(FOLDERS),
 }
 

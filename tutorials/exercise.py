@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..autograd.checker import Report, check_backward
-from ..autograd.modes import no_grad
+from ..autograd import no_grad
+from ..checker import Report, check_backward
 
 Check = Callable[..., None]
 

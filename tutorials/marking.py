@@ -10,9 +10,8 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Any, Literal
 
-from ..autograd.checker import Report
-from ..autograd.errors import InputError
-from ..autograd.modes import enable_grad
+from ..autograd import InputError, enable_grad
+from ..checker import Report
 from .exercise import Exercise, WrongAnswer
 
 COLOURS = {"right": "#2e8540", "wrong": "#d1362f", "not yet": "#888888"}

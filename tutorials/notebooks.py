@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from ..autograd.errors import ChalkgradError
+from ..autograd import ChalkgradError
 
 LESSONS = sorted(Path(__file__).parent.glob("[0-9][0-9]_*.py"))
 KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}

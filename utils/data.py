@@ -9,12 +9,8 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from ..autograd import rng
-from ..autograd.creation import tensor
-from ..autograd.errors import DTypeError, InputError, ShapeError
-from ..autograd.functions import stack
-from ..autograd.modes import mode
-from ..autograd.tensor import Tensor, wrap
+from ..autograd import DTypeError, InputError, ShapeError, Tensor, mode, rng, tensor, wrap
+from ..autograd.api.functions import stack
 
 __all__ = [
     "DataLoader",

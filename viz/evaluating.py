@@ -6,10 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..autograd.creation import tensor
-from ..autograd.dtypes import get_default_dtype
-from ..autograd.modes import no_grad
-from ..autograd.tensor import Tensor
+from ..autograd import Tensor, get_default_dtype, no_grad, tensor
 
 
 @contextmanager

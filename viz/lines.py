@@ -3,7 +3,7 @@
 import linecache
 from typing import NamedTuple
 
-from ..autograd.graph import Node
+from ..autograd import Node
 
 
 class SourceLine(NamedTuple):

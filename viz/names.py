@@ -11,8 +11,7 @@ from functools import cache
 from itertools import count, groupby
 from typing import Any
 
-from ..autograd.graph import Node, shape_of
-from ..autograd.modes import Scope
+from ..autograd import Node, Scope, shape_of
 from ..autograd.ops.indexing import put, slice_
 from ..nn.module import Module
 from .bytecode import stored_names

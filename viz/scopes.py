@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable
 
-from ..autograd.graph import Node
-from ..autograd.modes import Scope
+from ..autograd import Node, Scope
 
 Calls = tuple[Scope, ...]  # the module calls that something stands in, outermost first
 

@@ -6,9 +6,7 @@ from itertools import islice
 from types import FrameType, FunctionType, ModuleType
 from typing import Any
 
-from ..autograd.graph import Node
-from ..autograd.handle import Handle
-from ..autograd.provenance import user_frame
+from ..autograd import Handle, Node, user_frame
 from ..nn.module import Module
 from .bytecode import loop_variables
 

@@ -9,7 +9,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from ..graph import Array
+from ..support.arrays import Array
 
 LONG = 256  # a run of this many entries hides the cost of starting NumPy's inner loop
 

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..graph import Array
+from ..support.arrays import Array
 from .taps import Pair, Slide, bands, count_windows, taps_along
 from .tiles import add_products, multiply
 

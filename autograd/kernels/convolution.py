@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..graph import Array
+from ..support.arrays import Array
 from . import columns, patches
 from .channels import channel_sums, stretched
 from .layout import as_matrices, from_rows, to_rows

@@ -6,7 +6,7 @@ quicker, and keep what the two functions are for: they lose no digits when `a` i
 
 import numpy as np
 
-from ..graph import SMALL, Array
+from ..support.arrays import SMALL, Array
 from .bounds import highest, lowest
 from .processor import HAS_AVX512
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ..graph import Array
+from ..support.arrays import Array
 from .channels import Blocks, channel_dots, channel_sums, ones, stretched
 from .layout import as_matrices, from_rows, to_rows
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..graph import Array
+from ..support.arrays import Array
 from .taps import Pair, Slide, bands, count_windows, taps_along
 
 BAND_PLACES = 1024  # about this many windows go into one product

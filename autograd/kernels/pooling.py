@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..graph import Array
+from ..support.arrays import Array
 from .layout import from_rows, to_rows
 from .taps import Pair, Slide, count_windows, taps_along
 

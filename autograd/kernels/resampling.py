@@ -3,7 +3,7 @@ all their second, and so on: a few turns, where the definition takes one for eac
 
 import numpy as np
 
-from ..graph import Array
+from ..support.arrays import Array
 from .channels import Blocks, stretched
 
 

@@ -7,7 +7,7 @@ limits are those of its `sgemm_small_kernel_permit_skylakex.c`. Elsewhere nothin
 
 import numpy as np
 
-from ..graph import Array
+from ..support.arrays import Array
 from .processor import HAS_AVX512
 
 SMALL = 100**3  # the most multiplications in a small product

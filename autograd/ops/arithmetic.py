@@ -5,8 +5,8 @@
 
 import numpy as np
 
-from ..declaration import op
-from ..graph import Array
+from ..engine import op
+from ..support.arrays import Array
 
 
 @op("{a} + {b}", numpy=np.add)

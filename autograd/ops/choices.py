@@ -4,10 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from ..declaration import op
-from ..graph import SMALL, Array, shape_of
-from ..handle import Handle
-from ..modes import mode
+from ..engine import Tensor, op
+from ..support.arrays import SMALL, Array, shape_of
+from ..support.modes import mode
 
 
 @op("{a} * {mask}", keep_dtype=("mask",))
@@ -64,7 +63,7 @@ def _(a: Array) -> tuple[Array, Any]:
 def piecewise(share: Array, of: Array) -> Array:
     """A gradient that depends on `of` only through a mask. In a recorded backward pass a zero
     keeps the two joined, so that the second derivative is 0, as in PyTorch, and not missing."""
-    return share + gate(of, 0) if isinstance(of, Handle) and not mode.trace else share
+    return share + gate(of, 0) if isinstance(of, Tensor) and not mode.trace else share
 
 
 @op("where({condition}, {a}, {b})", numpy=np.where, keep_dtype=("condition",))

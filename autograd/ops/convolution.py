@@ -13,10 +13,10 @@ cut into that many groups, and each filter sees only its own.
 
 import numpy as np
 
-from ..declaration import op
-from ..graph import Array
+from ..engine import op
 from ..kernels import convolution as kernels
 from ..kernels.taps import Pair, Slide
+from ..support.arrays import Array
 from .shapes import Shape
 from .windows import fold, unfold
 

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from ..declaration import op
-from ..graph import Array
+from ..engine import op
 from ..kernels import near_zero
+from ..support.arrays import Array
 from .reductions import nonzero
 
 

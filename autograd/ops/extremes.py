@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..declaration import op
-from ..graph import Array
+from ..engine import op
+from ..support.arrays import Array
 from .choices import gate
 from .reductions import restore
 from .shapes import Axes

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ..declaration import op
-from ..graph import Array
+from ..engine import op
+from ..support.arrays import Array
 from .choices import gate
 from .shapes import Shape
 

@@ -4,8 +4,8 @@ from functools import partial
 
 import numpy as np
 
-from ..declaration import op
-from ..graph import Array
+from ..engine import op
+from ..support.arrays import Array
 from .shapes import Axes
 
 mask_op = partial(op, differentiable=False)

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ..declaration import op
-from ..graph import Array
+from ..engine import op
 from ..kernels import pooling as kernels
 from ..kernels.taps import Pair, Slide
+from ..support.arrays import Array
 from .choices import gate, piecewise
 from .shapes import Shape
 from .windows import fold, unfold

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from ..declaration import op
-from ..graph import Array
-from ..provenance import Named
+from ..engine import op
+from ..support.arrays import Array
+from ..support.provenance import Named
 from .shapes import Shape, expand, reshape
 
 

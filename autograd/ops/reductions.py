@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ..declaration import Op, op
-from ..graph import SMALL, Array
+from ..engine import Op, op
 from ..kernels.bounds import highest, lowest
 from ..kernels.channels import ones
+from ..support.arrays import SMALL, Array
 from .shapes import Axes, Shape, along, reshape
 
 LONG = 2**14  # a float32 sum of more terms than this needs care: see `_would_drift`

@@ -6,9 +6,9 @@ gradient is a product with the transpose: the same list, with rows and columns s
 
 import numpy as np
 
-from ..declaration import op
-from ..graph import Array
+from ..engine import op
 from ..kernels import resampling as kernels
+from ..support.arrays import Array
 from .shapes import Shape
 
 

@@ -6,9 +6,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..declaration import op
-from ..graph import ARRAY_TYPES, Array
-from ..provenance import Named
+from ..engine import op
+from ..support.arrays import ARRAY_TYPES, Array
+from ..support.provenance import Named
 
 Shape: TypeAlias = tuple[int, ...]
 Axes: TypeAlias = int | tuple[int, ...] | None

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from ..declaration import op
-from ..graph import Array
+from ..engine import op
 from ..kernels.bounds import highest, lowest
 from ..kernels.channels import ones
+from ..support.arrays import Array
 from .reductions import LONG, restore, sum_
 from .shapes import Axes
 

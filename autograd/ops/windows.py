@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..declaration import op
-from ..graph import Array
+from ..engine import op
 from ..kernels.taps import Pair, Slide
+from ..support.arrays import Array
 from .shapes import Shape
 
 

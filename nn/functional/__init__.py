@@ -1,6 +1,6 @@
 """Layers and losses as plain functions, which are handed their weights. Import it as `F`."""
 
-from ...autograd.functions import pad
+from ...autograd.api.functions import pad
 from .activations import (
     elu,
     glu,

@@ -4,15 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from ...autograd.declaration import op
-from ...autograd.errors import InputError, ShapeError
-from ...autograd.functions import pointwise, reducing
-from ...autograd.graph import Array
+from ...autograd import Array, InputError, ShapeError, Tensor, op, update
+from ...autograd.api.functions import pointwise, reducing
 from ...autograd.ops import choices, elementary
 from ...autograd.ops.choices import gate, piecewise
 from ...autograd.ops.shapes import along, cat
-from ...autograd.tensor import Tensor
-from ...autograd.writes import update
 
 sigmoid, tanh = pointwise.sigmoid, pointwise.tanh
 

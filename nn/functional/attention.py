@@ -4,11 +4,8 @@ import math
 
 import numpy as np
 
-from ...autograd.errors import DTypeError
-from ...autograd.modes import mode
+from ...autograd import DTypeError, Tensor, mode, named, wrap
 from ...autograd.ops.choices import gate
-from ...autograd.provenance import named
-from ...autograd.tensor import Tensor, wrap
 from .dropout import dropout
 
 

@@ -4,16 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from ...autograd.declaration import Op, op
-from ...autograd.errors import DTypeError, InputError, ShapeError
-from ...autograd.graph import Array
+from ...autograd import Array, DTypeError, InputError, Op, ShapeError, Tensor, op
 from ...autograd.kernels.bounds import lowest
 from ...autograd.ops.choices import gate
 from ...autograd.ops.indexing import ungather
 from ...autograd.ops.reductions import sum_
 from ...autograd.ops.shapes import Shape, cast
 from ...autograd.ops.softmax import log_softmax, quick_softmax, softmax
-from ...autograd.tensor import Tensor
 from .mistakes import RangeError, check_labels, require_tensors, warn_if_made_by
 from .reduction import quick_reduce, reduce, share_of, weighted
 

@@ -2,13 +2,17 @@
 
 import math
 
-from ...autograd.errors import ShapeError
-from ...autograd.functions.geometry import as_images, as_pair, as_slide, check_window_fits
-from ...autograd.functions.sliding import Sizes, conv1d, conv2d, conv_transpose1d, conv_transpose2d
+from ...autograd import ShapeError, Tensor, named
+from ...autograd.api.functions.geometry import as_images, as_pair, as_slide, check_window_fits
+from ...autograd.api.functions.sliding import (
+    Sizes,
+    conv1d,
+    conv2d,
+    conv_transpose1d,
+    conv_transpose2d,
+)
 from ...autograd.kernels.taps import count_windows
 from ...autograd.ops import windows
-from ...autograd.provenance import named
-from ...autograd.tensor import Tensor
 
 __all__ = ["conv1d", "conv2d", "conv_transpose1d", "conv_transpose2d", "fold", "unfold"]
 

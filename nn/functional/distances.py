@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from ...autograd.errors import InputError
+from ...autograd import InputError, Tensor
 from ...autograd.ops.choices import where
-from ...autograd.tensor import Tensor
 from .mistakes import paired
 from .reduction import reduce
 

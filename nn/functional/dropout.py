@@ -2,10 +2,7 @@
 
 import numpy as np
 
-from ...autograd import rng
-from ...autograd.errors import InputError, ShapeError
-from ...autograd.provenance import named
-from ...autograd.tensor import Tensor, wrap
+from ...autograd import InputError, ShapeError, Tensor, named, rng, wrap
 from .activations import finish
 
 

@@ -1,12 +1,8 @@
 """Embedding: looking up a learned vector for each token."""
 
-from ...autograd.declaration import op
-from ...autograd.errors import DTypeError, ShapeError
-from ...autograd.graph import Array
+from ...autograd import Array, DTypeError, ShapeError, Tensor, named, op
 from ...autograd.ops.choices import gate
 from ...autograd.ops.indexing import ARRAY, Patch
-from ...autograd.provenance import named
-from ...autograd.tensor import Tensor
 from .mistakes import RangeError, all_below
 
 

@@ -9,11 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from ...autograd.declaration import op
-from ...autograd.errors import InputError
-from ...autograd.graph import Array
+from ...autograd import Array, InputError, Tensor, op
 from ...autograd.ops.elementary import erf, sigmoid
-from ...autograd.tensor import Tensor
 
 # The coefficients of P, highest power first. The second set is a minimax fit, off by under 3e-8.
 _TWO_TERMS = (0.044715 * math.sqrt(8 / math.pi), math.sqrt(8 / math.pi))

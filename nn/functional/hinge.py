@@ -4,11 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ...autograd.declaration import op
-from ...autograd.errors import InputError
-from ...autograd.graph import Array
+from ...autograd import Array, InputError, Tensor, op
 from ...autograd.ops.choices import gate, relu
-from ...autograd.tensor import Tensor
 from .classification import class_weights, indicator
 from .mistakes import check_labels, require_tensors
 from .reduction import reduce, share_of

@@ -5,14 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ...autograd.declaration import op
-from ...autograd.errors import DTypeError, ShapeError
-from ...autograd.graph import SMALL, Array
+from ...autograd import SMALL, Array, DTypeError, Named, ShapeError, Tensor, named, op
 from ...autograd.kernels.channels import ones
 from ...autograd.kernels.processor import HAS_AVX512
 from ...autograd.ops.products import as_rows
-from ...autograd.provenance import Named, named
-from ...autograd.tensor import Tensor
 
 
 @op("{x} @ {weight}.T + {bias}", fused=True)

@@ -7,13 +7,19 @@ from weakref import WeakSet
 
 import numpy as np
 
-from ...autograd.declaration import Op
-from ...autograd.errors import DTypeError, InputError, ShapeError
-from ...autograd.graph import Array, Node
+from ...autograd import (
+    Array,
+    DTypeError,
+    InputError,
+    Node,
+    Op,
+    ShapeError,
+    Tensor,
+    mode,
+    named,
+    user_frame,
+)
 from ...autograd.kernels.bounds import highest, lowest
-from ...autograd.modes import mode
-from ...autograd.provenance import named, user_frame
-from ...autograd.tensor import Tensor
 
 _warned: WeakSet[Any] = WeakSet()  # the layers, or failing those the code, already warned about
 

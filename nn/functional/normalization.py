@@ -9,18 +9,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...autograd.declaration import op
-from ...autograd.errors import InputError, ShapeError
-from ...autograd.functions.arguments import as_shape
-from ...autograd.functions.geometry import check_tensor, wrong_channels
-from ...autograd.graph import Array
+from ...autograd import Array, InputError, ShapeError, Tensor, named, op, update
+from ...autograd.api.functions.arguments import as_shape
+from ...autograd.api.functions.geometry import check_tensor, wrong_channels
 from ...autograd.kernels import normalization as kernels
 from ...autograd.opening import differentiate_by_steps
 from ...autograd.ops.reductions import count
 from ...autograd.ops.shapes import stack
-from ...autograd.provenance import named
-from ...autograd.tensor import Tensor
-from ...autograd.writes import update
 
 
 def per_channel(vector: Array, x: Array) -> Array:

@@ -2,13 +2,10 @@
 
 import numpy as np
 
-from ...autograd.declaration import Op, op
-from ...autograd.graph import Array
+from ...autograd import Array, Op, Tensor, named, op
 from ...autograd.ops.choices import gate
 from ...autograd.ops.elementary import log1p, sigmoid
 from ...autograd.ops.softmax import softmax
-from ...autograd.provenance import named
-from ...autograd.tensor import Tensor
 from .activations import log1p_exp
 from .mistakes import RangeError, paired, warn_if_made_by
 from .reduction import reduce, share_of, weighted

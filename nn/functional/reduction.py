@@ -2,9 +2,7 @@
 
 import math
 
-from ...autograd.declaration import op
-from ...autograd.errors import InputError
-from ...autograd.graph import SMALL, Array
+from ...autograd import SMALL, Array, InputError, op
 from ...autograd.kernels.channels import ones
 from ...autograd.ops.choices import gate
 from ...autograd.ops.shapes import Shape

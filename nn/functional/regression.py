@@ -4,10 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ...autograd.declaration import op
-from ...autograd.errors import InputError
-from ...autograd.graph import Array
-from ...autograd.tensor import Tensor
+from ...autograd import Array, InputError, Tensor, op
 from .mistakes import paired
 from .reduction import quick_reduce, reduce, share_of
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ...autograd.errors import InputError, ShapeError
-from ...autograd.functions.geometry import (
+from ...autograd import InputError, ShapeError, Tensor, named
+from ...autograd.api.functions.geometry import (
     as_images,
     as_pair,
     as_slide,
@@ -16,8 +16,6 @@ from ...autograd.functions.geometry import (
 )
 from ...autograd.ops.pooling import spread
 from ...autograd.ops.resampling import resample
-from ...autograd.provenance import named
-from ...autograd.tensor import Tensor
 
 
 def interpolate(

@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from ...autograd.errors import InputError
-from ...autograd.tensor import Tensor
+from ...autograd import InputError, Tensor
 from .. import init
 from ..functional import activations as F
 from ..functional.gelu import gelu

@@ -2,9 +2,7 @@
 
 from typing import Any
 
-from ...autograd.errors import InputError, ShapeError
-from ...autograd.provenance import named
-from ...autograd.tensor import Tensor
+from ...autograd import InputError, ShapeError, Tensor, named
 from .. import init
 from ..functional.attention import as_bias, attention_weights, causal_bias
 from ..functional.dropout import check_probability, dropout

@@ -2,12 +2,11 @@
 
 from typing import Any
 
-from ...autograd.errors import InputError, ShapeError
-from ...autograd.functions import sliding
-from ...autograd.functions.geometry import as_images, as_pair, as_slide, per_dimension
-from ...autograd.functions.reshaping import pad
-from ...autograd.functions.sliding import Sizes
-from ...autograd.tensor import Tensor
+from ...autograd import InputError, ShapeError, Tensor
+from ...autograd.api.functions import sliding
+from ...autograd.api.functions.geometry import as_images, as_pair, as_slide, per_dimension
+from ...autograd.api.functions.reshaping import pad
+from ...autograd.api.functions.sliding import Sizes
 from .. import init
 from ..module import Module
 from ..parameter import blank

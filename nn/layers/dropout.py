@@ -1,6 +1,6 @@
 """Layers that zero a random part of their input in training, and do nothing after `eval()`."""
 
-from ...autograd.tensor import Tensor
+from ...autograd import Tensor
 from ..functional.dropout import check_probability, dropout, dropout1d, dropout2d
 from .settings import Configured
 

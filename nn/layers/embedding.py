@@ -2,8 +2,7 @@
 
 from typing import Any, Self
 
-from ...autograd.errors import ShapeError
-from ...autograd.tensor import Tensor
+from ...autograd import ShapeError, Tensor
 from .. import init
 from ..functional.embedding import embedding, padding_row
 from ..module import Module

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
-from ...autograd.errors import InputError
-from ...autograd.tensor import Tensor
+from ...autograd import InputError, Tensor
 from .. import init
 from ..containers import Sequential
 from ..functional.linear import linear

@@ -1,7 +1,6 @@
 """Losses as modules: each keeps its settings, and hands them to the function of `functional`."""
 
-from ...autograd.errors import DTypeError
-from ...autograd.tensor import Tensor
+from ...autograd import DTypeError, Tensor
 from ..functional import classification, distances, hinge, probabilities, regression
 from .settings import Configured
 

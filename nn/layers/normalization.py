@@ -3,11 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ...autograd.creation import ones, tensor, zeros
-from ...autograd.errors import InputError, ShapeError
-from ...autograd.functions.arguments import as_shape
-from ...autograd.provenance import named
-from ...autograd.tensor import Tensor
+from ...autograd import InputError, ShapeError, Tensor, named, ones, tensor, zeros
+from ...autograd.api.functions.arguments import as_shape
 from .. import init
 from ..functional.normalization import batch_norm, group_norm, layer_norm
 from ..module import Module

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from ...autograd.functions.pooling import avg_pool, max_pool
-from ...autograd.functions.sliding import Sizes
-from ...autograd.tensor import Tensor
+from ...autograd import Tensor
+from ...autograd.api.functions.pooling import avg_pool, max_pool
+from ...autograd.api.functions.sliding import Sizes
 from ..functional import pooling
 from ..functional.resizing import interpolate
 from ..module import Module

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ...autograd.tensor import Tensor
+from ...autograd import Tensor
 from .settings import Configured
 
 

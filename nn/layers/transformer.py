@@ -4,9 +4,7 @@ from collections.abc import Callable
 from copy import deepcopy
 from typing import Any
 
-from ...autograd.creation import chosen
-from ...autograd.devices import check_device
-from ...autograd.tensor import Tensor
+from ...autograd import Tensor, check_device, chosen
 from .. import init
 from ..containers import ModuleList
 from ..functional.activations import relu

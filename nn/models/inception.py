@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from ...autograd.errors import InputError
-from ...autograd.tensor import Tensor
+from ...autograd import InputError, Tensor
 from .. import init
 from ..blocks import ConvUnit, InceptionBlock
 from ..layers.convolution import Conv2d

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ...autograd.tensor import Tensor
+from ...autograd import Tensor
 from .. import init
 from ..containers import Sequential
 from ..layers.activations import ReLU

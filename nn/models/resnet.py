@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from ...autograd.functions import pad
-from ...autograd.tensor import Tensor
+from ...autograd import Tensor
+from ...autograd.api.functions import pad
 from ..blocks import BasicBlock, Bottleneck
 from ..containers import Sequential
 from ..layers.activations import ReLU

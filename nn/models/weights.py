@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ...autograd.errors import InputError
+from ...autograd import InputError
 from .. import init
 from ..layers.convolution import Conv2d
 from ..module import Module

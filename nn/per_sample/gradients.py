@@ -5,13 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from ...autograd.backprop import grad
-from ...autograd.errors import GradientError, InputError, ShapeError
-from ...autograd.graph import Array, history
-from ...autograd.modes import enable_grad
+from ...autograd import (
+    Array,
+    GradientError,
+    InputError,
+    ShapeError,
+    Tensor,
+    enable_grad,
+    grad,
+    history,
+    named,
+    wrap,
+)
 from ...autograd.ops.shapes import reshape
-from ...autograd.provenance import named
-from ...autograd.tensor import Tensor, wrap
 from ..functional.classification import softmax_loss
 from ..functional.probabilities import binary_loss, logistic_loss
 from ..functional.regression import squared_error

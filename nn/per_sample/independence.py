@@ -7,12 +7,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from ...autograd import rng
-from ...autograd.errors import ChalkgradError, GradientError
-from ...autograd.graph import Array
-from ...autograd.modes import no_grad
-from ...autograd.provenance import is_ours
-from ...autograd.tensor import Tensor
+from ...autograd import Array, ChalkgradError, GradientError, Tensor, is_ours, no_grad, rng
 from ..module import Module
 from .rules import NoBatchedRule
 

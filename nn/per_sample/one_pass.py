@@ -12,10 +12,9 @@ from collections import defaultdict
 
 import numpy as np
 
-from ...autograd.graph import Array, Node, history
+from ...autograd import Array, Node, Tensor, history
 from ...autograd.ops.shapes import reshape, transpose
 from ...autograd.patchwork import Patchwork
-from ...autograd.tensor import Tensor
 from ...autograd.walk import contributions, walk
 from ..functional.embedding import lookup
 from .rules import RULES, Batch, NoBatchedRule

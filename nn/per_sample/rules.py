@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...autograd.declaration import Op
-from ...autograd.graph import Array, Node
+from ...autograd import Array, Node, Op
 from ...autograd.kernels.convolution import filters_per_sample
 from ...autograd.kernels.outer import outer_products
 from ...autograd.ops import arithmetic, convolution, products

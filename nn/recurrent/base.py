@@ -3,10 +3,7 @@
 import math
 from typing import Any, ClassVar
 
-from ...autograd.creation import zeros
-from ...autograd.errors import DTypeError, InputError, ShapeError
-from ...autograd.provenance import named
-from ...autograd.tensor import Tensor
+from ...autograd import DTypeError, InputError, ShapeError, Tensor, named, zeros
 from ..init import uniform_
 from ..module import Module
 from ..parameter import blank

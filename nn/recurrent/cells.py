@@ -2,7 +2,7 @@
 
 from typing import Any, ClassVar
 
-from ...autograd.tensor import Tensor
+from ...autograd import Tensor
 from . import ops
 from .base import Recurrent, checked_nonlinearity
 

@@ -11,8 +11,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ...autograd.graph import Array
-from ...autograd.handle import Handle
+from ...autograd import Array, Handle
 from ...autograd.ops.choices import gate, relu
 from ...autograd.ops.elementary import sigmoid
 

@@ -3,9 +3,8 @@
 from functools import partial
 from typing import Any, ClassVar
 
-from ...autograd.errors import InputError, ShapeError
-from ...autograd.functions import cat, stack
-from ...autograd.tensor import Tensor
+from ...autograd import InputError, ShapeError, Tensor
+from ...autograd.api.functions import cat, stack
 from ..functional import dropout
 from . import ops
 from .base import Recurrent, checked_nonlinearity

@@ -12,9 +12,8 @@ from itertools import repeat
 import numpy as np
 from numpy import add, multiply, tanh
 
-from ...autograd.graph import Array
+from ...autograd import Array, mode
 from ...autograd.kernels.taps import bands
-from ...autograd.modes import mode
 from .gates import lstm_local_gradients
 from .through_time import Gradients, WayBack, by_gate
 

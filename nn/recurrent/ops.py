@@ -6,8 +6,7 @@ derivatives take the kernel in `through_time.py`, and second ones the rules in `
 
 from functools import partial
 
-from ...autograd.declaration import op
-from ...autograd.graph import Array
+from ...autograd import Array, op
 from ...autograd.opening import differentiate_by_steps
 from ...autograd.ops.shapes import stack
 from .gates import gru_step, lstm_step, rnn_step

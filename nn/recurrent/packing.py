@@ -11,10 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...autograd.creation import full, tensor
-from ...autograd.errors import InputError, ShapeError
-from ...autograd.functions import cat
-from ...autograd.tensor import Tensor
+from ...autograd import InputError, ShapeError, Tensor, full, tensor
+from ...autograd.api.functions import cat
 
 
 class PackedSequence(NamedTuple):

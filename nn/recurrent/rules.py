@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ...autograd.graph import Array
+from ...autograd import Array
 from ...autograd.ops.shapes import cat, stack
 from ..functional.linear import affine
 from .gates import Step, lstm_gates, lstm_local_gradients

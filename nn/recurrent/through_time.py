@@ -11,8 +11,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ...autograd.graph import Array
-from ...autograd.modes import mode
+from ...autograd import Array, mode
 from ...autograd.ops.reductions import sum_
 from .gates import Step
 

@@ -5,10 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ...autograd.dtypes import get_default_dtype
-from ...autograd.errors import GradientError, InputError
-from ...autograd.tensor import Tensor, wrap
-from ...autograd.writes import rebind
+from ...autograd import GradientError, InputError, Tensor, get_default_dtype, rebind, wrap
 
 
 def clip_grad_norm_(

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterable
 
-from ...autograd.errors import ShapeError
-from ...autograd.functions import cat
-from ...autograd.tensor import Tensor
+from ...autograd import ShapeError, Tensor
+from ...autograd.api.functions import cat
 
 
 def parameters_to_vector(parameters: Iterable[Tensor]) -> Tensor:

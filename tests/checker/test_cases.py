@@ -6,7 +6,7 @@ import backward_passes
 import fresh_backward_passes
 import pytest
 
-from chalkgrad.autograd.checker import check_backward
+from chalkgrad.checker import check_backward
 
 CASES = backward_passes.CASES + fresh_backward_passes.CASES
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from chalkgrad.autograd.checker import check_backward, choose_upstreams, compare_gradients
+from chalkgrad.checker import check_backward, choose_upstreams, compare_gradients
 
 
 def normal(*shape):

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from chalkgrad.autograd.checker import check_backward, check_loss, check_network
-from chalkgrad.autograd.errors import InputError
+from chalkgrad.autograd.support.errors import InputError
+from chalkgrad.checker import check_backward, check_loss, check_network
 
 
 def normal(*shapes):

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from chalkgrad.autograd.checker import check_backward, check_loss
+from chalkgrad.checker import check_backward, check_loss
 
 F32 = np.float32
 

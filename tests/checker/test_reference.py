@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from backward_passes import CASES
 
-from chalkgrad.autograd.checker import choose_upstreams, compare_gradients
+from chalkgrad.checker import choose_upstreams, compare_gradients
 
 RIGHT = {case.name.split("/")[0]: case for case in CASES if case.name.endswith("/plain")}
 COMPARABLE = [

@@ -5,7 +5,7 @@ import pickle
 import numpy as np
 import pytest
 
-from chalkgrad.autograd.checker import check_backward, check_loss
+from chalkgrad.checker import check_backward, check_loss
 
 rng = np.random.default_rng(0)
 X, W = rng.normal(size=(4, 5)), rng.normal(size=(5, 3))

@@ -7,7 +7,7 @@ import pytest
 
 import chalkgrad as cg
 from chalkgrad import nn
-from chalkgrad.autograd.checker import gradcheck, raising
+from chalkgrad.checker import gradcheck, raising
 
 
 def leaf(*shape, dtype=cg.float32):

@@ -4,8 +4,8 @@ import math
 
 import pytest
 
-from chalkgrad.autograd.checker import check_value
-from chalkgrad.autograd.errors import InputError
+from chalkgrad.autograd.support.errors import InputError
+from chalkgrad.checker import check_value
 
 
 def value_class(bug=None):

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from chalkgrad.autograd.errors import ChalkgradError
+from chalkgrad.autograd.support.errors import ChalkgradError
 from chalkgrad.cli.main import main
 from chalkgrad.grading import grade, gradescope, marking
 from chalkgrad.grading.executors import Task

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from chalkgrad.autograd.errors import InputError
+from chalkgrad.autograd.support.errors import InputError
 from chalkgrad.grading import Gradebook, Mark, Result
 from chalkgrad.grading.pages import page_names
 from chalkgrad.grading.spreadsheet import grades_csv

@@ -2,7 +2,7 @@
 
 import pytest
 
-from chalkgrad.autograd.errors import InputError
+from chalkgrad.autograd.support.errors import InputError
 from chalkgrad.grading import check
 
 

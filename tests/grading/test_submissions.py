@@ -5,7 +5,7 @@ import zipfile
 
 import pytest
 
-from chalkgrad.autograd.errors import InputError
+from chalkgrad.autograd.support.errors import InputError
 from chalkgrad.grading import folders
 from chalkgrad.grading.submissions import read_class
 

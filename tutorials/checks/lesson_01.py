@@ -1,6 +1,6 @@
 """Derivatives and the chain rule."""
 
-from ...autograd.creation import tensor
+from ...autograd import tensor
 from ..exercise import close, exercise, require, require_close
 
 

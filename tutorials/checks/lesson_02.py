@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...autograd.creation import tensor
+from ...autograd import tensor
 from ..exercise import close, exercise, require, require_backward, require_close
 
 

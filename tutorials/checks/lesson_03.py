@@ -6,9 +6,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ...autograd.backprop import grad
-from ...autograd.checker import check_value
-from ...autograd.creation import tensor
+from ...autograd import grad, tensor
+from ...checker import check_value
 from ..exercise import close, exercise, require, require_close, require_pass
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...autograd.creation import tensor
+from ...autograd import tensor
 from ...datasets import xor
 from ..exercise import close, exercise, numbers, require
 

@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from ...autograd.checker import check_loss
-from ...autograd.creation import tensor
+from ...autograd import Tensor, tensor
+from ...autograd.api.functions import stack
 from ...autograd.functional import jacobian
-from ...autograd.functions import stack
-from ...autograd.tensor import Tensor
+from ...checker import check_loss
 from ...nn.functional import binary_cross_entropy_with_logits
 from ..exercise import exercise, require, require_backward, require_close, require_pass
 

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from ...autograd.backprop import grad
-from ...autograd.creation import tensor
+from ...autograd import grad, tensor
 from ..exercise import close, exercise, numbers, require, require_backward, require_close
 
 

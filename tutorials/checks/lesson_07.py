@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from ...autograd.backprop import grad
-from ...autograd.creation import tensor, zeros
+from ...autograd import grad, tensor, zeros
 from ...optim import Adam
 from ...utils.data import DataLoader
 from ..exercise import close, exercise, numbers, require, require_close

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ...autograd.creation import tensor, zeros
-from ...autograd.functions.sliding import conv2d
+from ...autograd import tensor, zeros
+from ...autograd.api.functions.sliding import conv2d
 from ..exercise import close, exercise, numbers, require, require_backward, require_close
 
 

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from ...autograd.creation import ones, tensor
-from ...autograd.modes import no_grad
+from ...autograd import no_grad, ones, tensor
 from ...datasets import digits
 from ...nn import functional as F
 from ..exercise import close, exercise, require, require_backward, require_close

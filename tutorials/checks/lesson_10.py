@@ -3,10 +3,7 @@
 import numpy as np
 
 from ... import nn
-from ...autograd.backprop import grad
-from ...autograd.creation import tensor
-from ...autograd.rng import Generator
-from ...autograd.sampling import rand
+from ...autograd import Generator, grad, rand, tensor
 from ..exercise import close, exercise, numbers, require, require_backward, require_close
 
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ...autograd.checker import check_backward
-from ...autograd.creation import tensor
+from ...autograd import tensor
+from ...checker import check_backward
 from ..exercise import (
     close,
     exercise,

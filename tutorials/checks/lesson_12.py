@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from ...autograd.backprop import grad
-from ...autograd.checker import gradcheck
-from ...autograd.creation import tensor
+from ...autograd import grad, tensor
+from ...checker import gradcheck
 from ...nn.functional import silu
 from ..exercise import close, exercise, numbers, require, require_close, require_pass
 

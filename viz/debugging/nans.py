@@ -6,10 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ...autograd.errors import InputError
-from ...autograd.graph import Array, Node, history
-from ...autograd.modes import tracing
-from ...autograd.tensor import Tensor
+from ...autograd import Array, InputError, Node, Tensor, history, tracing
 from ..formulas import forward_formula, text
 from ..lines import SourceLine, source_line
 from ..names import name_nodes

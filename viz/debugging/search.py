@@ -6,11 +6,9 @@ from typing import Literal
 
 import numpy as np
 
-from ...autograd.graph import Array, Node
-from ...autograd.modes import Recording, Trace
+from ...autograd import Array, Node, Recording, Tensor, Trace
 from ...autograd.ops.choices import where
 from ...autograd.patchwork import Patchwork
-from ...autograd.tensor import Tensor
 from ...autograd.walk import contributions, walk
 
 

@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ...autograd.errors import InputError
-from ...autograd.tensor import Tensor
+from ...autograd import InputError, Tensor
 from ..evaluating import as_input, evaluating
 from ..numbers import format_shape
 

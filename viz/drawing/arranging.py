@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 
-from ...autograd.graph import Array, Node, Outline, shape_of
+from ...autograd import Array, Node, Outline, shape_of
 from ..names import Names
 from ..scopes import Calls, calls_of, common
 from .labels import operands

@@ -5,7 +5,7 @@ import textwrap
 
 import numpy as np
 
-from ...autograd.graph import shape_of
+from ...autograd import shape_of
 from ...autograd.walk import run_rules
 from ..formulas import local_gradient
 from ..numbers import format_number

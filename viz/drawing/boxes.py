@@ -2,8 +2,7 @@
 
 import math
 
-from ...autograd.graph import shape_of
-from ...autograd.modes import Scope
+from ...autograd import Scope, shape_of
 from ..numbers import counted, format_shape
 from .cards import alarm, gradient_norm, trouble
 from .labels import commonest_ops, op_details, op_label, op_options, round_label, unit_label

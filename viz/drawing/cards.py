@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...autograd.graph import Array, Outline, shape_of
+from ...autograd import Array, Outline, shape_of
 from ..numbers import MINUS, counted, format_number, format_shape, norm
 from .markup import cell, shortened, table, text
 from .picture import Card

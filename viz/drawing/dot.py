@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from graphviz import Digraph
 
-from ...autograd.graph import Node
+from ...autograd import Node
 from ..scopes import Calls
 from .arrows import arrow_label
 from .boxes import folded_box, op_box, panel_title

@@ -6,10 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
-from ...autograd.aliasing import lend
-from ...autograd.errors import InputError
-from ...autograd.graph import Array, Node, history
-from ...autograd.handle import Handle
+from ...autograd import Array, Handle, InputError, Node, history, lend
 from ...files import write_atomically
 from ..names import Names, name_nodes
 from .caption import notes

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 
-from ...autograd.graph import Array, Node
+from ...autograd import Array, Node
 from ..names import Names
 from ..scopes import Calls
 from .arranging import Arranger

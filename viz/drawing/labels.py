@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from typing import Any
 
-from ...autograd.graph import Node, shape_of
+from ...autograd import Node, shape_of
 from ...autograd.ops.arithmetic import pow_
 from ..formulas import text
 from ..formulas.parsing import function_name, index_parts, inputs_of, spoken_name, worth_saying

@@ -10,7 +10,7 @@ import sys
 from collections.abc import Sequence
 from importlib.util import find_spec
 
-from ...autograd.errors import ChalkgradError
+from ...autograd import ChalkgradError
 from .markup import FONT
 
 PATIENCE = 120  # seconds

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from ...autograd.graph import Array, Node
+from ...autograd import Array, Node
 from ..scopes import Calls
 from .units import Unit
 

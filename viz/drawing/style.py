@@ -3,8 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-from ...autograd.graph import Array, Node
-from ...autograd.handle import Handle
+from ...autograd import Array, Handle, Node
 from ..names import Names
 from .themes import Theme
 

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ...autograd.graph import Array, shape_of
+from ...autograd import Array, shape_of
 from ...autograd.ops.indexing import Patch
 from ...autograd.walk import run_rules
 from ..formulas.expressions import Expression, Partial, call, is_scalar, parts, setting

@@ -10,10 +10,7 @@ from typing import Any, overload
 
 import numpy as np
 
-from ...autograd.errors import InputError
-from ...autograd.graph import Array, Node
-from ...autograd.modes import Recording
-from ...autograd.tensor import Tensor
+from ...autograd import Array, InputError, Node, Recording, Tensor
 from ...files import write_atomically
 from . import as_latex, as_markdown, as_text
 from .narration import narrate

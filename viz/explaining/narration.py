@@ -8,7 +8,7 @@ from functools import reduce
 
 import numpy as np
 
-from ...autograd.graph import Array, Node, shape_of
+from ...autograd import Array, Node, shape_of
 from ..formulas.expressions import Expression, Partial, Symbol, Word, call
 from ..formulas.parsing import forward_formula
 from ..formulas.simplifying import tidy

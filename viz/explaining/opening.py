@@ -7,10 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ...autograd.errors import InputError
-from ...autograd.graph import Node, Outline, history
-from ...autograd.modes import Recording, mode, tracing
-from ...autograd.tensor import wrap
+from ...autograd import InputError, Node, Outline, Recording, history, mode, tracing, wrap
 from ..formulas.parsing import spoken_name
 from ..formulas.rules import or_zeros
 from .replay import runnable

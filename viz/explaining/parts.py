@@ -8,8 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate, groupby
 
-from ...autograd.graph import Node
-from ...autograd.modes import Scope
+from ...autograd import Node, Scope
 from ..formulas.expressions import Word
 from ..names import Names
 from ..numbers import counted

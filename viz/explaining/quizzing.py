@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ...autograd.graph import Array
+from ...autograd import Array
 from ..formulas.expressions import Entries, Partial, Symbol, parts
 from ..formulas.substitution import written_out
 from . import as_html

@@ -9,8 +9,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ...autograd.declaration import Op
-from ...autograd.graph import Array, Node
+from ...autograd import Array, Node, Op
 from ..formulas.expressions import ONE, ZERO, Call, Symbol, Word, has_head, is_mask, parts
 from ..formulas.parsing import function_name, spoken_name
 from ..formulas.rules import Rule

@@ -12,9 +12,7 @@ from operator import itemgetter
 
 import numpy as np
 
-from ...autograd.declaration import Plan
-from ...autograd.graph import Array, Node, Outline
-from ...autograd.handle import Handle
+from ...autograd import Array, Handle, Node, Outline, Plan
 from ...autograd.patchwork import Patchwork
 from ...autograd.walk import contributions
 

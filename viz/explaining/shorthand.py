@@ -6,7 +6,7 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 
-from ...autograd.graph import Array, Node, shape_of
+from ...autograd import Array, Node, shape_of
 from ..formulas.text import text
 from ..names import Names
 

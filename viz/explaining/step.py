@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
-from ...autograd.graph import Array, Node
+from ...autograd import Array, Node
 from ..formulas import text
 from . import as_html, as_latex, as_markdown, as_text
 from .wording import Equation, Sentence, spell

@@ -17,8 +17,7 @@ from typing import Any
 
 import numpy as np
 
-from ...autograd.errors import InputError
-from ...autograd.graph import Array, Node
+from ...autograd import Array, InputError, Node
 from ...files import write_atomically
 from ..drawing import Drawing, draw_nodes
 from ..drawing.themes import THEMES

@@ -6,11 +6,18 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from ...autograd.aliasing import lend
-from ...autograd.errors import GradientError, InputError, ShapeError
-from ...autograd.graph import Array, Node, history, shape_of
-from ...autograd.provenance import named
-from ...autograd.tensor import Tensor
+from ...autograd import (
+    Array,
+    GradientError,
+    InputError,
+    Node,
+    ShapeError,
+    Tensor,
+    history,
+    lend,
+    named,
+    shape_of,
+)
 from ..formulas.expressions import Expression, Partial, Symbol, call
 from ..formulas.parsing import forward_formula, symbol
 from ..formulas.simplifying import tidy

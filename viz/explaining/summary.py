@@ -6,7 +6,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from dataclasses import replace
 
-from ...autograd.graph import SMALL, Array, Node
+from ...autograd import SMALL, Array, Node
 from ..formulas.expressions import Word
 from ..formulas.parsing import spoken_name
 from ..numbers import counted

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from ...autograd.graph import Array, Outline
+from ...autograd import Array, Outline
 from ..formulas.expressions import Call, Expression, Partial, Symbol, Word, has_head, parts
 from ..formulas.marking import unlabelled
 from ..formulas.substitution import described, with_shapes, written_out

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from ...autograd.graph import Node, shape_of
+from ...autograd import Node, shape_of
 from ..numbers import format_axes
 from .expressions import Call, Expression, Symbol, call, is_mask
 from .marking import is_sign

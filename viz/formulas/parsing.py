@@ -11,8 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ...autograd.declaration import Op
-from ...autograd.graph import Array, Node, Outline, shape_of
+from ...autograd import Array, Node, Op, Outline, shape_of
 from ...autograd.ops.indexing import ARRAY
 from .expressions import (
     Call,

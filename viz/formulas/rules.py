@@ -12,12 +12,20 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...autograd.declaration import Op
-from ...autograd.graph import Array, Node, Outline, history, leaf, shape_of
-from ...autograd.handle import Handle
-from ...autograd.modes import Recording, tracing
+from ...autograd import (
+    Array,
+    Handle,
+    Node,
+    Op,
+    Outline,
+    Recording,
+    history,
+    leaf,
+    shape_of,
+    tracing,
+    wrap,
+)
 from ...autograd.ops.indexing import Patch
-from ...autograd.tensor import wrap
 from ...autograd.walk import broadcast_axes, run_rules
 from .expressions import (
     ZERO,

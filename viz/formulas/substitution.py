@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...autograd.graph import Array, shape_of
+from ...autograd import Array, shape_of
 from ..numbers import format_number, format_shape, norm
 from .expressions import (
     Call,

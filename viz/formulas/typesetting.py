@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...autograd.graph import Array
+from ...autograd import Array
 from ..numbers import format_number
 from .expressions import (
     COMPARISONS,

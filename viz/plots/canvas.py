@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...autograd.modes import no_grad
+from ...autograd import no_grad
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -7,11 +7,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ...autograd.backprop import grad
-from ...autograd.creation import tensor
-from ...autograd.errors import InputError, ShapeError
-from ...autograd.functions.sliding import conv2d
-from ...autograd.modes import enable_grad
+from ...autograd import InputError, ShapeError, enable_grad, grad, tensor
+from ...autograd.api.functions.sliding import conv2d
 from ..drawing.themes import THEMES
 from ..numbers import format_number
 from .canvas import axes, numbers

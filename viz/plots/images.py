@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...autograd.errors import InputError, ShapeError
+from ...autograd import InputError, ShapeError
 from .canvas import axes, numbers
 
 if TYPE_CHECKING:

@@ -8,9 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...autograd.creation import tensor
-from ...autograd.errors import InputError, ShapeError
-from ...autograd.modes import no_grad
+from ...autograd import InputError, ShapeError, no_grad, tensor
 from ..evaluating import as_input, evaluating
 from ..numbers import format_number
 from .canvas import MARKERS, axes, colour, numbers, verbatim

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...autograd.errors import GradientError, InputError, ShapeError
+from ...autograd import GradientError, InputError, ShapeError
 from ..drawing.themes import THEMES
 from ..numbers import format_number, norm
 from .canvas import MARKERS, axes, colour, numbers, verbatim

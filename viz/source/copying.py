@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...autograd.declaration import Op
+from ...autograd import Op
 from ...autograd.ops.indexing import pick, put, slice_
 from .identifiers import Identifiers
 from .literals import Unwritable, literal

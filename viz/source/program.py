@@ -8,8 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ...autograd.declaration import Op, op
-from ...autograd.graph import Array
+from ...autograd import Array, Op, op
 from ...autograd.ops.indexing import Index
 from ...autograd.ops.shapes import expand, flip
 

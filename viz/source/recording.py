@@ -12,14 +12,20 @@ from typing import Any
 
 import numpy as np
 
-from ...autograd.creation import tensor
-from ...autograd.errors import GradientError, InputError
-from ...autograd.graph import Node, leaf
-from ...autograd.modes import Recording, tracing
+from ...autograd import (
+    GradientError,
+    InputError,
+    Node,
+    Recording,
+    Tensor,
+    is_operand,
+    leaf,
+    tensor,
+    tracing,
+    user_frame,
+    wrap,
+)
 from ...autograd.patchwork import Patchwork
-from ...autograd.promotion import is_operand
-from ...autograd.provenance import user_frame
-from ...autograd.tensor import Tensor, wrap
 from ...autograd.walk import contributions
 from ..names import Names, name_nodes
 from . import refusals, selections

@@ -5,10 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...autograd.errors import InputError
-from ...autograd.graph import Node
-from ...autograd.handle import Handle
-from ...autograd.modes import Trace
+from ...autograd import Handle, InputError, Node, Trace
 from ...autograd.ops import shapes
 from ..lines import source_line
 from . import selections

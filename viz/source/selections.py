@@ -9,8 +9,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...autograd.declaration import Op, op
-from ...autograd.graph import Array, Node, shape_of
+from ...autograd import Array, Node, Op, op, shape_of
 from ...autograd.ops import arithmetic, choices, elementary, logic, reductions, shapes
 from ...autograd.ops.indexing import pick, put
 from ..bytecode import is_subscript, used_on_the_spot

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ...autograd.declaration import Op
+from ...autograd import Op
 from ...autograd.ops import indexing, products
 from ...autograd.ops.indexing import ARRAY, Index
 from .copying import Library, definition, parse, substituted

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...autograd.graph import Array
+from ...autograd import Array
 from ...autograd.ops import elementary
 
 

@@ -5,10 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ...autograd.graph import Array, Node
-from ...autograd.modes import Trace
+from ...autograd import Array, Node, Tensor, Trace, wrap
 from ...autograd.ops import shapes
-from ...autograd.tensor import Tensor, wrap
 from ..names import Names
 from .copying import can_copy
 from .literals import can_write, pattern

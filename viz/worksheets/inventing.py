@@ -8,9 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ...autograd import functions
-from ...autograd.creation import tensor
-from ...autograd.tensor import Tensor
+from ...autograd import Tensor, functions, tensor
 from .problems import PARTLY_DULL, Exercise, deal
 
 LEVELS = {

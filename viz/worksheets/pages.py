@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from html import escape
 from importlib.resources import files
 
-from ...autograd.graph import Array, Node
+from ...autograd import Array, Node
 from ...autograd.ops.products import matvec
 from ..drawing import Drawing, draw_nodes
 from ..drawing.layout import render_svgs

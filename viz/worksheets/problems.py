@@ -7,9 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ...autograd.errors import InputError
-from ...autograd.graph import Array, Node, history
-from ...autograd.tensor import Tensor
+from ...autograd import Array, InputError, Node, Tensor, history
 from ...autograd.walk import walk
 from ..lines import forget_lines
 from ..names import Names, name_nodes

@@ -10,7 +10,7 @@ from typeset import compile_latex
 
 import chalkgrad as cg
 from chalkgrad import nn, viz
-from chalkgrad.autograd.errors import GradientError, InputError, ShapeError
+from chalkgrad.autograd.support.errors import GradientError, InputError, ShapeError
 
 AWKWARD = ['<b>a|b</b> & "c" \\N', "x_1^2 %", "θ₁", "$#{}~`*[é中]\n\x1b[2J", r"\input{x}"]
 

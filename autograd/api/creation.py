@@ -1,0 +1,212 @@
+"""Making tensors. Data is always copied on the way in, so that nothing outside can change it."""
+
+import math
+import warnings
+from typing import Any, TypedDict, Unpack
+
+import numpy as np
+
+from ..graph import leaf
+from ..handle import Handle
+from ..support.arrays import Array
+from ..support.dtypes import (
+    as_array,
+    as_dtype,
+    bool_,
+    float32,
+    float64,
+    get_default_dtype,
+    int64,
+    uint8,
+)
+from ..support.errors import GradientError, InputError
+from ..support.modes import no_grad
+from ..support.provenance import user_frame
+from .devices import check_device
+from .functions.arguments import as_shape, sizes_or_data
+from .tensor import Tensor, wrap
+
+
+class Settings(TypedDict, total=False):
+    """The keywords that every constructor takes, besides `dtype`."""
+
+    device: Any
+    requires_grad: bool
+    name: str | None
+    pin_memory: bool
+
+
+def finish(
+    array: Array,
+    *,
+    device: Any = None,
+    requires_grad: bool = False,
+    name: str | None = None,
+    pin_memory: bool = False,
+    **unknown: Any,
+) -> Tensor:
+    """A leaf around a fresh array. It notes the user's line, where its variable's name stands."""
+    if unknown:
+        raise TypeError(
+            f"the keyword {next(iter(unknown))!r} is not supported here. Leave it out: a new "
+            f"tensor takes dtype, {', '.join(Settings.__annotations__)}."
+        )
+    check_device(device)
+    result = wrap(array if array.ndim else array[()], leaf(user_frame()))
+    if name is not None:
+        result.name = name
+    return result.requires_grad_() if requires_grad else result
+
+
+def chosen(dtype: Any, fallback: Any = None) -> np.dtype:
+    """The dtype that was asked for; else the fallback; else the default float."""
+    if dtype is None:
+        return get_default_dtype() if fallback is None else fallback
+    return as_dtype(dtype)
+
+
+def tensor(data: Any, dtype: Any = None, **settings: Unpack[Settings]) -> Tensor:
+    """A new leaf with a copy of `data`: a number, nested lists, an array or another tensor.
+
+    Python floats become float32 and integers int64; an array keeps its dtype. Pass
+    `requires_grad=True` to collect a gradient, and `name` to choose its label in drawings.
+
+    >>> cg.tensor([[1.0, 2.0]], requires_grad=True)
+    tensor([[1., 2.]], requires_grad=True)
+    """
+    try:
+        array = as_array(data, dtype)
+    except GradientError:
+        warnings.warn(
+            "tensor() copies the numbers and drops their gradients. To keep the gradients, use "
+            "stack() or .clone(); to drop them on purpose, .detach() or .item() first.",
+            stacklevel=2,
+        )
+        with no_grad():
+            array = as_array(data, dtype)
+    return finish(array, **settings)
+
+
+def as_tensor(data: Any, dtype: Any = None, device: Any = None) -> Tensor:
+    """A tensor as it is, with its history; anything else as `tensor` would make it."""
+    if isinstance(data, Tensor):
+        return data.to(dtype=dtype, device=device)
+    return tensor(data, dtype, device=device)
+
+
+def from_numpy(ndarray: np.ndarray) -> Tensor:
+    """A tensor with a copy of the array. Unlike PyTorch's, it does not share the array's memory."""
+    return tensor(ndarray)
+
+
+def is_tensor(obj: object) -> bool:
+    """Whether `obj` is a Tensor."""
+    return isinstance(obj, Handle)
+
+
+def numel(input: Tensor) -> int:
+    """The number of entries."""
+    return input.numel()
+
+
+def full(size: Any, fill_value: Any, *, dtype: Any = None, **settings: Unpack[Settings]) -> Tensor:
+    """A tensor with every entry `fill_value`."""
+    return finish(np.full(as_shape((size,)), as_array(_number(fill_value), dtype)), **settings)
+
+
+def zeros(*sizes: Any, size: Any = None, dtype: Any = None, **settings: Unpack[Settings]) -> Tensor:
+    """A tensor of zeros: `zeros(2, 3)` or `zeros((2, 3))`."""
+    return finish(np.zeros(as_shape(sizes, size), chosen(dtype)), **settings)
+
+
+def ones(*sizes: Any, size: Any = None, dtype: Any = None, **settings: Unpack[Settings]) -> Tensor:
+    """A tensor of ones."""
+    return finish(np.ones(as_shape(sizes, size), chosen(dtype)), **settings)
+
+
+def full_like(
+    input: Tensor, fill_value: Any, *, dtype: Any = None, **settings: Unpack[Settings]
+) -> Tensor:
+    """A tensor of the shape and dtype of `input`, with every entry `fill_value`."""
+    return full(input.shape, fill_value, dtype=chosen(dtype, input.dtype), **settings)
+
+
+def zeros_like(input: Tensor, *, dtype: Any = None, **settings: Unpack[Settings]) -> Tensor:
+    """Zeros of the shape and dtype of `input`."""
+    return full_like(input, 0, dtype=dtype, **settings)
+
+
+def ones_like(input: Tensor, *, dtype: Any = None, **settings: Unpack[Settings]) -> Tensor:
+    """Ones of the shape and dtype of `input`."""
+    return full_like(input, 1, dtype=dtype, **settings)
+
+
+empty, empty_like = zeros, zeros_like  # zeros cost no more, and hold no surprise
+
+
+def eye(n: int, m: int | None = None, *, dtype: Any = None, **settings: Unpack[Settings]) -> Tensor:
+    """The identity matrix, with `n` rows and `m` columns."""
+    return finish(np.eye(n, m, dtype=chosen(dtype)), **settings)
+
+
+def arange(
+    start: Any = 0,
+    end: Any = None,
+    step: Any = 1,
+    *,
+    dtype: Any = None,
+    **settings: Unpack[Settings],
+) -> Tensor:
+    """Evenly spaced numbers from `start` up to, but without, `end`. `arange(n)` starts at 0."""
+    start, end, step = map(_number, (0, start, step) if end is None else (start, end, step))
+    if step == 0 or (end - start) * step < 0:
+        raise InputError(f"arange cannot get from {start} to {end} in steps of {step}.")
+    whole = all(isinstance(number, int) for number in (start, end, step))
+    values = start + step * np.arange(math.ceil((end - start) / step))
+    return finish(values.astype(chosen(dtype, int64 if whole else None)), **settings)
+
+
+def linspace(
+    start: Any, end: Any, steps: int, *, dtype: Any = None, **settings: Unpack[Settings]
+) -> Tensor:
+    """`steps` evenly spaced numbers, from `start` to `end` inclusive."""
+    values = np.linspace(_number(start), _number(end), steps)
+    return finish(values.astype(chosen(dtype)), **settings)
+
+
+def logspace(
+    start: Any,
+    end: Any,
+    steps: int,
+    base: float = 10.0,
+    *,
+    dtype: Any = None,
+    **settings: Unpack[Settings],
+) -> Tensor:
+    """`steps` numbers from base**start to base**end, each a fixed multiple of the last."""
+    values = np.logspace(_number(start), _number(end), steps, base=base)
+    return finish(values.astype(chosen(dtype)), **settings)
+
+
+def _number(value: Any) -> Any:
+    if isinstance(value, Handle):
+        return value._export("Using it as a plain number").item()
+    return value.item() if isinstance(value, np.generic) else value
+
+
+class TypedConstructor:
+    """PyTorch's older way to name a dtype: `LongTensor([1, 2])`, `x.type(FloatTensor)`."""
+
+    def __init__(self, dtype: np.dtype) -> None:
+        self.dtype = dtype  # NumPy takes anything with this attribute for a dtype
+
+    def __call__(self, *data: Any) -> Tensor:
+        """A tensor from a list or an array, or zeros of given sizes."""
+        return finish(sizes_or_data(data, self.dtype))
+
+    def __instancecheck__(self, value: object) -> bool:
+        return isinstance(value, Tensor) and value.dtype == self.dtype
+
+
+FloatTensor, DoubleTensor = TypedConstructor(float32), TypedConstructor(float64)
+LongTensor, ByteTensor, BoolTensor = map(TypedConstructor, (int64, uint8, bool_))

@@ -1,0 +1,116 @@
+"""The in-place forms, whose names end in an underscore. Each returns the tensor that it changed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import wraps
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ...inplace.views import share
+from ...inplace.writes import assign, update
+from ...support.modes import Recording
+from .. import rng
+from . import multiplying, pointwise
+
+if TYPE_CHECKING:
+    from ..tensor import Tensor
+
+
+def in_place(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    """The method that stores `function(self, ...)` in `self`."""
+
+    @wraps(function, assigned=())  # so that help() shows its parameters
+    def method(self: Tensor, *args: Any, **kwargs: Any) -> Tensor:
+        return update(self, function(self, *args, **kwargs))
+
+    method.__doc__ = f"`{function.__name__}`, in place."
+    return method
+
+
+def in_place_view(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    """The method that turns `self` into the view `function(self, ...)`, of another shape."""
+
+    @wraps(function, assigned=())
+    def method(self: Tensor, *args: Any, **kwargs: Any) -> Tensor:
+        before = self._wrap(self.array, self._node)
+        before._alias = self._alias
+        with Recording(True):  # even under no_grad, the tensor keeps its history and its views
+            view = function(before, *args, **kwargs)
+        if self.requires_grad and self.is_leaf:  # it stays the same leaf
+            share(self, view)
+        else:
+            self._array, self._node, self._alias = view._array, view._node, view._alias
+        return self
+
+    method.__doc__ = f"`{function.__name__}`, in place."
+    return method
+
+
+def with_out(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    """The function with one more keyword, `out`: a tensor to store the result in."""
+
+    @wraps(function, assigned=("__name__", "__qualname__"))
+    def storing(*args: Any, out: Tensor | None = None, **kwargs: Any) -> Tensor:
+        result = function(*args, **kwargs)
+        if out is not None and not out.numel():  # an empty tensor takes on the result's shape
+            out.data = out.new_zeros(result.shape)
+        return result if out is None else update(out, result)
+
+    storing.__doc__ = f"{function.__doc__} With `out=`, the result is stored in that tensor."
+    return storing
+
+
+add, sub, mul, div = map(with_out, (pointwise.add, pointwise.sub, pointwise.mul, pointwise.div))
+matmul = with_out(multiplying.matmul)
+
+
+def copy_(self: Tensor, src: Any, non_blocking: bool = False) -> Tensor:
+    """Overwrite the entries with those of `src`, which is broadcast and converted to fit."""
+    assign(self, (...,), (), src)
+    return self
+
+
+def fill_(self: Tensor, value: Any) -> Tensor:
+    """Set every entry to `value`."""
+    return copy_(self, value)
+
+
+def zero_(self: Tensor) -> Tensor:
+    """Set every entry to 0."""
+    return copy_(self, 0)
+
+
+def uniform_(
+    self: Tensor, a: float = 0, b: float = 1, *, generator: rng.Generator | None = None
+) -> Tensor:
+    """Fill with draws from [a, b)."""
+    return _overwrite(
+        self, float(a) + float(b - a) * rng.uniform(self.shape, self.dtype, generator)
+    )
+
+
+def normal_(
+    self: Tensor, mean: float = 0, std: float = 1, *, generator: rng.Generator | None = None
+) -> Tensor:
+    """Fill with draws from a normal distribution."""
+    return _overwrite(
+        self, float(mean) + float(std) * rng.normal(self.shape, self.dtype, generator)
+    )
+
+
+def bernoulli_(self: Tensor, p: Any = 0.5, *, generator: rng.Generator | None = None) -> Tensor:
+    """Fill with ones, each with probability `p`, and zeros."""
+    return _overwrite(self, rng.source(generator).binomial(1, np.asarray(p), self.shape))
+
+
+def random_(
+    self: Tensor, start: int, to: int | None = None, *, generator: rng.Generator | None = None
+) -> Tensor:
+    """Fill with whole numbers from `start` up to `to`, or from 0 up to `start`."""
+    return _overwrite(self, rng.source(generator).integers(start, to, self.shape))
+
+
+def _overwrite(self: Tensor, draws: Any) -> Tensor:
+    return copy_(self, self._wrap(np.asarray(draws, self.dtype)))

@@ -1,0 +1,130 @@
+"""What happens when a NumPy function is given a Tensor: our op runs, or no gradient is at stake."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from ..declaration import NUMPY_OPS
+from ..handle import Handle
+from ..ops import products, shapes
+from ..support.arrays import Array
+from ..support.dtypes import as_dtype
+from .functions import converting, joining, multiplying, pointwise, reducing, reshaping
+
+
+def call_numpy(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """Run `function(*args, **kwargs)`, where some of the arguments are Tensors."""
+    adapter = _ADAPTERS.get(function)
+    if adapter and _accepts(adapter, len(args), tuple(kwargs)):
+        result = adapter(*args, **kwargs)
+        if result is not NotImplemented:
+            return result
+    elif (op := NUMPY_OPS.get(function)) and len(args) >= (count := len(op.inputs)):
+        options = dict(zip(_parameters(function, count, len(args)), args[count:]), **kwargs)
+        if all(name in op.options for name in options):
+            return op(*args[:count], **options)
+    return on_arrays(function, f"np.{function.__name__}", args, kwargs)
+
+
+@cache
+def _accepts(adapter: Callable[..., Any], count: int, keywords: tuple[str, ...]) -> bool:
+    try:
+        inspect.signature(adapter).bind(*range(count), **dict.fromkeys(keywords))
+    except TypeError:
+        return False
+    return True
+
+
+@cache
+def _parameters(function: Any, start: int, stop: int) -> list[str]:
+    """NumPy's names for some of a function's positional parameters."""
+    return list(inspect.signature(function).parameters)[start:stop] if stop > start else []
+
+
+def on_arrays(function: Any, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """Leave a call to NumPy, on copies of the Tensors. That fails if one needs a gradient."""
+
+    def unwrap(value: Any) -> Any:
+        if type(value) in (list, tuple):
+            return type(value)(map(unwrap, value))
+        if not isinstance(value, Handle):
+            return value
+        copy = value._export(name)
+        copy.flags.writeable = False  # so that np.copyto or `out=` fails, and is not lost
+        return copy
+
+    return function(*unwrap(args), **{key: unwrap(value) for key, value in kwargs.items()})
+
+
+def _pad(array: Array, pad_width: Any, mode: str = "constant", constant_values: Any = 0) -> Array:
+    if mode != "constant" or np.ndim(constant_values):
+        return NotImplemented
+    widths = np.broadcast_to(pad_width, (array.ndim, 2)).tolist()
+    return shapes.pad(array, widths=tuple(map(tuple, widths)), value=constant_values)
+
+
+def _clip(a: Array, a_min: Any = None, a_max: Any = None) -> Array:
+    return pointwise.clamp(a, a_min, a_max)
+
+
+def _dot(a: Array, b: Array) -> Array:
+    ranks = np.ndim(a), np.ndim(b)
+    return a * b if 0 in ranks else multiplying.matmul(a, b) if ranks[1] < 3 else NotImplemented
+
+
+def _filled(a: Array, value: float, dtype: Any) -> Array:
+    return a._wrap(np.full(a.shape, value, a.dtype if dtype is None else as_dtype(dtype)))
+
+
+def _flat(a: Array, axis: int | None) -> tuple[Array, int]:
+    return (a.reshape(-1), 0) if axis is None else (a, axis)
+
+
+# NumPy functions whose parameters are not those of one op. The others name their op's `numpy=`.
+_ADAPTERS: dict[Any, Callable[..., Any]] = {
+    np.shape: lambda a: a.shape,
+    np.ndim: lambda a: a.ndim,
+    np.size: lambda a: a.numel(),
+    np.zeros_like: lambda a, dtype=None: _filled(a, 0, dtype),
+    np.ones_like: lambda a, dtype=None: _filled(a, 1, dtype),
+    np.astype: lambda x, dtype: converting.to(x, np.dtype(dtype), copy=True),
+    np.copy: lambda a: converting.clone(a),
+    np.square: lambda x: x**2,
+    np.reciprocal: lambda x: 1 / x,
+    np.positive: lambda x: converting.clone(x),
+    np.logical_not: lambda x: pointwise.logical_not(x),
+    np.logical_and: lambda a, b: pointwise.logical_and(a, b),
+    np.logical_or: lambda a, b: pointwise.logical_or(a, b),
+    np.clip: _clip,
+    np.matmul: lambda a, b: multiplying.matmul(a, b),
+    np.dot: _dot,
+    np.outer: lambda a, b: products.outer(np.ravel(a), np.ravel(b)),
+    np.einsum: lambda equation, *operands, optimize=None: multiplying.einsum(equation, *operands),
+    np.trace: lambda a: multiplying.trace(a),
+    np.amax: lambda a, axis=None, *, keepdims=False: reducing.amax(a, axis, keepdims),
+    np.amin: lambda a, axis=None, *, keepdims=False: reducing.amin(a, axis, keepdims),
+    np.prod: lambda a, axis=None, *, keepdims=False: reducing.prod(a, axis, keepdims),
+    np.cumsum: lambda a, axis=None: reducing.cumsum(*_flat(a, axis)),
+    np.cumprod: lambda a, axis=None: reducing.cumprod(*_flat(a, axis)),
+    np.sort: lambda a, axis=-1: reducing.sort(*_flat(a, axis)).values,
+    np.linalg.norm: lambda x, *, axis=None, keepdims=False: reducing.norm(x, 2, axis, keepdims),
+    np.reshape: lambda a, shape: reshaping.reshape(a, shape),
+    np.ravel: lambda a: reshaping.ravel(a),
+    np.transpose: lambda a, axes=None: a.T if axes is None else reshaping.permute(a, axes),
+    np.swapaxes: lambda a, axis1, axis2: reshaping.transpose(a, axis1, axis2),
+    np.moveaxis: lambda a, source, destination: reshaping.movedim(a, source, destination),
+    np.squeeze: lambda a, axis=None: reshaping.squeeze(a, axis),
+    np.expand_dims: lambda a, axis: a.view(np.expand_dims(np.empty(a.shape, bool), axis).shape),
+    np.tile: lambda A, reps: reshaping.tile(A, reps),
+    np.diag: lambda v, k=0: reshaping.diag(v, k),
+    np.pad: _pad,
+    np.concatenate: lambda arrays, axis=0: joining.cat(arrays, axis),
+    np.stack: lambda arrays, axis=0: joining.stack(arrays, axis),
+    np.hstack: lambda tup: joining.hstack(tup),
+    np.vstack: lambda tup: joining.vstack(tup),
+}

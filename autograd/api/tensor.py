@@ -1,0 +1,289 @@
+"""The Tensor: an array that remembers how it was made, so that gradients can flow back."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Any, Self
+
+import numpy as np
+
+from .. import record
+from ..graph import Node, leaf
+from ..handle import Handle
+from ..inplace.views import lend, share
+from ..support.arrays import Array
+from ..support.dtypes import get_default_dtype
+from ..support.errors import DTypeError, GradientError, ShapeError
+from ..support.modes import mode
+from ..support.promotion import is_operand
+from ..support.provenance import named, user_frame
+from . import backward as backprop
+from .devices import CPU
+from .functions import multiplying
+from .functions.arguments import as_axis, sizes_or_data
+from .hooks import RemovableHandle, add_hook, retain_grad
+from .methods import Methods
+from .numpy_dispatch import call_numpy, on_arrays
+from .printing import describe
+
+
+def wrap(array: Array, node: Node | None = None) -> Tensor:
+    """A Tensor around `array` itself, not a copy. The caller must never write the array again."""
+    tensor = object.__new__(Tensor)
+    tensor._array, tensor._node, tensor._alias = array, node, None
+    return tensor
+
+
+class Tensor(Methods):
+    """A scalar or an array of numbers. Make one with `tensor`, `zeros`, `randn` and the like.
+
+    >>> w = cg.tensor(3.0, requires_grad=True)
+    >>> loss = (2 * w - 1) ** 2
+    >>> loss.backward()
+    >>> w.grad
+    tensor(20.)
+    """
+
+    __slots__ = ("__dict__",)  # programs hang their own attributes on tensors
+
+    _wrap = staticmethod(wrap)
+    _apply = record.apply
+
+    def __init__(self, *data: Any) -> None:
+        """PyTorch's older constructor: floats from a list or an array, or zeros of given sizes."""
+        self._array, self._node, self._alias = sizes_or_data(data, get_default_dtype()), None, None
+
+    # Gradients
+
+    def backward(
+        self,
+        gradient: Tensor | None = None,
+        retain_graph: bool | None = None,
+        create_graph: bool = False,
+        inputs: Any = None,
+    ) -> None:
+        """Add this tensor's gradient to the `.grad` of every leaf that it depends on.
+
+        Args:
+            gradient: the upstream gradient. It may be left out for a scalar.
+            retain_graph: keep the graph whole, for another backward pass.
+            create_graph: record the backward pass, so that the gradients can be differentiated.
+            inputs: fill in the `.grad` of these tensors only.
+        """
+        backprop.backward(self, [gradient], retain_graph, create_graph, inputs=inputs)
+
+    @property
+    def grad(self) -> Any:
+        """The gradient that backward passes have added up so far, or None.
+
+        Leaves and small intermediates keep theirs; a large intermediate needs `retain_grad()`.
+        """
+        node = self.node
+        if node.grad is not None and not isinstance(node.grad, Handle):
+            node.grad = wrap(node.grad)
+        return node.grad
+
+    @grad.setter
+    def grad(self, value: Tensor | None) -> None:
+        if value is not None:
+            if not isinstance(value, Handle) or value.dtype != self.dtype:
+                raise DTypeError(f"this .grad must be None or a tensor of {self.dtype}.")
+            if value.shape != self.shape:
+                raise ShapeError(f"{named(self, 'x')} cannot have a .grad of shape {value.shape}.")
+        self.node.grad = value
+
+    @grad.deleter
+    def grad(self) -> None:
+        self.node.grad = None
+
+    @Handle.requires_grad.setter
+    def requires_grad(self, wanted: bool) -> None:  # pyright: ignore
+        self.requires_grad_(wanted)
+
+    def requires_grad_(self, requires_grad: bool = True) -> Self:
+        """Start, or stop, collecting a gradient for this leaf."""
+        if requires_grad and self.dtype.kind != "f":
+            raise DTypeError(
+                f"only floats can have a gradient, and this tensor holds {self.dtype}. Write 2.0 "
+                "instead of 2, pass dtype=float32, or call .float() first."
+            )
+        if not self.is_leaf:
+            if not requires_grad:
+                raise GradientError("only a leaf can stop requiring a gradient. Use .detach().")
+            return self
+        if self._node is None or (self._node.op and requires_grad):  # an op: it was traced
+            self._node = leaf(user_frame())
+        self.node.requires_grad = bool(requires_grad)
+        if requires_grad and self._alias:
+            self._alias.base = None  # a view that becomes a leaf starts a history of its own
+        return self
+
+    @property
+    def is_leaf(self) -> bool:
+        """Whether a backward pass would stop here."""
+        return not self.requires_grad or self.node.op is None
+
+    @property
+    def grad_fn(self) -> Node | None:
+        """The node of the op that made this tensor, or None for a leaf."""
+        return None if self.is_leaf else self.node
+
+    def retain_grad(self) -> None:
+        """Keep this intermediate's gradient in `.grad`, however large it is."""
+        retain_grad(self)
+
+    def register_hook(self, hook: Callable[[Tensor], Tensor | None]) -> RemovableHandle:
+        """Call `hook(gradient)` in each backward pass. A tensor that it returns is used instead."""
+        return add_hook(self, hook)
+
+    def detach_(self) -> Self:
+        """Forget how this tensor was made."""
+        if self.requires_grad and self.is_leaf:  # it has no history, and keeps its .grad
+            return self.requires_grad_(False)
+        detached = self.detach()
+        self._node, self._alias = detached._node, detached._alias
+        return self
+
+    @property
+    def data(self) -> Tensor:
+        """The same data with no history. Writing to it changes this tensor, unrecorded."""
+        return self.detach()
+
+    @data.setter
+    def data(self, value: Tensor) -> None:
+        if not isinstance(value, Handle) or (self.requires_grad and value.dtype.kind != "f"):
+            raise DTypeError(".data must be a tensor, and one of floats if it needs a gradient.")
+        if mode.trace:
+            mode.trace.hidden_writes.append(self._mark())
+        share(self, value)
+
+    @property
+    def name(self) -> str | None:
+        """What drawings call this tensor. Without one, they use its variable's name."""
+        return self.node.name
+
+    @name.setter
+    def name(self, name: str | None) -> None:
+        self.node.name = None if name is None else str(name)
+
+    # Facts
+
+    def size(self, dim: int | None = None) -> Any:
+        """The shape, or the size of one dimension."""
+        return self.shape if dim is None else self.shape[as_axis(dim, self.ndim)]
+
+    def dim(self) -> int:
+        """The number of dimensions."""
+        return self.ndim
+
+    def numel(self) -> int:
+        """The number of entries."""
+        return self._array.size
+
+    def element_size(self) -> int:
+        """The bytes that one entry takes."""
+        return self.dtype.itemsize
+
+    def is_floating_point(self) -> bool:
+        """Whether the entries are floats."""
+        return self.dtype.kind == "f"
+
+    nelement, ndimension = numel, dim
+    device = CPU
+    is_cuda = False
+
+    def __len__(self) -> int:
+        if not self.ndim:
+            raise TypeError("a scalar tensor has no length and no items. Use .item().")
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator[Tensor]:
+        return (self[i] for i in range(len(self)))
+
+    def __reversed__(self) -> Tensor:
+        return self.flip(0)
+
+    def __contains__(self, value: Any) -> bool:
+        return bool((self == value).any())
+
+    # Leaving the graph
+
+    def item(self) -> Any:
+        """The only entry, as a Python number."""
+        if self._array.size != 1:
+            raise ShapeError(
+                f"{named(self, 'this tensor')} is not one number. Reduce it with .sum(), .mean(), "
+                ".any() or .all(), or list its entries with .tolist()."
+            )
+        return self._read().item()
+
+    def tolist(self) -> Any:
+        """The entries as nested lists of Python numbers."""
+        return self._read().tolist()
+
+    def numpy(self, *, force: bool = False) -> np.ndarray:
+        """A copy of the entries as a NumPy array. Detach first, or pass `force=True`."""
+        return (self.detach() if force else self)._export(".numpy()")
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        array = self._export("Turning it into a NumPy array")
+        return array if dtype is None else array.astype(dtype, copy=False)
+
+    def __bool__(self) -> bool:
+        return bool(self.item())
+
+    def __float__(self) -> float:
+        return float(self.item())
+
+    def __int__(self) -> int:
+        return int(self.item())
+
+    def __index__(self) -> int:
+        if self.dtype.kind == "f" or self._array.size != 1:
+            raise TypeError("only a tensor of one integer can stand for an index or a count.")
+        return int(self.item())
+
+    def __repr__(self) -> str:
+        return describe(self)
+
+    def __format__(self, spec: str) -> str:
+        return format(self.array.item(), spec) if spec or not self.ndim else repr(self)
+
+    # Operators and methods that are not plain functions of the tensor
+
+    __hash__ = object.__hash__
+
+    def __eq__(self, other: Any) -> Tensor:  # pyright: ignore[reportIncompatibleMethodOverride]
+        return self.eq(other) if is_operand(other) else NotImplemented
+
+    def __ne__(self, other: Any) -> Tensor:  # pyright: ignore[reportIncompatibleMethodOverride]
+        return self.ne(other) if is_operand(other) else NotImplemented
+
+    def __pos__(self) -> Tensor:
+        return self
+
+    def __rmatmul__(self, other: Any) -> Tensor:
+        return multiplying.matmul(other, self)
+
+    # NumPy's functions hand their work to our ops
+
+    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        return call_numpy(function, args, kwargs)
+
+    def __array_ufunc__(self, ufunc: Any, method: str, *args: Any, **kwargs: Any) -> Any:
+        if method == "__call__":
+            return call_numpy(ufunc, args, kwargs)
+        return on_arrays(getattr(ufunc, method), f"np.{ufunc.__name__}.{method}", args, kwargs)
+
+    # Copies keep the values and the gradient, and leave the graph behind
+
+    def __getstate__(self) -> dict[str, Any]:
+        grad = None if self.grad is None else wrap(lend(self.grad))
+        facts = {"requires_grad": self.requires_grad, "grad": grad, "name": self.name}
+        self._read()  # a copy starts a new history, as a number read out would
+        return {"_array": lend(self), **facts, **vars(self)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._node = self._alias = None
+        for attribute, value in state.items():
+            setattr(self, attribute, value)

@@ -1,0 +1,1 @@
+"""Views and in-place writes. The engine knows of neither."""

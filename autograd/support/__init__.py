@@ -1,0 +1,1 @@
+"""What the engine leans on. Each file has one job, and none does calculus."""

@@ -1,0 +1,70 @@
+"""When an op fails, going forward or back, say why in the user's own names and numbers."""
+
+from collections.abc import Sequence
+from itertools import zip_longest
+from typing import Any
+
+from ..declaration import Op
+from ..graph import Node
+from .arrays import shape_of
+from .errors import ChalkgradError, GradientError, ShapeError
+from .provenance import Named, named
+
+
+def explain_failure(
+    op: Op, inputs: Sequence[Any], options: dict[str, Any], error: Exception
+) -> Exception:
+    """The error to raise in place of NumPy's."""
+    if isinstance(error, ChalkgradError):
+        return error
+    fallbacks = [*op.inputs, *(f"tensor {i}" for i in range(len(inputs)))]
+    operands = [named(x, fallback) for x, fallback in zip(inputs, fallbacks)]
+    message = op.complain(*operands, **options) if op.complain else None
+    if message is None and "broadcast" in str(error):
+        message = broadcast_complaint(op.name, operands)
+    if message:
+        return ShapeError(message)
+    error.add_note(f"This happened in {op.name} of {', '.join(map(str, operands))}.")
+    return error
+
+
+def second_pass(node: Node) -> GradientError:
+    """The error for a node whose values an earlier backward pass has let go of."""
+    return GradientError(
+        f"a backward pass has already gone through this {node.op.name} of shape "
+        f"{shape_of(node.values[-1])}. If a value is carried over from an earlier step, such as a "
+        "hidden state, .detach() it. To go back twice on purpose, pass retain_graph=True the first "
+        "time."
+    )
+
+
+def broadcast_complaint(action: str, operands: Sequence[Named]) -> str | None:
+    """Name two operands that do not broadcast, and guess the mend."""
+    for i, a in enumerate(operands):
+        for b in operands[i + 1 :]:
+            if clash := _clash(a.shape, b.shape):
+                return (
+                    f"cannot {_VERBS.get(action, f'take {action} of')} {a} and {b}: matched from "
+                    f"the right, the sizes {clash[0]} and {clash[1]} differ, and neither is 1.\n"
+                    + _mend(action, a, b)
+                )
+    return None
+
+
+_VERBS = {"add": "add", "sub": "subtract", "mul": "multiply", "div": "divide"}
+
+
+def _clash(a: tuple[int, ...], b: tuple[int, ...]) -> tuple[int, int] | None:
+    pairs = zip_longest(reversed(a), reversed(b), fillvalue=1)
+    return next(((m, n) for m, n in pairs if m != n and 1 not in (m, n)), None)
+
+
+def _mend(action: str, a: Named, b: Named) -> str:
+    short, long = sorted((a, b), key=lambda operand: len(operand.shape))
+    if action == "mul" and len(a.shape) == len(b.shape) == 2 and a.shape[1] == b.shape[0]:
+        return f"* works entry by entry. For the matrix product, write {a.name} @ {b.name}."
+    if len(short.shape) < len(long.shape) and not _clash((*short.shape, 1), long.shape):
+        return f"Did you mean {short.name}.unsqueeze(-1), or keepdim=True where it was made?"
+    if len(b.shape) == 2 and not _clash(a.shape, b.shape[::-1]):
+        return f"Did you mean {b.name}.T?"
+    return "Reshape or slice one of them, so that each pair of sizes is equal or has a 1."
