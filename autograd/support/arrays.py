@@ -6,6 +6,8 @@ from numpy import generic, ndarray
 
 Array: TypeAlias = Any  # a NumPy array or scalar. In an op or a rule it may also be a Tensor.
 ARRAY_TYPES = ndarray, generic
+Shape: TypeAlias = tuple[int, ...]
+Axes: TypeAlias = int | tuple[int, ...] | None
 
 SMALL = 1024  # arrays of up to this many entries stay in the graph, to be drawn and explained
 
