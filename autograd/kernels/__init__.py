@@ -1,1 +1,1 @@
-"""Fast forms of the ops on images. They compute what the ops define: a first reading skips them."""
+"""Quicker forwards. Each file attaches its kernels to their ops, and says what they gain."""
