@@ -118,6 +118,6 @@ else:
     # PyTorch keeps these in `autograd`. They are set from here, since the checker builds on that.
     _CHECKS = "GradcheckError gradcheck gradgradcheck"
     autograd.__getattr__, autograd.__dir__ = lazy_exports(
-        autograd.__name__, packages=[], names={"..checker.raising": _CHECKS}
+        autograd.__name__, packages=[], names={"..checker.adapters.pytorch_names": _CHECKS}
     )
     autograd.__all__ += _CHECKS.split()

@@ -1,14 +1,14 @@
 """The gradient checker: is a backward pass right, and if not, what is the mistake?
 
-To read it, start at `algorithm.py`, then `verdict.py` and `diagnoses.py`.
+To read it, start at `algorithm.py`, then `numerics/verdict.py` and `diagnoses/mistakes.py`.
 """
 
-from .functions import check_backward, check_loss, check_network
-from .layers import check_layer
-from .reference import choose_upstreams, compare_gradients
+from .adapters.functions import check_backward, check_loss, check_network
+from .adapters.layers import check_layer
+from .adapters.reference import choose_upstreams, compare_gradients
+from .adapters.scalar_engines import check_value
+from .adapters.tensors import gradcheck
 from .report import Finding, Report
-from .tensors import gradcheck
-from .values import check_value
 
 __all__ = [
     "Finding",

@@ -11,16 +11,16 @@ import numpy as np
 
 from .blind_spots import overflows, ties_between_inputs
 from .depth import arrange
+from .diagnoses.measurement import Measurement
 from .exceptions import describe_exception
-from .measurement import Measurement
 from .names import listing
-from .randomness import Replay
+from .numerics.finite_differences import Point
+from .numerics.randomness import Replay
+from .numerics.rounding import rms
+from .numerics.second_point import second_point
+from .numerics.verdict import TOLERANCE, Trial, Verdict
 from .report import Finding, Report
-from .second_point import second_point
-from .sizes import rms
-from .slopes import Point
 from .subject import Run, Subject, Variable
-from .verdict import TOLERANCE, Trial, Verdict
 
 NOT_REPEATABLE = (
     "The forward pass gives different outputs for the same inputs, so its slope cannot be "

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from .diagnoses import explain_non_finite
+from .diagnoses.mistakes import explain_non_finite
+from .numerics.finite_differences import Point
+from .numerics.verdict import Trial, Verdict
 from .report import Finding
-from .slopes import Point
 from .subject import Array, Backward, Gradients, Subject, Variable, join, replaced, split
-from .verdict import Trial, Verdict
 
 
 def overflows(trial: Trial) -> list[Finding]:

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .diagnoses import diagnose
-from .evidence import Evidence
+from .diagnoses.evidence import Evidence
+from .diagnoses.mistakes import diagnose
 from .names import listing
 from .subject import Variable
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ..viz import draw
-from .typed import add_expression, compute
+from .expressions.arguments import add_expression, compute
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

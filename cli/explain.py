@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..autograd import InputError
 from ..viz import explain
-from .typed import add_expression, compute, require_scalar
+from .expressions.arguments import add_expression, compute, require_scalar
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -7,7 +7,7 @@ from collections import Counter
 
 from ..autograd import InputError
 from ..grading import Gradebook, Grades, grade
-from ..grading.executors import dask_executor
+from ..grading.marking.executors import dask_executor
 from ..grading.results import printable
 
 MAX_NOTICES = 20

@@ -10,10 +10,10 @@ import numpy as np
 from ..autograd import InputError, Tensor
 from ..files import write_atomically
 from ..viz.worksheets import LEVELS, Exercise, Sheet, answer_key, deal, invent, worksheet
-from .expression import Expression
+from .expressions.arguments import add_expression, evaluate, require_scalar
+from .expressions.parser import Expression
+from .expressions.values import read_values
 from .roster import read_roster
-from .typed import add_expression, evaluate, require_scalar
-from .values import read_values
 
 MOST_PROBLEMS = 30  # on a sheet
 MOST_IN_ALL = 5000

@@ -10,16 +10,16 @@ from pathlib import Path
 
 from ..autograd import ChalkgradError, InputError
 from ..files import write_atomically
-from .assignment import AssignmentFile
-from .executors import Task, local_executor
-from .gradebook import Gradebook
-from .journal import Journal
-from .marking import Marker
-from .pages import feedback_page, overview_page, page_names
+from .assignment.loading import AssignmentFile
+from .marking.executors import Task, local_executor
+from .marking.marker import Marker
+from .reports.gradebook import Gradebook
+from .reports.journal import Journal
+from .reports.pages import feedback_page, overview_page, page_names
+from .reports.spreadsheet import grades_csv
 from .results import Result
-from .sandbox import Sandbox, SandboxError, stop_children
-from .spreadsheet import grades_csv
-from .submissions import Submission, read_class, read_one
+from .sandbox.processes import Sandbox, SandboxError, stop_children
+from .submissions.reading import Submission, read_class, read_one
 
 PathLike = str | os.PathLike[str]
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ..autograd import InputError
 from ..files import write_atomically
-from .spreadsheet import to_csv
+from .reports.spreadsheet import to_csv
 
 # Each mistake is a piece of the solution, and what stands in its place.
 MISTAKES = {

@@ -13,13 +13,13 @@ import numpy as np
 
 from ..autograd import InputError
 from ..files import write_atomically
-from .assignment import AssignmentFile
+from .assignment.loading import AssignmentFile
 from .course import seed_from
-from .marking import Marker
-from .readable import PACKAGE_FOLDER
+from .marking.marker import Marker
 from .results import Result, details, printable
-from .sandbox import Sandbox
-from .submissions import read_one
+from .sandbox.processes import Sandbox
+from .sandbox.readable import PACKAGE_FOLDER
+from .submissions.reading import read_one
 
 REQUIREMENTS = (f"numpy~={np.__version__.rpartition('.')[0]}", "landlock>=1.0.0.dev5", "pyseccomp")
 

@@ -7,7 +7,8 @@ import pytest
 
 import chalkgrad as cg
 from chalkgrad import nn
-from chalkgrad.checker import gradcheck, raising
+from chalkgrad.checker import gradcheck
+from chalkgrad.checker.adapters import pytorch_names as raising
 
 
 def leaf(*shape, dtype=cg.float32):

@@ -7,7 +7,7 @@ import textwrap
 import pytest
 
 from chalkgrad.grading import check
-from chalkgrad.grading.sandbox import Sandbox, SandboxError
+from chalkgrad.grading.sandbox.processes import Sandbox, SandboxError
 
 AFFINE = """
 def affine_forward(x, w, b):

@@ -15,9 +15,10 @@ import pytest
 
 from chalkgrad.autograd.support.errors import ChalkgradError
 from chalkgrad.cli.main import main
-from chalkgrad.grading import grade, gradescope, marking
-from chalkgrad.grading.executors import Task
-from chalkgrad.grading.sandbox import Sandbox, SandboxError
+from chalkgrad.grading import grade, gradescope
+from chalkgrad.grading.marking import marker as marking
+from chalkgrad.grading.marking.executors import Task
+from chalkgrad.grading.sandbox.processes import Sandbox, SandboxError
 
 pytestmark = pytest.mark.usefixtures("sandbox")
 

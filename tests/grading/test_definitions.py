@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from chalkgrad.grading import check
-from chalkgrad.grading.parsing import parse_cell
-from chalkgrad.grading.submissions import Cell
+from chalkgrad.grading.submissions.parsing import parse_cell
+from chalkgrad.grading.submissions.reading import Cell
 
 NOISE = [
     "while True:\n    pass",

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from chalkgrad.autograd.support.errors import InputError
 from chalkgrad.grading import Gradebook, Mark, Result
-from chalkgrad.grading.pages import page_names
-from chalkgrad.grading.spreadsheet import grades_csv
-from chalkgrad.grading.submissions import Submission
+from chalkgrad.grading.reports.pages import page_names
+from chalkgrad.grading.reports.spreadsheet import grades_csv
+from chalkgrad.grading.submissions.reading import Submission
 
 CANVAS = """\
 Student,ID,SIS Login ID,Section,Quiz (7),Layers (8),Current Score

@@ -20,10 +20,10 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 from chalkgrad.grading import grade
-from chalkgrad.grading import sandbox as sandbox_module
-from chalkgrad.grading.readable import readable_paths
-from chalkgrad.grading.runner import wire
-from chalkgrad.grading.sandbox import Sandbox, SandboxError
+from chalkgrad.grading.sandbox import processes as sandbox_module
+from chalkgrad.grading.sandbox.processes import Sandbox, SandboxError
+from chalkgrad.grading.sandbox.readable import readable_paths
+from chalkgrad.grading.sandbox.runner import wire
 
 
 def relu_mark(course, code, unconfined=False):

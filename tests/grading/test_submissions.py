@@ -6,8 +6,8 @@ import zipfile
 import pytest
 
 from chalkgrad.autograd.support.errors import InputError
-from chalkgrad.grading import folders
-from chalkgrad.grading.submissions import read_class
+from chalkgrad.grading.submissions import folders
+from chalkgrad.grading.submissions.reading import read_class
 
 
 def zipped(files):

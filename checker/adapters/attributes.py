@@ -1,0 +1,125 @@
+"""Where a layer object keeps its parameters, and where its `backward` leaves their gradients."""
+
+import functools
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..names import SHORT, find_key, gradient_names, is_parameter_name, name_at, parameters_of
+from ..nesting import Path, leaves
+from ..subject import Array
+from .arguments import is_float_array
+
+HOLDERS = ("grads", "gradients", "grad")
+RATES = ("lr", "learning_rate", "learn_rate", "eta", "step_size")
+
+
+def is_layer(thing: Any) -> bool:
+    """Whether `thing` has the two methods."""
+    return all(callable(getattr(thing, method, None)) for method in ("forward", "backward"))
+
+
+def rate_name(layer: Any) -> str | None:
+    """What `backward` calls the learning rate, if it takes one."""
+    return next((p.name for p in parameters_of(layer.backward) if p.name in RATES), None)
+
+
+def forward_of(layer: Any, *inputs: Any) -> Any:
+    """Run the forward pass, which returns its output or leaves it in `self.output`."""
+    out = layer.forward(*inputs)
+    return getattr(layer, "output", None) if out is None else out
+
+
+def backward_of(layer: Any, rate: float) -> Callable[..., Any]:
+    """The backward pass at a learning rate. It returns dx, even one left in `self.dinputs`."""
+    name = rate_name(layer)
+    method = functools.partial(layer.backward, **({name: rate} if name else {}))
+
+    @functools.wraps(method)
+    def backward(*args: Any, **kwargs: Any) -> Any:
+        returned = method(*args, **kwargs)
+        return getattr(layer, "dinputs", None) if returned is None else returned
+
+    return backward
+
+
+class Held(NamedTuple):
+    """An array that a layer holds. It is a parameter if the backward pass stores its gradient."""
+
+    name: str
+    value: Array
+    route: Path  # from the layer to the object that holds the array: itself, or one of its parts
+    path: Path  # from that object to the array
+
+    @property
+    def looks_like_a_parameter(self) -> bool:
+        """Whether the name alone says that it should get a gradient."""
+        return is_parameter_name(str(self.path[-1]))
+
+    def value_in(self, layer: Any) -> Any:
+        """What now stands in its place in `layer`, a copy of the one where it was found."""
+        return _descend(layer, (*self.route, *self.path))
+
+    def gradient_place(self, layer: Any) -> tuple[Any, Any] | None:
+        """The container and the key under which `layer` stores the gradient, if it does."""
+        owner = _descend(layer, self.route)
+        first, *rest = self.path
+        ways = [(_spellings(first), rest), (HOLDERS, self.path)]  # self.dW; self.grads["W"]
+        if rest or not is_layer(owner):
+            ways.append((HOLDERS, rest))  # self.params["W"] and self.grads["W"]; W.data and W.grad
+        for names, keys in ways:
+            holder, key = vars(owner), find_key(vars(owner), names)
+            for step in keys:
+                if key is not None:
+                    holder, key = holder[key], _key_in(holder[key], step)
+            if key is not None:
+                return holder, key
+        return None
+
+    def zero_gradient(self, layer: Any) -> None:
+        """A layer may add to its gradients, and may have been used before."""
+        if (place := self.gradient_place(layer)) and not isinstance(place[0], tuple):
+            holder, key = place
+            if isinstance(holder[key], Array):
+                holder[key] = np.zeros(holder[key].shape)
+
+
+def arrays_of(layer: Any) -> Iterator[Held]:
+    """Yield each float array that the layer or its parts hold, other than stored gradients."""
+    seen = {id(layer)}
+    owners: list[tuple[Path, Any]] = [((), layer)]
+    for route, owner in owners:  # the list grows as parts are found
+        attributes = getattr(owner, "__dict__", {})
+        gradients = {*HOLDERS, *(g.lower() for name in attributes for g in _spellings(name))}
+        for path, leaf in leaves(attributes):
+            if id(leaf) in seen or path[0].lower() in gradients:
+                continue
+            seen.add(id(leaf))
+            if is_float_array(leaf):
+                own = path[1:] if len(path) == 2 and isinstance(path[1], str) else path
+                first, *rest = (*route, *own) if is_layer(owner) else route
+                yield Held(name_at(first, tuple(rest)), leaf, route, path)
+            elif is_layer(leaf) or "grad" in getattr(leaf, "__dict__", {}):
+                owners.append(((*route, *path), leaf))
+
+
+def _spellings(name: str) -> list[str]:
+    stems = dict.fromkeys([name, name.lstrip("_"), SHORT.get(name, name), name.removesuffix("s")])
+    return [spelling for stem in stems for spelling in gradient_names(stem)]
+
+
+def _descend(thing: Any, path: Path) -> Any:
+    for key in path:
+        holder = thing if isinstance(thing, Mapping | Sequence) else getattr(thing, "__dict__", {})
+        try:
+            thing = holder[key]
+        except (LookupError, TypeError):  # the forward pass has put something else there
+            return None
+    return thing
+
+
+def _key_in(holder: Any, key: Any) -> Any:
+    if isinstance(holder, Mapping):
+        return find_key(holder, [str(key), *_spellings(str(key))])
+    return key if isinstance(holder, list | tuple) and key in range(len(holder)) else None

@@ -1,0 +1,193 @@
+"""Checks for functions of Tensors: models, custom ops, and the engine's own rules."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from ...autograd import InputError, Tensor, default_generator, enable_grad, grad
+from ..algorithm import check
+from ..names import argument_names, name_at
+from ..nesting import leaves, reachable, rebuild
+from ..report import Report
+from ..subject import Array, Backward, ConventionError, Gradients, Variable
+
+
+def gradcheck(fn: Callable[..., Any], inputs: Any = ()) -> Report:
+    """Check the gradients of `fn(*inputs)` against finite differences, and return a report.
+
+    It checks the inputs that require a gradient (if none does, all floating-point ones), and the
+    parameters that `fn` uses, such as a module's. The check runs in float64 where the code allows.
+    Every tensor and every `.grad` is left as it was.
+
+    >>> x = cg.tensor([0.5, -1.0, 2.0], requires_grad=True)
+    >>> cg.gradcheck(lambda x: x * x.tanh(), x)
+    <Gradient check passed. dx is right.>
+    >>> cg.gradcheck(lambda x: x * x.detach(), x).fault
+    'scale'
+    """
+    inputs = listed(inputs)
+    report = TensorCall(fn, inputs, with_parameters=True).check()
+    if report.error and _is_function(function := getattr(fn, "__self__", fn)):
+        closer = _FunctionCall(function, inputs).check()
+        return closer if closer.findings else report
+    return report
+
+
+def listed(inputs: Any) -> list[Any]:
+    """Read `inputs`: a tuple, list or iterator of the arguments, or just one."""
+    return list(inputs) if isinstance(inputs, tuple | list | Iterator) else [inputs]
+
+
+def differentiable(result: Any) -> list[Tensor]:
+    """The outputs to check. Beside others, one without a history (an index, a mask) is left out."""
+    outputs = [leaf for _, leaf in leaves(result) if isinstance(leaf, Tensor)]
+    if not outputs:
+        raise ConventionError(
+            f"The function should return Tensors, but it returned {type(result).__name__}. "
+            "For NumPy code, use check_backward or check_loss."
+        )
+    return [output for output in outputs if output.requires_grad] or outputs
+
+
+class TensorCall:
+    """A function with its inputs, which can be run on other values of any tensor that it reaches.
+
+    The function may hold a tensor itself, as a module holds its weights. So each tensor's handle
+    is borrowed: it points to a stand-in during a run, and is put back when the `with` block ends.
+    """
+
+    def __init__(
+        self,
+        fn: Any,
+        inputs: Any,
+        with_parameters: bool,
+        names: Sequence[str] | None = None,
+    ) -> None:
+        self.fn, self.inputs = fn.apply if _is_function(fn) else fn, listed(inputs)
+        self.promote = True
+        names = names or names_for(self.fn, len(self.inputs))
+        held = reachable({"": self.fn}, Tensor)
+        known = {id(tensor): name for name, tensor in held.items()}
+
+        found: dict[int, tuple[Tensor, str, int | None]] = {}
+        for path, leaf in leaves(self.inputs):
+            if isinstance(leaf, Tensor):
+                position: int = path[0]
+                name = name_at(names[position], path[1:])
+                if name.startswith("inputs["):  # `lambda *_: loss()` has better names for them
+                    name = known.get(id(leaf), name)
+                found.setdefault(id(leaf), (leaf, name, position))
+        in_inputs = reachable(dict(zip(names, self.inputs)), Tensor)  # an input may be a module
+        for name, tensor in [*held.items(), *in_inputs.items()]:
+            found.setdefault(id(tensor), (tensor, name, None))
+
+        self.tensors = [tensor for tensor, _, _ in found.values()]
+        self.arrays = [tensor.array for tensor in self.tensors]
+        floats = [entry for entry in found.values() if entry[0].dtype.kind == "f"]
+        self.floats = [tensor for tensor, _, _ in floats]
+        self.variables = [Variable(name, t.array, position) for t, name, position in floats]
+        self.needs_grad = [tensor.requires_grad for tensor in self.floats]
+
+        arguments = [i for i, v in enumerate(self.variables) if v.position is not None]
+        self.wanted = [i for i in arguments if self.needs_grad[i]]
+        self.parameters = []
+        if with_parameters:
+            self.wanted = self.wanted or arguments
+            self.parameters = [
+                i for i, needs in enumerate(self.needs_grad) if needs and i not in arguments
+            ]
+        if not self.wanted and not self.parameters:
+            raise InputError(
+                "there is no gradient to check: pass at least one floating-point Tensor with "
+                "requires_grad=True. For NumPy code, use check_backward or check_loss."
+            )
+
+    def __enter__(self) -> Self:
+        self._found = [(tensor._array, tensor._node, tensor._alias) for tensor in self.tensors]
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        for tensor, state in zip(self.tensors, self._found):
+            tensor._array, tensor._node, tensor._alias = state
+
+    def check(self) -> Report:
+        """Check in float64, or as given if the code insists on its own dtype."""
+        with self:
+            report = check(self.run, self.variables, [self.fn, self.inputs], [default_generator])
+            if report.error and any(v.value.dtype != np.float64 for v in self.variables):
+                self.promote = False
+                return check(self.run, self.variables, [self.fn, self.inputs], [default_generator])
+        return report
+
+    def run(self, values: list[Array]) -> tuple[list[Any], Backward]:
+        """Call the function with `values` in its floating-point tensors."""
+        for tensor, array in zip(self.tensors, self.arrays):
+            tensor._array, tensor._node, tensor._alias = array, None, None
+        for i, (tensor, value) in enumerate(zip(self.floats, values)):
+            tensor._array = value if self.promote else value.astype(tensor.dtype)
+            if self.needs_grad[i] or i in self.wanted:
+                tensor.requires_grad_()
+        with enable_grad():
+            outputs = differentiable(self.fn(*rebuild(self.inputs, _writable)))
+
+        def gradients(upstreams: list[Array]) -> Gradients:
+            indices = self.wanted + self.parameters
+            if not outputs[0].requires_grad:
+                return dict.fromkeys(self.wanted)
+            found = grad(outputs, [self.floats[i] for i in indices], upstreams, allow_unused=True)
+            return {
+                i: None if gradient is None else gradient.array
+                for i, gradient in zip(indices, found)
+                if gradient is not None or i in self.wanted  # a tensor within reach may be unused
+            }
+
+        return [np.array(output.array) for output in outputs], gradients
+
+
+class _FunctionCall(TensorCall):
+    """Takes a custom Function's gradients straight from its `backward`.
+
+    The engine refuses a gradient of the wrong shape. Seen directly, it can be diagnosed.
+    """
+
+    def __init__(self, function: Any, inputs: list[Any]) -> None:
+        self.shares: dict[int, Any] = {}
+
+        def backward(ctx: Any, *upstreams: Any) -> tuple[None, ...]:
+            shares = function.backward(ctx, *upstreams)
+            self.shares = dict(enumerate(listed(shares)))
+            return (None,) * len(self.shares)
+
+        watched = type(function.__name__, (function,), {"backward": staticmethod(backward)})
+        super().__init__(watched, inputs, with_parameters=True)
+
+    def run(self, values: list[Array]) -> tuple[list[Any], Backward]:
+        outputs, backward = super().run(values)
+
+        def gradients(upstreams: list[Array]) -> Gradients:
+            backward(upstreams)
+            shares = {i: self.shares.get(self.variables[i].position or 0) for i in self.wanted}
+            return {i: s.array if isinstance(s, Tensor) else s for i, s in shares.items()}
+
+        return outputs, gradients
+
+
+def _writable(_: Any, leaf: Any) -> Any:
+    """A copy of an argument that the function is free to change in place."""
+    if isinstance(leaf, Tensor):
+        return leaf.clone()
+    return leaf.copy() if isinstance(leaf, Array) else leaf
+
+
+def _is_function(fn: Any) -> bool:
+    return isinstance(fn, type) and hasattr(fn, "apply") and hasattr(fn, "backward")
+
+
+def names_for(fn: Any, count: int) -> list[str]:
+    """Name the inputs as a module's or a custom Function's `forward` does."""
+    owner = getattr(fn, "__self__", fn)
+    if _is_function(owner):
+        names = argument_names(owner.forward, count + 1)
+        return names[1:] if names[0] == "ctx" else names[:count]
+    return argument_names(getattr(fn, "forward", fn), count)

@@ -1,0 +1,1 @@
+"""What the teacher writes: the exercises, their inputs and the right answers."""

@@ -1,0 +1,1 @@
+"""What goes into the results folder: pages, tables and the journal."""

@@ -1,0 +1,65 @@
+"""Which files a student's code may read: Python and its libraries, less the autograd ones."""
+
+import functools
+import os
+import sys
+import sysconfig
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+AUTOGRAD_LIBRARIES = frozenset(
+    {"chalkgrad", "torch", "functorch", "jax", "jaxlib", "tensorflow", "keras", "autograd"}
+    | {"micrograd", "tinygrad", "mygrad", "minitorch", "needle", "dezero", "chainer", "mxnet"}
+    | {"paddle", "mindspore", "mlx", "theano", "aesara", "pytensor", "casadi", "algopy", "tangent"}
+)
+SYSTEM_FILES = (
+    *("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/local/lib", "/etc/ld.so.cache"),
+    *("/dev/urandom", "/dev/zero", "/proc/cpuinfo", "/sys/devices/system/cpu"),
+    *("/System/Library", "/opt/homebrew/Cellar", "/usr/local/Cellar"),
+)
+PACKAGE_FOLDER = Path(__file__).resolve().parents[2]
+
+
+def package_folders() -> list[str]:
+    """Where pip has put packages. The rest of `sys.path` may hold the teacher's own work."""
+    folders = [path for path in sys.path if Path(path).name in ("site-packages", "dist-packages")]
+    return list(dict.fromkeys([*folders, str(Path(np.__file__).parents[1])]))
+
+
+@functools.lru_cache(maxsize=16)
+def readable_paths(
+    private: tuple[str, ...], allowed: tuple[tuple[str, str], ...]
+) -> tuple[list[str], list[str]]:
+    """Return the paths whose files may be read, and the folders whose names may be listed.
+
+    `private` paths are left out even where they lie among the libraries. `allowed` pairs the name
+    of each import that the assignment allows with its file.
+    """
+    standard = Path(sysconfig.get_path("stdlib"))
+    roots = [*SYSTEM_FILES, standard, Path(sys.base_prefix, "lib"), *package_folders()]
+    for _, file in allowed:
+        roots.append(Path(file).parent if Path(file).name == "__init__.py" else file)
+    roots = sorted({Path(root).resolve() for root in roots if os.path.exists(root)})
+
+    forbidden = AUTOGRAD_LIBRARIES - dict(allowed).keys()
+    homes = [*map(Path, package_folders()), standard / "site-packages"]
+    libraries = [home / name for home in homes for name in forbidden]
+    if "chalkgrad" in forbidden:
+        libraries.append(PACKAGE_FOLDER)
+    hidden = {*map(Path, private), *(path.resolve() for path in libraries if path.exists())}
+
+    readable = {str(path) for root in roots for path in _without(root, hidden)}
+    return sorted(readable), [str(root) for root in roots if root.is_dir()]
+
+
+def _without(path: Path, hidden: set[Path]) -> Iterator[Path]:
+    """A sandbox grants whole folders, so one with a hidden part is granted piece by piece."""
+    if path in hidden or path.is_symlink():
+        return
+    if any(secret.is_relative_to(path) for secret in hidden):
+        for part in path.iterdir():
+            yield from _without(part, hidden)
+    else:
+        yield path
