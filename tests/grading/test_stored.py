@@ -1,0 +1,26 @@
+"""A results folder that an earlier release wrote still opens."""
+
+import shutil
+from pathlib import Path
+
+from chalkgrad.grading import grade
+from chalkgrad.grading.reports.journal import Journal
+
+STORED = Path(__file__).parents[1] / "stored" / "results_version_1"
+
+
+def test_version_1_opens_whole_and_keeps_its_seed(tmp_path):
+    folder = shutil.copytree(STORED, tmp_path / "course")
+    out = folder / "results"
+    stored, table = Journal(out / ".journal.jsonl"), (out / "grades.csv").read_text()
+    keys = [key for key, value in stored.records.items() if isinstance(value, dict)]
+    results = sorted(map(stored.result, keys), key=lambda result: result.student)
+    assert [(result.student, result.total) for result in results] == [("right", 3), ("wrong", 1)]
+
+    # With a late student, a seed that was drawn afresh would be another.
+    shutil.copy(folder / "submissions/right.py", folder / "submissions/z_late.py")
+    grades = grade(folder / "assignment.py", folder / "submissions", out, unconfined=True)
+
+    assert Journal(out / ".journal.jsonl").records["seed"] == 10623446538301358837
+    assert (grades.resumed, grades.results[:2], grades.notices) == (2, results, [])
+    assert (out / "grades.csv").read_text() == table + "z_late,1,2,3\n"
