@@ -1,9 +1,11 @@
-"""Downloading a file once. pooch checks it, and only then puts it in its place."""
+"""Downloading a file once. It is put in its place only after pooch has checked it."""
 
 import os
+import tempfile
 from pathlib import Path
 
 from ..autograd import ChalkgradError
+from ..files import write_atomically
 
 
 class DownloadError(ChalkgradError, OSError):
@@ -22,8 +24,12 @@ def fetch(url: str, md5: str, path: Path) -> Path:
     import pooch
     from requests import RequestException
 
+    path.parent.mkdir(parents=True, exist_ok=True)
     try:
-        pooch.retrieve(url, f"md5:{md5}", path.name, path.parent, progressbar=True)
+        # Only its owner can read the file that pooch makes, and a class may share the folder.
+        with tempfile.TemporaryDirectory() as folder:
+            fetched = pooch.retrieve(url, f"md5:{md5}", path.name, folder, progressbar=True)
+            content = Path(fetched).read_bytes()
     except (RequestException, ValueError) as error:
         if isinstance(error, RequestException):
             cause = f"the transfer failed ({error})"
@@ -32,4 +38,4 @@ def fetch(url: str, md5: str, path: Path) -> Path:
         raise DownloadError(
             f"could not download {url}: {cause}. Try again, or put a copy in {path.parent}."
         ) from None
-    return path
+    return write_atomically(path, content)

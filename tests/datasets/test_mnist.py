@@ -2,6 +2,7 @@
 
 import gzip
 import hashlib
+import os
 import struct
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -154,3 +155,17 @@ def test_the_real_fashion_mnist():
     assert images.shape == (10000, 1, 28, 28)
     assert np.bincount(labels.numpy()).tolist() == [1000] * 10
     assert datasets.FashionMNIST.classes[labels[0]] == "Ankle boot"
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a umask")
+@pytest.mark.parametrize("umask", [0o002, 0o022, 0o077])
+def test_files_get_the_mode_that_the_umask_gives(server, tmp_path, umask):
+    before = os.umask(umask)
+    try:
+        datasets.mnist(tmp_path / "shared", train=False, download=True)
+        cg.save({"w": cg.ones(2)}, tmp_path / "shared" / "w.safetensors")
+    finally:
+        os.umask(before)
+    modes = [(path.is_dir(), path.stat().st_mode & 0o777) for path in tmp_path.glob("shared/**/*")]
+    assert [mode for is_dir, mode in modes if not is_dir] == [0o666 & ~umask] * 3
+    assert all(mode == 0o777 & ~umask for is_dir, mode in modes if is_dir)
