@@ -1,15 +1,14 @@
 """The students' names, from a list with one a line or from a spreadsheet saved as CSV."""
 
-import csv
-import io
 import re
 import unicodedata
 from collections import Counter
 from pathlib import Path
 
 from ..autograd import InputError
+from ..tables import CsvFile
 
-LARGEST = 5_000_000  # bytes
+MAX_MB = 5
 
 _WHOLE = ("fullname", "studentname", "student", "students", "name", "names")
 _FIRST = ("firstname", "givenname", "forename", "first")
@@ -20,43 +19,36 @@ _NOT_STUDENTS = ("points possible", "student, test", "total", "totals", "average
 
 def read_roster(path: Path) -> list[str]:
     """The names in their order. A second student of the same name is `Ada (2)`."""
-    if path.stat().st_size > LARGEST:
-        raise InputError(f"{path} is over {LARGEST // 10**6} MB. Is it the list of students?")
-    try:
-        text = unicodedata.normalize("NFC", path.read_text(encoding="utf-8-sig"))
-    except UnicodeDecodeError:
-        text = "\0"
-    if "\0" in text:
-        raise InputError(f'{path} is not UTF-8 text. Save it as "CSV UTF-8".')
-    names = [" ".join(name.split()) for name in _from_table(text) or _from_list(text, path)]
+    file = CsvFile(path, MAX_MB)
+    names = _from_table(file) or _from_list(file.text, path)
+    names = [unicodedata.normalize("NFC", " ".join(name.split())) for name in names]
     names = [name for name in names if re.search(r"\w", name) and name.lower() not in _NOT_STUDENTS]
     if not names:
         raise InputError(f"{path} names no student. Write one name on each line.")
-    seen: Counter[str] = Counter()
-    numbered = []
+    return _numbered(names)
+
+
+def _numbered(names: list[str]) -> list[str]:
+    """Number the namesakes. A number is passed over if the roster has that name already."""
+    listed, counts, numbered = set(names), Counter[str](), []
     for name in names:
-        seen[name] += 1
-        numbered.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+        counts[name] += 1
+        while counts[name] > 1 and f"{name} ({counts[name]})" in listed:
+            counts[name] += 1
+        numbered.append(name if counts[name] == 1 else f"{name} ({counts[name]})")
     return numbered
 
 
-def _from_table(text: str) -> list[str] | None:
+def _from_table(file: CsvFile) -> list[str] | None:
     """The names under a header such as Name, or First name and Last name, below any title."""
-    tables = []
-    for delimiter in ",;\t|":
-        try:
-            rows = list(csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True))
-        except csv.Error:
-            continue
-        for start, header in enumerate(rows[:20]):
-            if columns := _name_columns(header):
-                tables.append((len(header), header, columns, rows[start + 1 :], delimiter))
-    if not tables:
+    tables = (table for table in file.tables(skip_spaces=True) if _name_columns(table.header))
+    widest = max(tables, key=lambda table: len(table.header), default=None)
+    if widest is None:
         return None
-    width, header, columns, rows, delimiter = max(tables, key=lambda table: table[0])
-    if width == 1:  # one column, in which `Lovelace, Ada` may stand without quotes
-        return [f"{delimiter} ".join(row) for row in rows if row != header] or [""]
-    rows = [row + [""] * width for row in rows if row != header]
+    delimiter, header, rows = widest
+    rows, columns = [row for row in rows if row != header], _name_columns(header)
+    if len(header) == 1:  # one column, in which `Lovelace, Ada` may stand without quotes
+        return [f"{delimiter} ".join(row) for row in rows] or [""]
     return [" ".join(row[column] for column in columns) for row in rows] or [""]
 
 

@@ -5,8 +5,6 @@ sheet of our own: we change one column of theirs.
 """
 
 import codecs
-import csv
-import io
 import math
 import os
 import re
@@ -16,6 +14,7 @@ from pathlib import Path
 from typing import Literal
 
 from ...autograd import InputError
+from ...tables import CsvFile
 from ..results import Result, number
 from ..submissions.reading import Submission
 from .spreadsheet import to_csv
@@ -43,8 +42,9 @@ class Gradebook:
         points: Literal["raw", "scaled"] | None = None,
     ) -> None:
         self.path, self.points = Path(path), points
-        text = self._read_text()
-        self.system, self.delimiter, self.header, self.rows = self._find_table(text)
+        file = CsvFile(self.path, MAX_MB)
+        self.bom = codecs.BOM_UTF8 if file.has_bom else b""
+        self.system, self.delimiter, self.header, self.rows = self._find_table(file)
         self.titles = [_plain(title) for title in self.header]
         self.column = self._find_column(column)
         self.output_name = f"{self.system}.csv"
@@ -83,30 +83,13 @@ class Gradebook:
             )
         return self.bom + to_csv([self.header, *rows], self.delimiter).encode(), notices
 
-    def _read_text(self) -> str:
-        if self.path.stat().st_size > MAX_MB * 10**6:
-            raise InputError(f"{self.path} is larger than {MAX_MB} MB. Is it the right file?")
-        data = self.path.read_bytes()
-        self.bom = codecs.BOM_UTF8 if data.startswith(codecs.BOM_UTF8) else b""
-        try:
-            return data.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            raise InputError(f'{self.path} is not UTF-8 text. Save it as "CSV UTF-8".') from None
-
-    def _find_table(self, text: str) -> tuple[str, str, list[str], list[list[str]]]:
+    def _find_table(self, file: CsvFile) -> tuple[str, str, list[str], list[list[str]]]:
         """Find the separator, and the header below any title, by what each system's sheet holds."""
-        for delimiter in ",;\t|":
-            reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter)
-            try:
-                rows = [row for row in reader if "".join(row).strip()]
-            except csv.Error:
-                continue
-            while rows and not any(row[0].strip() for row in rows):  # an empty first column
-                rows = [row[1:] for row in rows]
-            for start, header in enumerate(rows[:20]):
-                body = [row + [""] * (len(header) - len(row)) for row in rows[start + 1 :]]
-                if system := _system_of(header, body):
-                    return system, delimiter, header, body
+        for delimiter, header, rows in file.tables():
+            while not any(row[0].strip() for row in [header, *rows]):  # an empty first column
+                header, rows = header[1:], [row[1:] for row in rows]
+            if system := _system_of(header, rows):
+                return system, delimiter, header, rows
         raise InputError(
             f"{self.path} is neither Canvas's gradebook export (with the columns Student and ID) "
             'nor Moodle\'s grading worksheet (whose rows start with "Participant" and a number).'
