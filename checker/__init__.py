@@ -8,6 +8,8 @@ from .adapters.layers import check_layer
 from .adapters.reference import choose_upstreams, compare_gradients
 from .adapters.scalar_engines import check_value
 from .adapters.tensors import gradcheck
+from .exceptions import failing_line
+from .names import gradient_key
 from .report import Finding, Report
 
 __all__ = [
@@ -20,5 +22,7 @@ __all__ = [
     "check_value",
     "choose_upstreams",
     "compare_gradients",
+    "failing_line",
     "gradcheck",
+    "gradient_key",
 ]

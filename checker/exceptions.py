@@ -4,10 +4,30 @@ import linecache
 import sys
 import traceback
 from pathlib import PurePath
+from typing import NamedTuple
 
 from .subject import ConventionError
 
-LIBRARIES = {"chalkgrad", "numpy", "scipy", *sys.stdlib_module_names}
+LIBRARIES = {"chalkgrad", "numpy", "scipy", "torch", *sys.stdlib_module_names}
+
+
+class Line(NamedTuple):
+    """A line of someone's code."""
+
+    file: str
+    number: int
+    function: str
+    text: str  # empty if the source cannot be read
+
+
+def failing_line(error: BaseException, file: str | None = None) -> Line | None:
+    """The last line that `error` passed through in `file`, or else in any code but a library's."""
+    for frame, number in reversed(list(traceback.walk_tb(error.__traceback__))):
+        code, package = frame.f_code, str(frame.f_globals.get("__name__")).partition(".")[0]
+        if code.co_filename == file if file else package not in LIBRARIES:
+            text = linecache.getline(code.co_filename, number, frame.f_globals).strip()
+            return Line(code.co_filename, number, code.co_name, text)
+    return None
 
 
 def describe_exception(error: BaseException) -> str:
@@ -15,15 +35,9 @@ def describe_exception(error: BaseException) -> str:
     if isinstance(error, ConventionError):
         return str(error)
     what = f"{type(error).__name__}: {error}".rstrip(": ")
-    own = [
-        (frame, line)
-        for frame, line in traceback.walk_tb(error.__traceback__)
-        if str(frame.f_globals.get("__name__")).partition(".")[0] not in LIBRARIES
-    ]
-    if not own:
+    line = failing_line(error)
+    if line is None:
         return what
-    frame, line = own[-1]
-    code = frame.f_code
-    source = linecache.getline(code.co_filename, line, frame.f_globals).strip()
-    place = f"{code.co_name} raised an exception at {PurePath(code.co_filename).name}, line {line}:"
-    return "\n".join([place, *([f"    {source}"] if source else []), what])
+    place = f"{PurePath(line.file).name}, line {line.number}"
+    source = f"    {line.text}\n" if line.text else ""
+    return f"{line.function} raised an exception at {place}:\n{source}{what}"

@@ -8,6 +8,7 @@ from .nesting import Path
 
 SHORT = {"weight": "w", "weights": "w", "bias": "b", "biases": "b"}  # `weights` may have a `dW`
 USUAL_NAMES = {*SHORT, *SHORT.values(), "gamma", "beta", "kernel", "filters"}
+FORMS = ("d{}", "d_{}", "dLd{}", "grad_{}", "grad{}", "{}_grad", "{}_gradient", "nabla_{}", "g{}")
 
 
 def parameters_of(function: Callable[..., Any]) -> list[inspect.Parameter]:
@@ -41,19 +42,23 @@ def is_parameter_name(name: str) -> bool:
 
 
 def gradient_names(name: str) -> list[str]:
-    """The names that courses give to the gradient of `name`."""
-    forms = (
-        "d{}",
-        "d_{}",
-        "dLd{}",
-        "grad_{}",
-        "grad{}",
-        "{}_grad",
-        "{}_gradient",
-        "nabla_{}",
-        "g{}",
-    )
-    return [form.format(name) for form in forms]
+    """The names that courses give to the gradient of `name`, the closest first."""
+    stems = dict.fromkeys([name, name.lstrip("_"), SHORT.get(name, name), name.removesuffix("s")])
+    return [form.format(stem) for stem in stems for form in FORMS]
+
+
+def gradient_key(keys: Iterable[Any], name: str, others: Iterable[str] = ()) -> Any:
+    """The key for the gradient of `name` in a dict of gradients: "dW", "grad_W" or just "W".
+
+    A key that is spelt for one of the `others` is left to it: "dW" means dw only if there is no W.
+    """
+    keys, others = list(keys), set(others) - {name}
+    own = [*(form.format(name) for form in FORMS), name]
+    if name in map(str, keys):  # the keys are plain names, so "dx" is an argument called dx
+        own = [spelling for spelling in own if spelling not in others]
+    taken = others | {form.format(other) for other in others for form in FORMS}
+    free = [key for key in keys if str(key) in own or str(key) not in taken]
+    return find_key(free, [*own, *gradient_names(name)])
 
 
 def find_key(keys: Iterable[Any], wanted: Sequence[str]) -> Any:

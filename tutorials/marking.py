@@ -1,17 +1,15 @@
 """`mark` and `hint`: what a student calls under an exercise."""
 
 import html
-import linecache
 import re
 import textwrap
-import traceback
 from dataclasses import dataclass
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any, Literal
 
 from ..autograd import InputError, enable_grad
-from ..checker import Report
+from ..checker import Report, failing_line
 from .exercise import Exercise, WrongAnswer
 
 COLOURS = {"right": "#2e8540", "wrong": "#d1362f", "not yet": "#888888"}
@@ -91,14 +89,10 @@ def _has_blank(answer: Any) -> bool:
 def _describe(error: Exception) -> str:
     """An exception, with the last line of the student's own that it passed through."""
     problem = f"{type(error).__name__}: {error}"
-    lines = [
-        linecache.getline(frame.f_code.co_filename, line).strip()
-        for frame, line in traceback.walk_tb(error.__traceback__)
-        if frame.f_globals.get("__name__", "").partition(".")[0] not in ("chalkgrad", "numpy")
-    ]
-    if not lines:
+    line = failing_line(error)
+    if line is None:
         return f"The answer does not have the form that the exercise asks for ({problem})."
-    culprit = f"The line `{lines[-1]}`" if lines[-1] else "Your code"
+    culprit = f"The line `{line.text}`" if line.text else "Your code"
     return f"{culprit} raised {problem}"
 
 

@@ -9,8 +9,7 @@ import numpy as np
 from ...autograd import InputError
 from ..names import (
     argument_names,
-    find_key,
-    gradient_names,
+    gradient_key,
     is_parameter_name,
     listing,
     name_at,
@@ -130,19 +129,21 @@ class Arguments:
         return path[0] in self.wrt and (is_float or (_is_whole(leaf) and len(path) == 1))
 
     def _by_name(self, returned: Any) -> Gradients:
+        names = [*self.names, *(variable.name for variable in self.variables)]
         inside = {path[0] for path in self.paths if len(path) > 1}
         self._answered = [
             p
             for p, name in enumerate(self.names)
-            if p in inside or _follow(returned, (name,)) is not None
+            if p in inside or _follow(returned, (name,), names) is not None
         ]
         gradients = {}
         for i, (variable, path) in enumerate(zip(self.variables, self.paths)):
             if self.wrt is not None and path[0] not in self.wrt:
                 continue
             # Either {"dW1": ...} for params["W1"], or {"params": {"W1": ...}}.
-            found = _follow(returned, (self.names[path[0]], *path[1:]))
-            found = _follow(returned, path[1:]) if found is None and len(path) > 1 else found
+            found = _follow(returned, (self.names[path[0]], *path[1:]), names)
+            if found is None and len(path) > 1:
+                found = _follow(returned, path[1:], names)
             is_parameter = len(path) > 1 and not _is_statistic(variable)
             if found is not None or self.wrt is not None or is_parameter:
                 gradients[i] = found
@@ -174,10 +175,10 @@ class Arguments:
             raise ConventionError(
                 f"Expected one gradient for each of {names}, but {len(returned)} came back."
             )
-        gradients = {}
+        gradients, names = {}, [variable.name for variable in self.variables]
         for i, path in enumerate(self.paths):
             if path[0] in wanted and path[0] in by_position:
-                found = _follow(by_position[path[0]], path[1:])
+                found = _follow(by_position[path[0]], path[1:], names)
                 is_setting = self.wrt is None and self.variables[i].value.ndim == 0
                 if found is not None or not is_setting:
                     gradients[i] = found
@@ -229,12 +230,11 @@ def _is_data(variable: Variable, of_loss: bool) -> bool:
     return (of_loss or is_mask) and not is_parameter_name(variable.name)
 
 
-def _follow(gradients: Any, path: Path) -> Any:
+def _follow(gradients: Any, path: Path, names: Sequence[str]) -> Any:
     """Go down `path` in the gradients, where "W1" may be spelt "dW1". None if it leads nowhere."""
     for key in path:
         if isinstance(gradients, Mapping):
-            name = str(key)
-            gradients = gradients.get(find_key(gradients, [name, *gradient_names(name)]))
+            gradients = gradients.get(gradient_key(gradients, str(key), names))
         elif isinstance(key, int) and isinstance(gradients, list | tuple | Array):
             gradients = gradients[key] if key < len(gradients) else None
         else:

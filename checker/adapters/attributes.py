@@ -6,7 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..names import SHORT, find_key, gradient_names, is_parameter_name, name_at, parameters_of
+from ..names import (
+    find_key,
+    gradient_key,
+    gradient_names,
+    is_parameter_name,
+    name_at,
+    parameters_of,
+)
 from ..nesting import Path, leaves
 from ..subject import Array
 from .arguments import is_float_array
@@ -65,7 +72,7 @@ class Held(NamedTuple):
         """The container and the key under which `layer` stores the gradient, if it does."""
         owner = _descend(layer, self.route)
         first, *rest = self.path
-        ways = [(_spellings(first), rest), (HOLDERS, self.path)]  # self.dW; self.grads["W"]
+        ways = [(gradient_names(first), rest), (HOLDERS, self.path)]  # self.dW; self.grads["W"]
         if rest or not is_layer(owner):
             ways.append((HOLDERS, rest))  # self.params["W"] and self.grads["W"]; W.data and W.grad
         for names, keys in ways:
@@ -77,6 +84,15 @@ class Held(NamedTuple):
                 return holder, key
         return None
 
+    def is_trained(self, layer: Any) -> bool:
+        """After a backward pass: whether `layer` treats this as a parameter, whatever its type."""
+        place = self.gradient_place(layer)
+        if (place and place[0][place[1]] is not None) or getattr(self.value, "requires_grad", 0):
+            return True
+        # A number such as `beta` may be a setting, unless the backward pass has updated it.
+        is_updated = self.value_in(layer) is not self.value
+        return self.looks_like_a_parameter and (is_updated or getattr(self.value, "ndim", 0) > 0)
+
     def zero_gradient(self, layer: Any) -> None:
         """A layer may add to its gradients, and may have been used before."""
         if (place := self.gradient_place(layer)) and not isinstance(place[0], tuple):
@@ -85,28 +101,30 @@ class Held(NamedTuple):
                 holder[key] = np.zeros(holder[key].shape)
 
 
-def arrays_of(layer: Any) -> Iterator[Held]:
-    """Yield each float array that the layer or its parts hold, other than stored gradients."""
+def is_out_of_reach(thing: Any) -> bool:
+    """Whether `thing` holds numbers that the check cannot nudge: a tensor, a float, integers."""
+    is_numeric = isinstance(thing, int | float) or hasattr(type(thing), "dtype")
+    return is_numeric and not is_float_array(thing)
+
+
+def arrays_of(layer: Any, wanted: Callable[[Any], bool] = is_float_array) -> Iterator[Held]:
+    """Yield each `wanted` thing that the layer or its parts hold, other than stored gradients."""
     seen = {id(layer)}
     owners: list[tuple[Path, Any]] = [((), layer)]
     for route, owner in owners:  # the list grows as parts are found
         attributes = getattr(owner, "__dict__", {})
-        gradients = {*HOLDERS, *(g.lower() for name in attributes for g in _spellings(name))}
+        gradients = {*HOLDERS, *(g.lower() for name in attributes for g in gradient_names(name))}
         for path, leaf in leaves(attributes):
             if id(leaf) in seen or path[0].lower() in gradients:
                 continue
-            seen.add(id(leaf))
-            if is_float_array(leaf):
+            if not isinstance(leaf, int | float):  # two equal numbers may be one object
+                seen.add(id(leaf))
+            if wanted(leaf):
                 own = path[1:] if len(path) == 2 and isinstance(path[1], str) else path
                 first, *rest = (*route, *own) if is_layer(owner) else route
                 yield Held(name_at(first, tuple(rest)), leaf, route, path)
-            elif is_layer(leaf) or "grad" in getattr(leaf, "__dict__", {}):
+            elif is_layer(leaf) or {"grad", "_parameters"} & {*getattr(leaf, "__dict__", ())}:
                 owners.append(((*route, *path), leaf))
-
-
-def _spellings(name: str) -> list[str]:
-    stems = dict.fromkeys([name, name.lstrip("_"), SHORT.get(name, name), name.removesuffix("s")])
-    return [spelling for stem in stems for spelling in gradient_names(stem)]
 
 
 def _descend(thing: Any, path: Path) -> Any:
@@ -121,5 +139,5 @@ def _descend(thing: Any, path: Path) -> Any:
 
 def _key_in(holder: Any, key: Any) -> Any:
     if isinstance(holder, Mapping):
-        return find_key(holder, [str(key), *_spellings(str(key))])
+        return gradient_key(holder, str(key))
     return key if isinstance(holder, list | tuple) and key in range(len(holder)) else None

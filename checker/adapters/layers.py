@@ -13,7 +13,7 @@ from ..numerics.randomness import Replay
 from ..report import Report
 from ..subject import Array, Backward, Gradients, Variable
 from .arguments import Arguments, Wrt
-from .attributes import arrays_of, backward_of, forward_of, is_layer, rate_name
+from .attributes import arrays_of, backward_of, forward_of, is_layer, is_out_of_reach, rate_name
 from .functions import check_call, scaled, shaped_like, spread
 
 
@@ -104,7 +104,15 @@ def _check_object(layer: Any, inputs: Any, wrt: Wrt) -> Report:
                 dataclasses.replace(f, hint=hint) if f is first else f for f in report.findings
             ]
             return dataclasses.replace(report, findings=tuple(findings))
-    if not call.missing or report.error or report.undecided:
+    if report.error or report.undecided:
+        return report
+    if call.unchecked:
+        reason = (
+            f"The gradient of {listing(call.unchecked)} was not checked, since the check can nudge "
+            "only NumPy arrays of floats. Keep each parameter in one: np.array(..., dtype=float)."
+        )
+        return dataclasses.replace(report, undecided=reason)
+    if not call.missing:
         return report
     name = call.missing[0].rpartition(".")[2]
     reason = (
@@ -120,6 +128,7 @@ class _LayerCall:
     def __init__(self, layer: Any, arguments: Arguments) -> None:
         self.layer, self.arguments, self.held = layer, arguments, list(arrays_of(layer))
         self.missing: list[str] = []  # parameters that got no gradient
+        self.unchecked: list[str] = []  # parameters that are not NumPy arrays of floats
         parts = layer.layers if isinstance(layer, _Chain) else [layer]
         self.descends = any(rate_name(part) for part in parts)  # backward updates the weights
         self.rate = 1.0  # so that the step that it takes is the gradient
@@ -136,14 +145,17 @@ class _LayerCall:
         for held in self.held:
             held.zero_gradient(twin)
         given = self.arguments.build(values[:count])
+        others = list(arrays_of(twin, is_out_of_reach))
         out = forward_of(twin, *given)
 
         def gradients(upstreams: list[Array]) -> Gradients:
             # What the forward pass has replaced was only the cache of an earlier call.
             kept = [k for k, held in enumerate(self.held) if held.value_in(twin) is own[k]]
+            lasting = [held for held in others if held.value_in(twin) is held.value]
             before = {k: own[k].copy() for k in kept if self.descends}
             named = dict(zip(self.arguments.names, given))
             returned, factor = _call(backward_of(twin, self.rate), named, out, upstreams)
+            self.unchecked = [held.name for held in lasting if held.is_trained(twin)]
             steps = {k: x - self.held[k].value_in(twin) for k, x in before.items()}
             is_loss = len(upstreams) == upstreams[0].size == 1
             return scaled(self._collect(twin, returned, kept, steps, is_loss), factor)

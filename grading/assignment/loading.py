@@ -3,12 +3,12 @@
 import importlib.util
 import os
 import sys
-import traceback
 import types
 from dataclasses import dataclass
 from pathlib import Path
 
 from ...autograd import ChalkgradError, InputError
+from ...checker import failing_line
 from .exercise import Exercise
 
 
@@ -53,9 +53,8 @@ class AssignmentFile:
         try:
             exec(compile(self.source, self.path, "exec"), vars(module))
         except (Exception, SystemExit) as error:
-            frames = traceback.extract_tb(error.__traceback__)
-            lines = [frame.lineno for frame in frames if frame.filename == str(self.path)]
-            where = f", line {lines[-1]}" if lines else ""
+            line = failing_line(error, str(self.path))
+            where = f", line {line.number}" if line else ""
             kind = "" if isinstance(error, ChalkgradError) else f"{type(error).__name__}: "
             raise InputError(f"{self.path.name}{where}: {kind}{error}") from error
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...checker import compare_gradients
+from ...checker import compare_gradients, gradient_key
 from ..assignment.cases import Case
 from .attempt import Attempt, Mistake
 
@@ -122,16 +122,13 @@ def _students_names(case: Case, parameters: list[Any]) -> tuple[str, ...]:
 def _by_name(returned: list | dict, case: Case, names: tuple[str, ...]) -> dict[str, Any] | None:
     """Match the gradients to the arguments, or return None if they cannot be matched."""
     if isinstance(returned, dict):
-        # "dW" may mean dw, unless there is a W too.
-        fold = str.lower if len({name.lower() for name in names}) == len(names) else str
-        values = {fold(str(key)): value for key, value in returned.items()}
-        found = {
-            i: values[key]
+        keys = {
+            i: key
+            for spelt in (case.names, names)  # the teacher's names, then the student's own
             for i in case.wrt
-            for name in map(fold, (case.names[i], names[i]))
-            for key in (name, f"d{name}")
-            if key in values
+            if (key := gradient_key(returned, spelt[i], spelt)) is not None
         }
+        found = {i: returned[keys[i]] for i in case.wrt if i in keys}
     elif len(returned) == len(case.wrt):
         found = dict(zip(case.wrt, returned))
     elif len(returned) == len(names):  # as in PyTorch, with None for the labels

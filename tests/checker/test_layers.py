@@ -221,3 +221,46 @@ def test_an_input_gradient_that_never_comes_back_is_mentioned():
             super().backward(dLdZ)
 
     assert "No gradient came back for A" in str(check_layer(Silent(5, 3), normal(4, 5)))
+
+
+@pytest.mark.parametrize("kind", ["torch", "chalkgrad", "integers", "float"])
+@pytest.mark.parametrize("name", ["b", "shift"])
+def test_a_parameter_that_cannot_be_nudged_is_never_passed(kind, name):
+    if kind in ("torch", "chalkgrad"):
+        value = pytest.importorskip(kind).ones(3)
+    else:
+        value = np.array([1, 2, 3]) if kind == "integers" else 0.5
+
+    class Shift:
+        def __init__(self):
+            self.eps = 0.5
+            setattr(self, name, value)
+
+        def forward(self, x):
+            return x + np.asarray(value.tolist() if kind != "float" else value)
+
+        def backward(self, dout):
+            setattr(self, f"d{name}", -dout.sum(0))
+            return dout
+
+    for layer in (Shift(), [Shift(), Shift()]):
+        report = check_layer(layer, np.arange(6.0).reshape(2, 3))
+        assert not report.ok
+        assert f"{name} was not checked" in report.undecided
+        assert "eps" not in report.undecided
+
+
+def test_settings_and_caches_are_not_taken_for_parameters():
+    class Scale:
+        def __init__(self):
+            self.beta, self.order, self.x = 2.0, np.array([2, 0, 1]), 0
+
+        def forward(self, x):
+            self.x = x
+            return self.beta * x
+
+        def backward(self, dout):
+            self.dx = self.beta * dout
+            return self.dx
+
+    assert check_layer(Scale(), np.arange(6.0).reshape(2, 3)).ok

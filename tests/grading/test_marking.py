@@ -244,3 +244,13 @@ def test_swapped_arguments_do_not_run_the_students_file(course):
     with pytest.raises(InputError, match="first argument"):
         check(mine, course.assignment)
     assert not trace.exists()
+
+
+@pytest.mark.parametrize("form", ["grad_{}", "d_{}", "dLd{}", "{}_grad"])
+def test_gradients_are_keyed_as_the_checker_takes_them(course, form):
+    keys = [form.format(name) for name in "xwb"]
+    returned = "dout @ w.T, x.T @ dout, dout.sum(0)"
+    source = course.right.replace(returned, f"dict(zip({keys}, [{returned}]))")
+    assert source != course.right
+    assert course.check(source).total == 3
+    assert course.check(source.replace(".sum(", ".mean(")).marks[1].mistake == "backward: scale"
