@@ -10,7 +10,17 @@ from functools import partial
 
 import numpy as np
 
-from chalkgrad.autograd.ops import arithmetic, choices
+from chalkgrad.autograd.ops import (
+    activations,
+    arithmetic,
+    choices,
+    elementary,
+    linear,
+    losses,
+    products,
+    shapes,
+    softmax,
+)
 
 rng = np.random.default_rng(0)
 
@@ -20,9 +30,29 @@ def normal(*shape):
     return rng.standard_normal(shape, np.float32)
 
 
+LABELS, MEAN = rng.integers(27, size=1024), {"reduction": "mean"}
+
 TABLE = [  # the op, its inputs, and its options
     (arithmetic.pow_, [normal(256, 256), 3], {}),
     (choices.relu, [normal(256, 256)], {}),
+    (choices.gate, [normal(256, 256), normal(256, 256) > 0], {}),
+    (elementary.expm1, [-abs(normal(256, 256))], {}),
+    (elementary.log1p, [abs(normal(256, 256))], {}),
+    (elementary.erf, [normal(256, 256)], {}),
+    (activations.leaky_relu, [normal(256, 256), 0.01], {}),
+    (activations.gelu, [normal(256, 256)], {}),
+    (activations.gelu_tanh, [normal(256, 256)], {}),
+    (softmax.softmax, [normal(1024, 27)], {"axis": 1}),
+    (losses.one_hot, [LABELS], {"classes": 27}),
+    (losses.cross_entropy, [normal(1024, 27), LABELS], MEAN),
+    (losses.nll_loss, [normal(1024, 27), LABELS], MEAN),
+    (losses.soft_nll_loss, [normal(1024, 27), normal(1024, 27)], MEAN),
+    (losses.multi_margin_loss, [normal(1024, 27), LABELS], {"p": 1, "margin": 1.0, **MEAN}),
+    (products.matmul, [normal(64, 4, 128), normal(128, 128)], {}),
+    (products.matmul, [normal(128, 1), normal(1, 784)], {}),
+    (linear.linear, [normal(64, 4, 128), normal(128, 128), normal(128)], {}),
+    (linear.embedding, [normal(27, 10), LABELS], {"padding": None}),
+    (shapes.stack, list(normal(64, 10)), {"axis": 0}),
 ]
 
 

@@ -1,6 +1,6 @@
 """Arithmetic, entry by entry. The engine undoes broadcasting, so no rule here thinks of it.
 
-`add` to `div` show the whole pattern. The ops after them add only edge cases and speed.
+`add` to `div` show the whole pattern. The ops after them add only edge cases.
 """
 
 import numpy as np
@@ -90,7 +90,9 @@ def pow_(a: Array, b: Array) -> Array:
 def _(upstream: Array, a: Array, b: Array) -> Array:
     # a**0 is flat, but at a = 0 the formula b * a**(b - 1) would give 0 * inf.
     if type(b) in (int, float):
-        return upstream * (b * pow_(a, b - 1)) if b else np.zeros_like(upstream)
+        if b == 0:
+            return np.zeros_like(upstream)
+        return upstream * (b * (a if b == 2 else pow_(a, b - 1)))
     return upstream * (b * a ** (b - ((a != 0) | (b != 0))))
 
 
@@ -99,20 +101,6 @@ def _(upstream: Array, a: Array, out: Array) -> Array:
     # 0**b is flat too, but log(0) is not finite.
     base = a + (a == 0)
     return upstream * (out * (float(np.log(base)) if type(a) in (int, float) else np.log(base)))
-
-
-@pow_.kernel
-def _(a: Array, b: Array) -> tuple[Array, None]:
-    # On negative floats NumPy's general power is a hundred times slower than a few products.
-    if type(a) is np.ndarray and a.dtype.kind == "f" and type(b) in (int, float) and b in _WHOLE:
-        base = out = a if b > 0 else 1 / a
-        for _ in range(abs(int(b)) - 1):
-            out = out * base
-        return out, None
-    return a**b, None
-
-
-_WHOLE = {*range(-8, 0), *range(1, 9)}
 
 
 @op("{a} % {b}", numpy=np.remainder)
@@ -158,13 +146,13 @@ def trunc(a: Array) -> Array:
 @op("round({a})", numpy=np.round)
 def round_(a: Array, *, decimals: int = 0) -> Array:
     """Each entry rounded to the nearest, a half to the even side."""
-    return np.round(a, decimals)
+    return np.round(a if a.dtype.kind == "f" else a.copy(), decimals)  # NumPy hands integers back
 
 
 @op("sign({a})", numpy=np.sign)
 def sign(a: Array) -> Array:
-    """-1, 0 or 1, as each entry is negative, zero or positive."""
-    return np.sign(a)
+    """-1, 0 or 1, as each entry is negative, zero or positive. A NaN gives 0."""
+    return np.subtract(a > 0, a < 0, dtype=a.dtype)
 
 
 @floor_divide.gradient("a")

@@ -1,11 +1,9 @@
 """Ops that choose between values. The gradient goes to what was chosen; the rest is blocked."""
 
-from typing import Any
-
 import numpy as np
 
 from ..engine import Tensor, op
-from ..support.arrays import SMALL, Array, shape_of
+from ..support.arrays import Array
 from ..support.modes import mode
 
 
@@ -20,26 +18,6 @@ def _(upstream: Array, mask: Array) -> Array:
     return gate(upstream, mask)
 
 
-@gate.kernel
-def _(a: Array, mask: Array) -> tuple[Array, None]:
-    return _masked(a, mask), None
-
-
-def _masked(a: Array, mask: Array) -> Array:
-    # On a random mask np.where is ten times slower than a product, for it branches on each entry.
-    # A float's bits, read as an integer and multiplied by 0 or 1, give the same answer.
-    if type(a) is np.ndarray and a.size > SMALL // 8:
-        bits = a.view(f"i{a.itemsize}")
-        if shape_of(mask) != a.shape:
-            return (bits * mask).view(a.dtype)
-        kept = mask.astype(bits.dtype)  # quicker than to have the product convert it
-        kept *= bits
-        return kept.view(a.dtype)
-    if isinstance(mask, np.bool_) and isinstance(a, np.generic):
-        return a if mask else type(a)(0)
-    return gate.forward(a, mask)
-
-
 @op("relu({a})")
 def relu(a: Array) -> Array:
     """Each entry, or 0 if it is negative. Its gradient at 0 is 0."""
@@ -48,16 +26,7 @@ def relu(a: Array) -> Array:
 
 @relu.gradient("a")
 def _(upstream: Array, out: Array) -> Array:
-    return piecewise(gate(upstream, out > 0), out)
-
-
-@relu.kernel
-def _(a: Array) -> tuple[Array, Any]:
-    if isinstance(a, np.floating):
-        return type(a)(0) if a <= 0 else a, None
-    is_long = type(a) is np.ndarray and a.size > 8 * SMALL and a.dtype.kind == "f"
-    out = a.clip(0, np.inf) if is_long else relu.forward(a)  # clip starts slower, but runs faster
-    return out, lambda upstream, needs: [_masked(upstream, out > 0)]
+    return piecewise(gate(upstream, out != 0), out)  # where a > 0, and at a NaN too
 
 
 def piecewise(share: Array, of: Array) -> Array:
@@ -82,6 +51,12 @@ def _(upstream: Array, condition: Array) -> Array:
     return gate(upstream, ~condition)
 
 
+@op("{a} > {b}", differentiable=False)
+def above(a: Array, b: Array) -> Array:
+    """True where `a > b`, and where either is NaN: as in PyTorch, a NaN blocks no gradient."""
+    return ~(a <= b)
+
+
 @op("max({a}, {b})", numpy=np.maximum)
 def maximum(a: Array, b: Array) -> Array:
     """The larger of each pair. A tie shares the gradient equally."""
@@ -97,13 +72,13 @@ def minimum(a: Array, b: Array) -> Array:
 @maximum.gradient("a")
 @minimum.gradient("b")
 def _(upstream: Array, a: Array, b: Array) -> Array:
-    return gate(upstream, a > b) + gate(upstream, a == b) / 2
+    return gate(upstream, above(a, b)) + gate(upstream, a == b) / 2
 
 
 @maximum.gradient("b")
 @minimum.gradient("a")
 def _(upstream: Array, a: Array, b: Array) -> Array:
-    return gate(upstream, a < b) + gate(upstream, a == b) / 2
+    return gate(upstream, above(b, a)) + gate(upstream, a == b) / 2
 
 
 @op("clamp({a}, {low}, {high})")

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from ..engine import op
-from ..kernels import near_zero
 from ..support.arrays import Array
+from .arithmetic import sign
 from .reductions import nonzero
 
 
@@ -54,10 +54,6 @@ def _(upstream: Array, a: Array) -> Array:
     return upstream / (1 + a)
 
 
-expm1.kernel(near_zero.expm1)
-log1p.kernel(near_zero.log1p)
-
-
 @op("log2({a})", numpy=np.log2, promote="float")
 def log2(a: Array) -> Array:
     """The logarithm to base 2."""
@@ -99,7 +95,7 @@ def abs_(a: Array) -> Array:
 
 @abs_.gradient("a")
 def _(upstream: Array, a: Array) -> Array:
-    return upstream * np.sign(a)
+    return upstream * sign(a)
 
 
 @op("sin({a})", numpy=np.sin, promote="float")
@@ -233,19 +229,5 @@ def erf(a: Array) -> Array:
 
 @erf.gradient("a")
 def _(upstream: Array, a: Array) -> Array:
-    return upstream * (2 / math.sqrt(math.pi) * np.exp(-(a**2)))
-
-
-@erf.kernel
-def _(a: Array) -> tuple[Array, None]:
-    # NumPy has no erf, and math.erf on each entry is 50 times slower than this. The coefficients
-    # are a fit of atanh(erf(x)) / x in powers of x**2. In float32 the relative error is 2.4e-7.
-    if a.dtype != np.float32:
-        return erf.forward(a), None
-    x = a.clip(-5, 5)
-    square = x * x
-    series = 1.41894421e-7 * square
-    for c in (-5.66903838e-6, 8.76399181e-5, -6.19789664e-4, -1.91826872e-4, 0.102769055):
-        series += c
-        series *= square
-    return np.tanh((series + 1.12837927) * x), None
+    with np.errstate(over="ignore"):  # a * a overflows to inf, and exp(-inf) is the right answer
+        return upstream * (2 / math.sqrt(math.pi) * np.exp(-(a * a)))

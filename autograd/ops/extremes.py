@@ -21,11 +21,17 @@ def amin(a: Array, *, axis: Axes = None, keepdims: bool = False) -> Array:
     return a.min(axis=axis, keepdims=keepdims)
 
 
+@op("{a} == {best}", differentiable=False)
+def wins(a: Array, best: Array) -> Array:
+    """True where an entry is the best one. A NaN always wins, though it equals nothing."""
+    return (a == best) | np.isnan(a)
+
+
 @amax.gradient("a")
 @amin.gradient("a")
 def _(upstream: Array, a: Array, out: Array, axis: Axes) -> Array:
-    winners = a == restore(out, a.shape, axis)
-    ties = np.maximum(np.sum(winners, axis=axis, keepdims=True), 1)  # a NaN equals no entry
+    winners = wins(a, restore(out, a.shape, axis))
+    ties = np.sum(winners, axis=axis, keepdims=True)
     return gate(restore(upstream, a.shape, axis) / np.astype(ties, a.dtype), winners)
 
 
@@ -37,7 +43,7 @@ def max_(a: Array, *, axis: int, keepdims: bool = False) -> Array:
 
 @max_.gradient("a")
 def _(upstream: Array, a: Array, axis: int) -> Array:
-    winner = one_hot(np.argmax(a, axis=axis, keepdims=True), size=a.shape[axis], axis=axis)
+    winner = one_hot_along(np.argmax(a, axis=axis, keepdims=True), size=a.shape[axis], axis=axis)
     return gate(restore(upstream, a.shape, axis), winner)
 
 
@@ -49,12 +55,12 @@ def min_(a: Array, *, axis: int, keepdims: bool = False) -> Array:
 
 @min_.gradient("a")
 def _(upstream: Array, a: Array, axis: int) -> Array:
-    winner = one_hot(np.argmin(a, axis=axis, keepdims=True), size=a.shape[axis], axis=axis)
+    winner = one_hot_along(np.argmin(a, axis=axis, keepdims=True), size=a.shape[axis], axis=axis)
     return gate(restore(upstream, a.shape, axis), winner)
 
 
 @op("onehot({positions})", promote=None, differentiable=False)
-def one_hot(positions: Array, *, size: int, axis: int) -> Array:
+def one_hot_along(positions: Array, *, size: int, axis: int) -> Array:
     """A mask that is true at each position. `axis` has size 1 in `positions`, and grows."""
     later_axes = positions.ndim - 1 - axis % positions.ndim
     return positions == np.arange(size).reshape((size,) + (1,) * later_axes)

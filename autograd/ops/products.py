@@ -25,14 +25,7 @@ def _(upstream: Array, b: Array) -> Array:
 def _(upstream: Array, a: Array, b_shape: Shape) -> Array:
     if len(b_shape) == 2:  # one matrix served the whole stack: a tall product does the sum too
         a, upstream = as_rows(a), as_rows(upstream)
-    return a.mT @ upstream
-
-
-@matmul.kernel
-def _(a: Array, b: Array) -> tuple[Array, None]:
-    if a.ndim > 2 and b.ndim == 2:  # NumPy would multiply the stack's matrices one by one
-        return (as_rows(a) @ b).reshape(*a.shape[:-1], b.shape[1]), None
-    return a @ b, None
+    return matmul(a.mT, upstream)
 
 
 def as_rows(a: Array) -> Array:
@@ -138,7 +131,8 @@ def _(upstream: Array, a: Array, out: Array) -> tuple[Array, Array]:
 @op("einsum({spec}, {factors})")
 def einsum(*factors: Array, spec: str) -> Array:
     """A sum of products. `spec` has an arrow, no `...`, and no letter twice in one term."""
-    return np.einsum(spec, *factors, optimize=sum(factor.size for factor in factors) > 2000)
+    out = np.einsum(spec, *factors, optimize=sum(factor.size for factor in factors) > 2000)
+    return out.copy() if len(factors) == 1 else out  # of one factor, NumPy may give a view
 
 
 @einsum.gradients

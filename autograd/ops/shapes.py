@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ..engine import op
-from ..support.arrays import ARRAY_TYPES, Array
+from ..support.arrays import Array
 from ..support.provenance import Named
 
 Shape: TypeAlias = tuple[int, ...]
@@ -98,7 +98,7 @@ def detach(a: Array) -> Array:
 @op("flip({a})", numpy=np.flip, promote=None)
 def flip(a: Array, *, axis: Axes = None) -> Array:
     """The entries in reverse order along each of the axes."""
-    return np.flip(a, axis)
+    return np.flip(a, axis).copy()
 
 
 @flip.gradient("a")
@@ -150,17 +150,6 @@ def stack(*parts: Array, axis: int) -> Array:
 @stack.gradients
 def _(upstream: Array, axis: int) -> list[Array]:
     return [along(upstream, axis, i) for i in range(upstream.shape[axis])]
-
-
-@stack.kernel
-def _(*parts: Array, axis: int) -> tuple[Array, None]:
-    if (
-        axis == 0
-        and all(isinstance(part, ARRAY_TYPES) for part in parts)
-        and parts[0].flags.c_contiguous
-    ):
-        return np.array(parts), None  # the same, without np.stack's work on each part
-    return np.stack(parts, axis), None
 
 
 @stack.complaint

@@ -3,6 +3,7 @@
 from ...autograd.api.functions import pad
 from .activations import (
     elu,
+    gelu,
     glu,
     hardsigmoid,
     hardswish,
@@ -23,7 +24,15 @@ from .activations import (
     tanh,
 )
 from .attention import scaled_dot_product_attention
-from .classification import cross_entropy, nll_loss, one_hot
+from .classification import (
+    binary_cross_entropy,
+    binary_cross_entropy_with_logits,
+    cross_entropy,
+    kl_div,
+    multi_margin_loss,
+    nll_loss,
+    one_hot,
+)
 from .convolution import conv1d, conv2d, conv_transpose1d, conv_transpose2d, fold, unfold
 from .distances import (
     cosine_embedding_loss,
@@ -35,8 +44,6 @@ from .distances import (
 )
 from .dropout import dropout, dropout1d, dropout2d
 from .embedding import embedding
-from .gelu import gelu
-from .hinge import multi_margin_loss
 from .linear import linear
 from .normalization import batch_norm, group_norm, layer_norm
 from .pooling import (
@@ -49,7 +56,6 @@ from .pooling import (
     max_pool1d,
     max_pool2d,
 )
-from .probabilities import binary_cross_entropy, binary_cross_entropy_with_logits, kl_div
 from .regression import huber_loss, l1_loss, mse_loss, smooth_l1_loss
 from .resizing import interpolate
 

@@ -1,122 +1,10 @@
-"""Losses for choosing one class of many. Scores have the classes in dimension 1."""
-
-from typing import Any
+"""Losses for choosing a class, or yes or no. Scores have the classes in dimension 1."""
 
 import numpy as np
 
-from ...autograd import Array, DTypeError, InputError, Op, ShapeError, Tensor, op
-from ...autograd.kernels.bounds import lowest
-from ...autograd.ops.choices import gate
-from ...autograd.ops.indexing import ungather
-from ...autograd.ops.reductions import sum_
-from ...autograd.ops.shapes import Shape, cast
-from ...autograd.ops.softmax import log_softmax, quick_softmax, softmax
-from .mistakes import RangeError, check_labels, require_tensors, warn_if_made_by
-from .reduction import quick_reduce, reduce, share_of, weighted
-
-
-@op("one_hot({labels})", promote=None, differentiable=False)
-def indicator(labels: Array, *, classes: int) -> Array:
-    """For each label, a row that is true at that position only."""
-    return labels[..., None] == np.arange(classes)
-
-
-@op("cross_entropy({scores}, {labels})", promote="float", keep_dtype=("labels",), fused=True)
-def softmax_loss(scores: Array, labels: Array, *, reduction: str, smoothing: float = 0) -> Array:
-    """Minus the log of the probability that the softmax of each row gives to its label."""
-    log_p, y = log_softmax(scores, axis=1), _targets(labels, scores, smoothing)
-    return reduce(-(log_p * y if smoothing else gate(log_p, y)).sum(1), reduction)
-
-
-@softmax_loss.gradient("scores")
-def _(upstream: Array, scores: Array, labels: Array, reduction: str, smoothing: float) -> Array:
-    each = share_of(upstream, labels.shape, reduction)
-    y = _targets(labels, scores, smoothing)
-    return (softmax(scores, axis=1) - y) * (each[:, None] if each.ndim else each)
-
-
-@softmax_loss.kernel
-def _(scores: Array, labels: Array, *, reduction: str, smoothing: float = 0) -> tuple[Array, Any]:
-    # The same, but the probabilities are kept for the way back, and y is never built.
-    (p, _), (n, classes) = quick_softmax(scores, axis=1), scores.shape
-    places = np.arange(0, p.size, classes) + labels  # in the flattened scores
-    chances = p.take(places)
-    # A probability may have rounded to 0, though its logarithm is finite.
-    wanted = p if smoothing else chances
-    if n and p.itemsize > 2 and lowest(wanted) > 1e-30:
-        log_p = np.log(wanted)
-    else:
-        log_p = log_softmax(scores, axis=1)
-        log_p = log_p if smoothing else log_p.take(places)
-    if smoothing:
-        log_p = (1 - smoothing) * log_p.take(places) + smoothing / classes * sum_(log_p, axis=1)
-
-    def backward(upstream: Array, needs: tuple[bool, ...]) -> tuple[Array, None]:
-        each = share_of(upstream, labels.shape, reduction)
-        errors = p - smoothing / classes if smoothing else p.copy()
-        errors.put(places, chances - (1 - smoothing + smoothing / classes))
-        errors *= each[:, None] if each.ndim else each
-        return errors, None
-
-    return quick_reduce(0 - log_p, reduction), backward
-
-
-def _targets(labels: Array, scores: Array, smoothing: float) -> Array:
-    """One-hot rows, with the part `smoothing` of each spread evenly over the classes."""
-    y = indicator(labels, classes=scores.shape[1])
-    return _smoothed(cast(y, dtype=scores.dtype), smoothing) if smoothing else y
-
-
-def _smoothed(target: Array, smoothing: float) -> Array:
-    return (1 - smoothing) * target + smoothing / target.shape[-1]
-
-
-@op("nll({log_p}, {labels})", promote="float", keep_dtype=("labels",), fused=True)
-def surprise(log_p: Array, labels: Array, *, reduction: str) -> Array:
-    """Minus the entry of each row that its label names."""
-    return reduce(-gate(log_p, indicator(labels, classes=log_p.shape[1])).sum(1), reduction)
-
-
-@surprise.gradient("log_p")
-def _(upstream: Array, labels: Array, log_p_shape: Shape, reduction: str) -> Array:
-    each = np.broadcast_to(-share_of(upstream, labels.shape, reduction), labels.shape)
-    return ungather(each[:, None], labels[:, None], axis=1, shape=log_p_shape)
-
-
-@surprise.kernel
-def _(log_p: Array, labels: Array, *, reduction: str) -> tuple[Array, Any]:
-    places, shape = (np.arange(len(labels)), labels), log_p.shape
-
-    def backward(upstream: Array, needs: tuple[bool, ...]) -> tuple[Array, None]:
-        gradient = np.zeros(shape, upstream.dtype)
-        gradient[places] = -share_of(upstream, labels.shape, reduction)
-        return gradient, None
-
-    return quick_reduce(-log_p[places], reduction), backward
-
-
-@op("nll({log_p}, {target})", promote="float", fused=True)
-def expected_surprise(log_p: Array, target: Array, *, reduction: str) -> Array:
-    """Minus the entries of each row, weighted by the target's probabilities and summed."""
-    return reduce(-weighted(log_p, target).sum(-1), reduction)
-
-
-@expected_surprise.gradient("log_p")
-def _(upstream: Array, target: Array, reduction: str) -> Array:
-    return -share_of(upstream, target.shape[:-1], reduction)[..., None] * target
-
-
-@expected_surprise.gradient("target")
-def _(upstream: Array, log_p: Array, reduction: str) -> Array:
-    return -share_of(upstream, log_p.shape[:-1], reduction)[..., None] * log_p
-
-
-@expected_surprise.kernel
-def _(log_p: Array, target: Array, *, reduction: str) -> tuple[Array, None]:
-    sums = np.einsum("...i,...i->...", log_p, target)
-    if np.isnan(sums).any():  # perhaps from 0 * -inf, which counts as 0
-        return expected_surprise.forward(log_p, target, reduction=reduction), None
-    return reduce(-sums, reduction), None
+from ...autograd import DTypeError, InputError, Op, ShapeError, Tensor, named
+from ...autograd.ops import activations, choices, elementary, losses, softmax
+from .mistakes import RangeError, check_labels, paired, require_tensors, warn_if_made_by
 
 
 def cross_entropy(
@@ -144,15 +32,15 @@ def cross_entropy(
     tensor([[-0.5000,  0.5000]])
     """
     require_tensors(input, target)
-    warn_if_made_by(softmax, input, _SOFTMAX_TWICE)
+    warn_if_made_by(softmax.softmax, input, _SOFTMAX_TWICE)
     if not 0 <= label_smoothing <= 1:
         raise InputError(f"label_smoothing must lie between 0 and 1, not {label_smoothing}.")
-    if target._array.dtype.kind == "f" and target.shape == input.shape:
+    if target.array.dtype.kind == "f" and target.shape == input.shape:
         if ignore_index >= 0:
             raise InputError("ignore_index is for class labels, and this target is probabilities.")
         return _against_probabilities(input, target, weight, reduction, label_smoothing)
     return _against_labels(
-        softmax_loss, input, target, weight, ignore_index, reduction, label_smoothing
+        losses.cross_entropy, input, target, weight, ignore_index, reduction, label_smoothing
     )
 
 
@@ -166,8 +54,8 @@ def nll_loss(
 ) -> Tensor:
     """Minus each label's entry of `input`, which holds log-probabilities. See `cross_entropy`."""
     require_tensors(input, target)
-    warn_if_made_by(softmax, input, _LOG_MISSING)
-    return _against_labels(surprise, input, target, weight, ignore_index, reduction)
+    warn_if_made_by(softmax.softmax, input, _LOG_MISSING)
+    return _against_labels(losses.nll_loss, input, target, weight, ignore_index, reduction)
 
 
 def one_hot(tensor: Tensor, num_classes: int = -1) -> Tensor:
@@ -183,7 +71,86 @@ def one_hot(tensor: Tensor, num_classes: int = -1) -> Tensor:
             f"the label {wrong[0]} is out of range for num_classes={num_classes}. Number the "
             "classes from 0, or raise num_classes."
         )
-    return indicator(tensor, classes=num_classes).long()
+    return losses.one_hot(tensor, classes=num_classes).long()
+
+
+def multi_margin_loss(
+    input: Tensor,
+    target: Tensor,
+    p: int = 1,
+    margin: float = 1.0,
+    weight: Tensor | None = None,
+    *,
+    reduction: str = "mean",
+) -> Tensor:
+    """max(0, margin - right score + wrong score) ** p, summed and divided by the classes."""
+    require_tensors(input, target)
+    if p not in (1, 2) or input.ndim > 2:
+        raise InputError("multi_margin_loss takes p=1 or p=2, and scores of shape (N, C) or (C,).")
+    if input.ndim == 1 and target.shape == (1,):
+        input = input[None]
+    check_labels(input, target, None)
+    if input.ndim == 1:  # one sample
+        return multi_margin_loss(
+            input[None], target[None], p, margin, weight, reduction=reduction
+        ).sum()
+    if weight is None:
+        return losses.multi_margin_loss(
+            input, target, p=p, margin=float(margin), reduction=reduction
+        )
+    each = losses.multi_margin_loss(input, target, p=p, margin=float(margin), reduction="none")
+    return losses.reduce(each * _class_weights(weight, input)[target.long()], reduction)
+
+
+def binary_cross_entropy(
+    input: Tensor, target: Tensor, weight: Tensor | None = None, *, reduction: str = "mean"
+) -> Tensor:
+    """The loss for yes-or-no answers, given probabilities. `weight` scales each entry's loss."""
+    input, target = paired(input, target, broadcast=False)
+    _require_probabilities(input, "input", "For raw scores, use BCEWithLogitsLoss.")
+    _require_probabilities(target, "target", "Make the labels 0 and 1, or scale the data to fit.")
+    return _with_weight(losses.binary_cross_entropy, input, target, weight, reduction)
+
+
+def binary_cross_entropy_with_logits(
+    input: Tensor,
+    target: Tensor,
+    weight: Tensor | None = None,
+    *,
+    reduction: str = "mean",
+    pos_weight: Tensor | None = None,
+) -> Tensor:
+    """Sigmoid, then binary cross-entropy, exact even for huge scores.
+
+    `pos_weight` scales the loss of the positive answers, with one entry for each output.
+    """
+    input, target = paired(input, target, broadcast=False)
+    warn_if_made_by(elementary.sigmoid, input, _SIGMOID_TWICE)
+    if pos_weight is None:
+        return _with_weight(
+            losses.binary_cross_entropy_with_logits, input, target, weight, reduction
+        )
+    yes = losses.weighted(activations.softplus(-input), target)
+    each = _fitted(pos_weight, input) * yes + losses.weighted(
+        activations.softplus(input), 1 - target
+    )
+    return losses.reduce(each if weight is None else each * _fitted(weight, input), reduction)
+
+
+def kl_div(
+    input: Tensor, target: Tensor, *, reduction: str = "mean", log_target: bool = False
+) -> Tensor:
+    """target * (log(target) - input), where `input` holds log-probabilities.
+
+    The divergence for each sample is `reduction="batchmean"`; "mean" divides by the classes too.
+    """
+    input, target = paired(input, target)
+    warn_if_made_by(
+        softmax.softmax, input, "kl_div takes log-probabilities. Use log_softmax, not softmax."
+    )
+    p = target.exp() if log_target else target
+    each = losses.kl_div(input, p, reduction="sum" if reduction == "batchmean" else reduction)
+    return each / len(input) if reduction == "batchmean" and input.ndim else each
 
 
 def _against_labels(
@@ -198,7 +165,7 @@ def _against_labels(
     ndim = scores.ndim
     if ndim == 1 and labels.shape == (1,):
         labels = labels[0]
-    ignores, shape = check_labels(scores, labels, ignore_index), labels._array.shape
+    ignores, shape = check_labels(scores, labels, ignore_index), labels.array.shape
     if ndim != 2:  # one sample, or a label for each pixel: make a row of each
         scores = scores.unsqueeze(0) if ndim == 1 else scores.movedim(1, 0).flatten(1).T
         labels = labels.reshape(-1)
@@ -206,16 +173,18 @@ def _against_labels(
     if ignores or weight is not None:
         counted = labels != ignore_index
         labels = labels * counted  # any class will do for an ignored sample
-        losses, counts = loss(scores, labels, reduction="none", **options), counted
+        each, counts = loss(scores, labels, reduction="none", **options), counted
         if weight is not None:
-            weight = class_weights(weight, scores)
+            weight = _class_weights(weight, scores)
             counts = weight[labels.long()] * counted
-            losses = weighted(losses, counts)
+            each = losses.weighted(each, counts)
             if smoothing:  # the part that is spread over the classes takes each one's own weight
                 spread = (scores.log_softmax(1) * weight).mean(1)
-                losses = losses * (1 - smoothing) - spread * smoothing
-        losses = gate(losses, counted)
-        result = losses.sum() / counts.sum() if reduction == "mean" else reduce(losses, reduction)
+                each = each * (1 - smoothing) - spread * smoothing
+        each = choices.gate(each, counted)
+        result = (
+            each.sum() / counts.sum() if reduction == "mean" else losses.reduce(each, reduction)
+        )
     else:
         result = loss(scores, labels, reduction=reduction, **options)
     return result.reshape(shape) if reduction == "none" and len(shape) != 1 else result
@@ -226,21 +195,46 @@ def _against_probabilities(
 ) -> Tensor:
     log_p, target = _classes_last(scores).log_softmax(-1), _classes_last(target)
     if smoothing:
-        target = _smoothed(target, smoothing)
+        target = losses.smoothed(target, smoothing)
     if weight is not None:
-        target = target * class_weights(weight, log_p)
-    return expected_surprise(log_p, target, reduction=reduction)
+        target = target * _class_weights(weight, log_p)
+    return losses.soft_nll_loss(log_p, target, reduction=reduction)
 
 
 def _classes_last(scores: Tensor) -> Tensor:
     return scores.movedim(1, -1) if scores.ndim > 2 else scores
 
 
-def class_weights(weight: Tensor, scores: Tensor) -> Tensor:
+def _class_weights(weight: Tensor, scores: Tensor) -> Tensor:
     """The weights, checked against scores that have their classes last."""
     if not isinstance(weight, Tensor) or weight.shape != scores.shape[-1:]:
         raise ShapeError(f"weight must be a tensor with one entry a class: {scores.shape[-1:]}.")
     return weight.to(scores.dtype)
+
+
+def _with_weight(
+    loss: Op, input: Tensor, target: Tensor, weight: Tensor | None, reduction: str
+) -> Tensor:
+    if weight is None:
+        return loss(input, target, reduction=reduction)
+    return losses.reduce(loss(input, target, reduction="none") * _fitted(weight, input), reduction)
+
+
+def _fitted(weight: Tensor, input: Tensor) -> Tensor:
+    """Weights in the input's shape and dtype. They may be repeated to fit it, but not it them."""
+    return weight.to(input.dtype).expand(input.shape)
+
+
+def _require_probabilities(tensor: Tensor, role: str, mend: str) -> None:
+    values = tensor.array
+    if values.size and not (values.min() >= 0 and values.max() <= 1):
+        name = named(tensor, f"the {role}").name
+        if np.isnan(values).any():
+            raise RangeError(f"{name} holds NaN. viz.find_nan shows where it came from.")
+        raise RangeError(
+            f"binary cross-entropy takes probabilities between 0 and 1, but {name} runs from "
+            f"{values.min():.4g} to {values.max():.4g}. {mend}"
+        )
 
 
 _SOFTMAX_TWICE = (
@@ -248,3 +242,7 @@ _SOFTMAX_TWICE = (
     "flattens the gradients. Remove your softmax, and pass the raw scores (logits)."
 )
 _LOG_MISSING = "nll_loss takes log-probabilities, but got a softmax. Use log_softmax instead."
+_SIGMOID_TWICE = (
+    "this loss applies a sigmoid itself, and its input has been through one already. Remove your "
+    "sigmoid, and pass the raw scores (logits)."
+)

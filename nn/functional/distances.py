@@ -3,9 +3,8 @@
 import numpy as np
 
 from ...autograd import InputError, Tensor
-from ...autograd.ops.choices import where
+from ...autograd.ops import choices, losses
 from .mistakes import paired
-from .reduction import reduce
 
 
 def normalize(input: Tensor, p: float = 2.0, dim: int = 1, eps: float = 1e-12) -> Tensor:
@@ -42,7 +41,7 @@ def triplet_margin_loss(
     near, far = (pairwise_distance(anchor, other, p, eps) for other in (positive, negative))
     if swap:
         far = far.minimum(pairwise_distance(positive, negative, p, eps))
-    return reduce((margin + near - far).clamp_min(0), reduction)
+    return losses.reduce((margin + near - far).clamp_min(0), reduction)
 
 
 def margin_ranking_loss(
@@ -51,7 +50,7 @@ def margin_ranking_loss(
     """Asks `input1` to lead `input2` by `margin` where the target is 1, and to trail where -1."""
     input1, input2 = paired(input1, input2)
     lead, target = paired(input1 - input2, target)
-    return reduce((margin - target * lead).clamp_min(0), reduction)
+    return losses.reduce((margin - target * lead).clamp_min(0), reduction)
 
 
 def cosine_embedding_loss(
@@ -61,4 +60,6 @@ def cosine_embedding_loss(
     cosine, target = paired(cosine_similarity(input1, input2, dim=-1), target)
     if (abs(target.array) != 1).any():
         raise InputError("this loss takes targets of 1 and -1. For 0 and 1, pass 2 * target - 1.")
-    return reduce(where(target == 1, 1 - cosine, (cosine - margin).clamp_min(0)), reduction)
+    return losses.reduce(
+        choices.where(target == 1, 1 - cosine, (cosine - margin).clamp_min(0)), reduction
+    )

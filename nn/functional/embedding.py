@@ -1,28 +1,8 @@
 """Embedding: looking up a learned vector for each token."""
 
-from ...autograd import Array, DTypeError, ShapeError, Tensor, named, op
-from ...autograd.ops.choices import gate
-from ...autograd.ops.indexing import ARRAY, Patch
+from ...autograd import DTypeError, ShapeError, Tensor, named
+from ...autograd.ops import linear
 from .mistakes import RangeError, all_below
-
-
-@op("{weight}[{tokens}]", promote=None, fused=True)
-def lookup(weight: Array, tokens: Array, *, padding: int | None) -> Array:
-    """The row of `weight` that each token names. The row `padding` gets no gradient."""
-    return weight[tokens]
-
-
-@lookup.gradient("weight")
-def _(upstream: Array, tokens: Array, padding: int | None) -> Patch:
-    if padding is not None:
-        upstream = gate(upstream, (tokens != padding)[..., None])
-    return Patch((ARRAY,), (tokens,), upstream)
-
-
-@lookup.kernel
-def _(weight: Array, tokens: Array, *, padding: int | None) -> tuple[Array, None]:
-    # `take` is four times quicker on short rows, but it would copy a table that is not in C order.
-    return weight.take(tokens, 0) if weight.flags.c_contiguous else weight[tokens], None
 
 
 def embedding(input: Tensor, weight: Tensor, padding_idx: int | None = None) -> Tensor:
@@ -42,7 +22,7 @@ def embedding(input: Tensor, weight: Tensor, padding_idx: int | None = None) -> 
             f"the token {token} is out of range: this embedding has {rows} rows, for tokens from 0 "
             f"to {rows - 1}.\nnum_embeddings must be above the largest token or position."
         )
-    return lookup(weight, input, padding=padding_row(padding_idx, rows))
+    return linear.embedding(weight, input, padding=padding_row(padding_idx, rows))
 
 
 def padding_row(padding_idx: int | None, rows: int) -> int | None:

@@ -19,7 +19,7 @@ from ...autograd import (
     named,
     user_frame,
 )
-from ...autograd.kernels.bounds import highest, lowest
+from ...autograd.support.bounds import highest, lowest
 
 _warned: WeakSet[Any] = WeakSet()  # the layers, or failing those the code, already warned about
 
@@ -40,7 +40,7 @@ def require_tensors(input: Any, target: Any) -> None:
 def paired(input: Tensor, target: Tensor, broadcast: bool = True) -> tuple[Tensor, Tensor]:
     """A prediction and its target in one shape, unless that would pair up unrelated samples."""
     require_tensors(input, target)
-    if input._array.shape == target._array.shape:
+    if input.array.shape == target.array.shape:
         return input, target
     sizes = input.numel(), target.numel()
     try:
@@ -70,14 +70,13 @@ def paired(input: Tensor, target: Tensor, broadcast: bool = True) -> tuple[Tenso
 
 def check_labels(scores: Tensor, labels: Tensor, ignore_index: int | None) -> bool:
     """Refuse labels that do not fit the scores. Return whether any may have to be ignored."""
-    shape, values = scores._array.shape, labels.array
+    shape, values = scores.array.shape, labels.array
     if values.dtype.kind not in "iu" or not shape or values.shape != _one_for_each_sample(shape):
         raise _unfit_labels(scores, labels)
     classes = shape[1] if len(shape) > 1 else shape[0]
     if all_below(values, classes):
-        if mode.trace:  # a trace may be replayed on other labels
-            return ignore_index not in (None, -100)
-        return ignore_index is not None and 0 <= ignore_index < classes
+        # A trace may be replayed on other labels, and some of those may have to be ignored.
+        return ignore_index is not None and (bool(mode.trace) or 0 <= ignore_index < classes)
     wrong = values[((values < 0) | (values >= classes)) & (values != ignore_index)]
     if wrong.size:
         label = wrong.min() if wrong.min() < 0 else wrong.max()

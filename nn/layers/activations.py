@@ -5,7 +5,6 @@ from typing import Any
 from ...autograd import InputError, Tensor
 from .. import init
 from ..functional import activations as F
-from ..functional.gelu import gelu
 from ..module import Module
 from ..parameter import blank
 from .settings import Configured
@@ -90,7 +89,7 @@ class GELU(Configured):
         super().__init__(approximate=approximate)
 
     def forward(self, input: Tensor) -> Tensor:
-        return gelu(input, self.approximate)
+        return F.gelu(input, self.approximate)
 
 
 class SiLU(InPlaceActivation):

@@ -1,7 +1,7 @@
 """Losses as modules: each keeps its settings, and hands them to the function of `functional`."""
 
 from ...autograd import DTypeError, Tensor
-from ..functional import classification, distances, hinge, probabilities, regression
+from ..functional import classification, distances, regression
 from .settings import Configured
 
 
@@ -74,7 +74,7 @@ class MultiMarginLoss(_Loss):
         super().__init__(p=p, margin=margin, weight=weight, reduction=reduction)
 
     def forward(self, input: Tensor, target: Tensor) -> Tensor:
-        return hinge.multi_margin_loss(input, target, **self._settings())
+        return classification.multi_margin_loss(input, target, **self._settings())
 
 
 class BCELoss(_Loss):
@@ -84,7 +84,7 @@ class BCELoss(_Loss):
         super().__init__(weight=weight, reduction=reduction)
 
     def forward(self, input: Tensor, target: Tensor) -> Tensor:
-        return probabilities.binary_cross_entropy(input, target, **self._settings())
+        return classification.binary_cross_entropy(input, target, **self._settings())
 
 
 class BCEWithLogitsLoss(_Loss):
@@ -100,7 +100,7 @@ class BCEWithLogitsLoss(_Loss):
         super().__init__(weight=weight, reduction=reduction, pos_weight=pos_weight)
 
     def forward(self, input: Tensor, target: Tensor) -> Tensor:
-        return probabilities.binary_cross_entropy_with_logits(input, target, **self._settings())
+        return classification.binary_cross_entropy_with_logits(input, target, **self._settings())
 
 
 class KLDivLoss(_Loss):
@@ -110,7 +110,7 @@ class KLDivLoss(_Loss):
         super().__init__(reduction=reduction, log_target=log_target)
 
     def forward(self, input: Tensor, target: Tensor) -> Tensor:
-        return probabilities.kl_div(input, target, **self._settings())
+        return classification.kl_div(input, target, **self._settings())
 
 
 class MSELoss(_Loss):

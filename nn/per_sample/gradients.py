@@ -17,10 +17,8 @@ from ...autograd import (
     named,
     wrap,
 )
+from ...autograd.ops import losses
 from ...autograd.ops.shapes import reshape
-from ..functional.classification import softmax_loss
-from ..functional.probabilities import binary_loss, logistic_loss
-from ..functional.regression import squared_error
 from ..layers.normalization import BatchNorm1d, BatchNorm2d
 from ..module import Module
 from .independence import independent_outputs
@@ -29,7 +27,12 @@ from .rules import NoBatchedRule
 
 Loss = Callable[[Any, Tensor], Tensor]
 
-_PLAIN_LOSSES = (softmax_loss, squared_error, binary_loss, logistic_loss)  # all samples count alike
+_PLAIN_LOSSES = (  # all samples count alike
+    losses.cross_entropy,
+    losses.mse_loss,
+    losses.binary_cross_entropy,
+    losses.binary_cross_entropy_with_logits,
+)
 
 
 def per_sample_grads(model: Module, loss_fn: Loss, x: Tensor, y: Tensor) -> dict[str, Tensor]:
@@ -83,8 +86,8 @@ def _upstream(loss_fn: Loss, out: Tensor, y: Tensor, parameters: list[Tensor]) -
         (gradient,) = grad(loss.sum() if loss.ndim else loss, scores)
         return gradient.array * (len(y) if loss.node.options["reduction"] == "mean" else 1)
     # Any other loss may weigh the samples as it likes, so it sees them one at a time.
-    losses = [loss_fn(scores[i : i + 1], y[i : i + 1]).sum() for i in range(len(y))]
-    return grad(losses, scores)[0].array
+    each = [loss_fn(scores[i : i + 1], y[i : i + 1]).sum() for i in range(len(y))]
+    return grad(each, scores)[0].array
 
 
 def _one_by_one(

@@ -13,10 +13,10 @@ from collections import defaultdict
 import numpy as np
 
 from ...autograd import Array, Node, Tensor, history
+from ...autograd.ops.linear import embedding
 from ...autograd.ops.shapes import reshape, transpose
 from ...autograd.patchwork import Patchwork
 from ...autograd.walk import contributions, walk
-from ..functional.embedding import lookup
 from .rules import RULES, Batch, NoBatchedRule
 
 
@@ -33,7 +33,7 @@ class OnePass:
             for position, parent in enumerate(node.parents):
                 if node.plan and parent in self.shared:
                     self.uses[parent].append((node, position))
-                    if node.op.view or node.op is lookup:
+                    if node.op.view or node.op is embedding:
                         self.shared.add(node)
         users = {node for uses in self.uses.values() for node, _ in uses if node.op in RULES}
         if not users:

@@ -9,11 +9,10 @@ from ...autograd import Array, Node, Op
 from ...autograd.kernels.convolution import filters_per_sample
 from ...autograd.kernels.outer import outer_products
 from ...autograd.ops import arithmetic, convolution, products
+from ...autograd.ops.activations import leaky_relu
 from ...autograd.ops.indexing import add_at
+from ...autograd.ops.linear import embedding, linear
 from ...autograd.walk import run_rules
-from ..functional.activations import leak
-from ..functional.embedding import lookup
-from ..functional.linear import affine
 from ..functional.normalization import normalize_channels, normalize_groups, normalize_samples
 
 
@@ -49,7 +48,7 @@ class Batch(NamedTuple):
         return share if self.axis else share.sum(1)
 
 
-def _affine(batch: Batch, position: int) -> Array:
+def _linear(batch: Batch, position: int) -> Array:
     _require(position > 0)
     upstream = batch.rows(batch.upstream)
     if position == 2:
@@ -68,7 +67,7 @@ def _products(left: Array, right: Array) -> Array:
     return outer_products(left[:, 0], right[:, 0]) if left.shape[1] == 1 else left.mT @ right
 
 
-def _lookup(batch: Batch, position: int) -> Array:
+def _embedding(batch: Batch, position: int) -> Array:
     weight, tokens, _ = batch.node.values
     _require(batch.axis < tokens.ndim)
     tokens = batch.by_sample(tokens).reshape(batch.n, -1)
@@ -118,12 +117,13 @@ def _require(condition: bool) -> None:
 
 
 RULES: dict[Op, Callable[[Batch, int], Array]] = {
-    affine: _affine,
+    linear: _linear,
     products.matmul: _matmul,
-    lookup: _lookup,
+    embedding: _embedding,
     **dict.fromkeys([convolution.conv2d, convolution.conv2d_transpose], _convolution),
     **dict.fromkeys([normalize_channels, normalize_groups, normalize_samples], _normalization),
     **dict.fromkeys(
-        [arithmetic.add, arithmetic.sub, arithmetic.mul, arithmetic.div, leak], _entry_by_entry
+        [arithmetic.add, arithmetic.sub, arithmetic.mul, arithmetic.div, leaky_relu],
+        _entry_by_entry,
     ),
 }

@@ -10,8 +10,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from ...autograd import Array
+from ...autograd.ops.linear import linear as affine
 from ...autograd.ops.shapes import cat, stack
-from ..functional.linear import affine
 from .gates import Step, lstm_gates, lstm_local_gradients
 from .through_time import input_gradients
 

@@ -57,7 +57,7 @@ def function_name(op: Op) -> str | None:
 
 def spoken_name(op: Op) -> str:
     """The name that users know an op by."""
-    return function_name(op) or {"affine": "linear", "swish": "silu"}.get(op.name, op.name)
+    return function_name(op) or op.name
 
 
 def inputs_of(node: Node, names: Mapping[Node, str]) -> list[Expression]:

@@ -173,7 +173,7 @@ def _rewritten(part: Expression) -> Expression:
             return a
         case Call("~", (Call(head, arguments),)) if head in _OPPOSITES:
             return call(_OPPOSITES[head], *arguments)
-        case Call(">", (Call("relu", (a,)), Number(0))):
+        case Call(">" | "!=", (Call("relu", (a,)), Number(0))):
             return call(">", a, ZERO)
         case Call("expand", (a, *_)):
             ones = Call("ones", (), shape=part.shape, value=np.broadcast_to(1, part.shape or ()))

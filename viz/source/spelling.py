@@ -13,6 +13,7 @@ from ...autograd.ops.indexing import ARRAY, Index
 from .copying import Library, definition, parse, substituted
 from .literals import literal
 from .program import Value
+from .stand_ins import FORWARDS
 
 _NUMPYS_DEFAULTS = {"axis": None, "keepdims": False, "ddof": 0, "constant_values": 0}
 
@@ -45,7 +46,7 @@ def spell(step: Value, operands: list[ast.expr], library: Library) -> ast.expr:
 @lru_cache(maxsize=512)
 def one_liner(op: Op) -> ast.expr | None:
     """The op's forward, if it is one short expression that names each input once."""
-    tree, outside, _ = definition(op.forward)
+    tree, outside, _ = definition(FORWARDS.get(op, op.forward))
     body = tree.body[1:] if ast.get_docstring(tree) else tree.body
     if op.fused or len(body) > 1 or not isinstance(body[0], ast.Return) or not body[0].value:
         return None

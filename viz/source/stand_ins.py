@@ -1,4 +1,4 @@
-"""NumPy's way to say what ops take from `math`, so that emitted source imports nothing else."""
+"""NumPy's way to say what ops take from elsewhere, so that emitted source imports nothing else."""
 
 import ast
 import math
@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...autograd import Array
-from ...autograd.ops import elementary
+from ...autograd.ops import elementary, reductions
 
 
 def erf(a: Array) -> Array:
@@ -20,7 +20,40 @@ def erf(a: Array) -> Array:
     return (2 / np.sqrt(np.pi) * np.exp(-x * x) * total).astype(a.dtype)
 
 
-FORWARDS = {elementary.erf: erf}
+# The ops take care over very long sums in float32. A person would leave that to NumPy.
+def sum_(a: Array, *, axis: Any = None, keepdims: bool = False) -> Array:
+    """The sum of the entries."""
+    return a.sum(axis=axis, keepdims=keepdims)
+
+
+def mean(a: Array, *, axis: Any = None, keepdims: bool = False) -> Array:
+    """The average of the entries."""
+    return a.mean(axis=axis, keepdims=keepdims)
+
+
+def var(a: Array, *, axis: Any = None, ddof: float = 0, keepdims: bool = False) -> Array:
+    """The variance."""
+    return a.var(axis=axis, ddof=ddof, keepdims=keepdims)
+
+
+def std(a: Array, *, axis: Any = None, ddof: float = 0, keepdims: bool = False) -> Array:
+    """The standard deviation."""
+    return a.std(axis=axis, ddof=ddof, keepdims=keepdims)
+
+
+def cumsum(a: Array, *, axis: int) -> Array:
+    """The running sum along an axis."""
+    return np.cumsum(a, axis)
+
+
+FORWARDS = {
+    elementary.erf: erf,
+    reductions.sum_: sum_,
+    reductions.mean: mean,
+    reductions.var: var,
+    reductions.std: std,
+    reductions.cumsum: cumsum,
+}
 
 # Each result stays a Python number, which cannot widen an array of float32.
 _RESULTS = {"prod": "int", "sqrt": "float", "log": "float", "exp": "float"}

@@ -102,7 +102,7 @@ def _saturated(node: Node) -> bool:
 
 def _at_corner(node: Node) -> bool:
     *inputs, out = node.values
-    if node.op.name in ("relu", "abs", "leak"):
+    if node.op.name in ("relu", "abs", "leaky_relu"):
         return bool(np.any(inputs[0] == 0))
     if node.op.name in ("maximum", "minimum"):
         return bool(np.any(inputs[0] == inputs[1]))

@@ -1,6 +1,6 @@
 """Rows for linear layers, activations, embeddings, attention and losses."""
 
-from chalkgrad.nn.functional.gelu import normal_cdf
+from chalkgrad.autograd.ops.activations import normal_cdf
 
 from .row import Row, labels, mask, positive, unit
 

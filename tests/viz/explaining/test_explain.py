@@ -137,10 +137,10 @@ def test_fused_ops_open_by_name_or_all_at_once():
     def ops(open):
         return {step.through[0].op.name for step in viz.explain(loss, open=open).forward[1:]}
 
-    assert ops(False) == {"affine", "sigmoid", "softmax_loss"}
-    assert ops("sigmoid") == {"affine", "neg", "exp", "add", "div", "softmax_loss"}
+    assert ops(False) == {"linear", "sigmoid", "cross_entropy"}
+    assert ops("sigmoid") == {"linear", "neg", "exp", "add", "div", "cross_entropy"}
     assert {"matmul", "log_softmax", "sigmoid"} <= ops(["linear", "cross_entropy"])
-    assert not ops(True) & {"affine", "sigmoid", "softmax_loss", "log_softmax"}
+    assert not ops(True) & {"linear", "sigmoid", "cross_entropy", "log_softmax"}
     with pytest.raises(InputError, match="Choose from cross_entropy, linear, sigmoid"):
         ops("tanh")
 

@@ -4,7 +4,7 @@ On a small array `max` spends its time setting up a general reduction, and `argm
 treat NaN alike: it wins, and then fails every comparison.
 """
 
-from ..support.arrays import SMALL, Array
+from .arrays import SMALL, Array
 
 
 def highest(a: Array) -> float:

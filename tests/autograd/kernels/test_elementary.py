@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from chalkgrad.autograd.kernels import near_zero
+from chalkgrad.autograd import kernels
+from chalkgrad.autograd.ops import elementary
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -12,7 +13,7 @@ SIZES = np.logspace(-37, 38, 20_000).astype(np.float32)
 
 @pytest.fixture(autouse=True)
 def without_avx512(monkeypatch):
-    monkeypatch.setattr(near_zero, "HAS_AVX512", False)
+    monkeypatch.setattr(kernels.elementary, "HAS_AVX512", False)
 
 
 @pytest.mark.parametrize(
@@ -27,6 +28,6 @@ def without_avx512(monkeypatch):
 )
 def test_each_size_keeps_its_digits(name, a):
     a = np.array(a, np.float32)
-    found, _ = getattr(near_zero, name)(a)
+    found = getattr(elementary, name)(a)
     assert found.dtype == np.float32
     np.testing.assert_allclose(found, getattr(np, name)(a.astype(np.float64)), rtol=5e-7)

@@ -1,0 +1,54 @@
+"""Products in the form that NumPy is quickest at.
+
+NumPy multiplies a stack's matrices one by one, so a stack becomes one tall matrix. `dot` starts
+sooner than `@`, and is far quicker on an outer product, such as a weight's gradient for one sample.
+
+GAINS
+"""
+
+from typing import Any
+
+import numpy as np
+
+from ..ops.linear import embedding, linear
+from ..ops.products import as_rows, matmul
+from ..ops.reductions import prod, restore
+from ..support.arrays import SMALL, Array
+from ..support.bounds import highest, lowest
+from .processor import HAS_AVX512
+
+
+@matmul.kernel
+def _product(a: Array, b: Array) -> Array:
+    if b.ndim != 2:
+        return a @ b
+    if a.ndim > 2:
+        return _product(as_rows(a), b).reshape(*a.shape[:-1], b.shape[1])
+    # `dot` first fills its result with zeros, which shows on a large one.
+    return a.dot(b) if len(b) == 1 or len(a) * b.shape[1] <= 16 * SMALL else a @ b
+
+
+@linear.kernel
+def _(x: Array, weight: Array, bias: Array) -> Array:
+    if HAS_AVX512 and x.ndim == 2 and 16 <= len(x) <= 64 < len(weight):
+        return np.add(_product(weight, x.T).T, bias, order="C")  # the taller one goes in front
+    out = _product(x, weight.T)
+    out += bias
+    return out
+
+
+@embedding.kernel
+def _(weight: Array, tokens: Array, *, padding: int | None) -> Array:
+    if not weight.flags.c_contiguous:  # `take` would copy the whole table
+        return embedding.forward(weight, tokens, padding=padding)
+    return weight.take(tokens, 0)
+
+
+@prod.kernel
+def _(a: Array, *, axis: int, keepdims: bool = False) -> Any:
+    out = prod.forward(a, axis=axis, keepdims=keepdims)
+    sizes = np.abs(out)
+    if not (a.dtype.char in "fd" and a.size and lowest(sizes) > 1e-20 and highest(sizes) < 1e20):
+        return out
+    # No entry is 0, and nothing is near to overflow. So the others' product is a quotient.
+    return out, {"others": restore(out, a.shape, axis) / a}

@@ -1,0 +1,44 @@
+"""The fully connected layer, and the embedding: such a layer for inputs that are one-hot."""
+
+import numpy as np
+
+from ..engine import op
+from ..support.arrays import Array
+from .choices import gate
+from .indexing import ARRAY, Patch
+from .products import as_rows, matmul
+from .reductions import sum_
+
+
+@op("{x} @ {weight}.T + {bias}", fused=True)
+def linear(x: Array, weight: Array, bias: Array) -> Array:
+    """Each output is a weighted sum of the inputs, plus a bias. A row of `weight` is a neuron."""
+    return x @ weight.mT + bias
+
+
+@linear.gradient("x")
+def _(upstream: Array, weight: Array) -> Array:
+    return matmul(upstream, weight) if upstream.ndim > 1 else upstream @ weight
+
+
+@linear.gradient("weight")
+def _(upstream: Array, x: Array) -> Array:
+    return matmul(as_rows(upstream).mT, as_rows(x))
+
+
+@linear.gradient("bias")
+def _(upstream: Array) -> Array:
+    return sum_(as_rows(upstream), axis=0)
+
+
+@op("{weight}[{tokens}]", promote=None, fused=True)
+def embedding(weight: Array, tokens: Array, *, padding: int | None) -> Array:
+    """The row of `weight` that each token names. The row `padding` gets no gradient."""
+    return weight[tokens] if tokens.ndim else np.copy(weight[tokens])  # one row would be a view
+
+
+@embedding.gradient("weight")
+def _(upstream: Array, tokens: Array, padding: int | None) -> Patch:
+    if padding is not None:
+        upstream = gate(upstream, (tokens != padding)[..., None])
+    return Patch((ARRAY,), (tokens,), upstream)
