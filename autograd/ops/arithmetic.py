@@ -146,13 +146,13 @@ def trunc(a: Array) -> Array:
 @op("round({a})", numpy=np.round)
 def round_(a: Array, *, decimals: int = 0) -> Array:
     """Each entry rounded to the nearest, a half to the even side."""
-    return np.round(a if a.dtype.kind == "f" else a.copy(), decimals)  # NumPy hands integers back
+    return np.round(a, decimals).copy()  # NumPy would hand an array of integers back
 
 
 @op("sign({a})", numpy=np.sign)
 def sign(a: Array) -> Array:
     """-1, 0 or 1, as each entry is negative, zero or positive. A NaN gives 0."""
-    return np.subtract(a > 0, a < 0, dtype=a.dtype)
+    return np.subtract(a > 0, a < 0, dtype=np.result_type(a))
 
 
 @floor_divide.gradient("a")
