@@ -239,6 +239,7 @@ def unpack_autograder(course, submission):
 
 def test_the_gradescope_autograder_writes_results(course):
     unpack_autograder(course, course.right.replace(".sum(", ".mean("))
+    course.write("root/source/library/jinja2.py", "raise ImportError")  # the image has none
     subprocess.run(["bash", "-n", "root/source/setup.sh"], check=True)
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.defpath}"
     subprocess.run(["bash", "source/run_autograder"], cwd="root", env={"PATH": path}, check=True)

@@ -2,19 +2,26 @@
 
 from __future__ import annotations
 
-from string import Template
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...autograd import Array
-from ..formulas.expressions import Entries, Partial, Symbol, parts
+from ..formulas.expressions import Entries, Expression, Partial, Symbol, parts
 from ..formulas.substitution import written_out
-from . import as_html
 from .step import Step
 from .wording import Equation
 
 MOST_ENTRIES = 12  # that anyone wants to type
+
+
+class Form(NamedTuple):
+    """What is `known`, and rows and columns of boxes for the gradient that is `asked`."""
+
+    known: list[Equation]
+    asked: Expression
+    rows: int
+    columns: int
 
 
 def question(step: Step) -> dict[str, Any] | None:
@@ -35,30 +42,19 @@ def question(step: Step) -> dict[str, Any] | None:
     }
 
 
-def form(step: Step) -> str:
+def form(step: Step) -> Form | None:
     """A box for each entry of the gradient, after the numbers that it takes to work it out."""
     answer = _answer(step)
     if answer is None:
-        return ""
+        return None
     (equation,) = step.equations
     symbols = [x for side in equation.sides for x in parts(side) if isinstance(x, Symbol | Partial)]
     known = [
-        as_html.equation(Equation(x, ((written_out(x.value),),)))
+        Equation(x, ((written_out(x.value),),))
         for x in dict.fromkeys(symbols)
         if x.value is not None
     ]
-    boxes = [
-        f'<input aria-label="{label}" autocomplete="off" autocapitalize="off" spellcheck="false">'
-        for row, column in np.ndindex(answer.shape)
-        for label in ["The gradient" if answer.size == 1 else f"Row {row + 1}, column {column + 1}"]
-    ]
-    return Template(as_html.asset("question.html")).substitute(
-        known="".join(known),
-        left=as_html.math(equation.left, after=""),
-        columns=answer.shape[1],
-        bracket=" square" * (answer.size > 1),
-        boxes="".join(boxes),
-    )
+    return Form(known, equation.left, *answer.shape)
 
 
 def _answer(step: Step) -> Array:

@@ -6,13 +6,11 @@ them, lights up the graph and marks the quiz, by the plan that `_plan` gives it.
 
 from __future__ import annotations
 
-import json
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from html import escape
 from pathlib import Path
-from string import Template
 from typing import Any
 
 import numpy as np
@@ -65,14 +63,12 @@ class Stepper:
             "appear": dict(_appearances(whole, drawing)),
             "subtotals": list(_subtotals(whole, drawing)),
         }
-        self.html = Template(as_html.asset("stepper.html")).substitute(
-            title=escape(f"Backpropagation from {story.names[story.root]}"),
-            style=as_html.style() + as_html.asset("stepper.css"),
-            graph=drawing.svg,
-            steps="\n".join(as_html.step(step, quizzing.form(step)) for step in steps),
-            last=len(steps) - 1,
-            plan=json.dumps(plan).replace("<", "\\u003c"),  # no text can close the script's tag
-            script=as_html.asset("quiz.js") + as_html.asset("stepper.js"),
+        self.html = as_html.render(
+            "viz/explaining/assets/stepper.html",
+            name=story.names[story.root],
+            svg=drawing.svg,
+            steps=[(step, quizzing.form(step)) for step in steps],
+            plan=plan,
         )
 
     def save(self, path: str | os.PathLike[str]) -> Path:
