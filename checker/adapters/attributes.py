@@ -55,7 +55,7 @@ class Held(NamedTuple):
     """An array that a layer holds. It is a parameter if the backward pass stores its gradient."""
 
     name: str
-    value: Array
+    value: Any
     route: Path  # from the layer to the object that holds the array: itself, or one of its parts
     path: Path  # from that object to the array
 
