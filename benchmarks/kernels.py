@@ -13,11 +13,16 @@ import numpy as np
 from chalkgrad.autograd.ops import (
     activations,
     arithmetic,
+    channels,
     choices,
+    convolution,
     elementary,
     linear,
     losses,
+    normalization,
+    pooling,
     products,
+    resampling,
     shapes,
     softmax,
 )
@@ -53,6 +58,35 @@ TABLE = [  # the op, its inputs, and its options
     (linear.linear, [normal(64, 4, 128), normal(128, 128), normal(128)], {}),
     (linear.embedding, [normal(27, 10), LABELS], {"padding": None}),
     (shapes.stack, list(normal(64, 10)), {"axis": 0}),
+]
+
+
+def images(batch, channels, side):
+    """Random images, in the order in memory that a convolution leaves them in."""
+    return normal(side, channels, side, batch).transpose(3, 1, 0, 2)
+
+
+X, W, VECTOR, ROWS = images(32, 16, 16), normal(16, 16, 3, 3), normal(16), normal(256, 256)
+SAME = {"slide": {"stride": (1, 1), "padding": ((1, 1), (1, 1)), "dilation": (1, 1)}, "groups": 1}
+HALVE = {"size": (2, 2), "slide": {"stride": (2, 2), "padding": ((0, 0),) * 2, "dilation": (1, 1)}}
+POOLED, TARGETS = pooling.max_pool2d(X, **HALVE), np.arange(64) // 2
+TABLE += [
+    (convolution.conv2d, [X, W, VECTOR], SAME),
+    (convolution.conv2d_transpose, [X, W], {"image": (16, 16), **SAME}),
+    (convolution.conv2d_filters, [X, X], {"size": (3, 3), **SAME}),
+    (pooling.max_pool2d, [X], HALVE),
+    (pooling.max_unpool2d, [POOLED, X, POOLED], HALVE),
+    (pooling.avg_pool2d, [X], HALVE),
+    (pooling.spread, [POOLED], {"image": (16, 16), **HALVE}),
+    (resampling.resample, [X, TARGETS, TARGETS // 2, normal(64)], {"axis": 3, "length": 32}),
+    (channels.channel_sum, [X], {}),
+    (channels.channel_dot, [X, X], {}),
+    (channels.scale_channels, [X, VECTOR, VECTOR], {}),
+    (normalization.batch_moments, [X], {}),
+    (normalization.batch_norm, [X, normal(2, 16) ** 2, VECTOR, VECTOR], {"eps": 1e-5}),
+    (normalization.layer_norm, [ROWS, ROWS[0], ROWS[1]], {"dims": 1, "eps": 1e-5}),
+    (normalization.group_norm, [X, VECTOR, VECTOR], {"groups": 4, "eps": 1e-5}),
+    (normalization.standardize_backward, [ROWS, ROWS, normal(256, 1)], {"dims": 1}),
 ]
 
 

@@ -2,6 +2,7 @@
 
 from . import activations as activations
 from . import elementary as elementary
+from . import images as images
 from . import losses as losses
 from . import products as products
 from . import stack as stack

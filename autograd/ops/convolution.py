@@ -14,11 +14,10 @@ cut into that many groups, and each filter sees only its own.
 import numpy as np
 
 from ..engine import op
-from ..kernels import convolution as kernels
-from ..kernels.taps import Pair, Slide
 from ..support.arrays import Array
+from .channels import channel_sum
 from .shapes import Shape
-from .windows import fold, unfold
+from .windows import Pair, Slide, fold, unfold
 
 
 def grouped(a: Array, groups: int, axis: int) -> Array:
@@ -66,7 +65,7 @@ def _(upstream: Array, x: Array, w_shape: Shape, slide: Slide, groups: int) -> A
 
 @conv2d.gradient("b")
 def _(upstream: Array) -> Array:
-    return upstream.sum((0, 2, 3))
+    return channel_sum(upstream)
 
 
 @conv2d_transpose.gradient("y")
@@ -87,8 +86,3 @@ def _(upstream: Array, y: Array, x_shape: Shape, slide: Slide, groups: int) -> A
 @conv2d_filters.gradient("y")
 def _(upstream: Array, x: Array, slide: Slide, groups: int) -> Array:
     return conv2d(x, upstream, None, slide=slide, groups=groups)
-
-
-conv2d.kernel(kernels.conv2d)
-conv2d_transpose.kernel(kernels.conv2d_transpose)
-conv2d_filters.kernel(kernels.conv2d_filters)

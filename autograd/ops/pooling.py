@@ -3,12 +3,10 @@
 import numpy as np
 
 from ..engine import op
-from ..kernels import pooling as kernels
-from ..kernels.taps import Pair, Slide
 from ..support.arrays import Array
-from .choices import gate, piecewise
+from .choices import gate
 from .shapes import Shape
-from .windows import fold, unfold
+from .windows import Pair, Slide, fold, unfold
 
 
 @op("max_pool({x})", promote="float")
@@ -18,21 +16,38 @@ def max_pool2d(x: Array, *, size: Pair, slide: Slide) -> Array:
 
 
 @max_pool2d.gradient("x")
-def _(upstream: Array, x: Array, size: Pair, slide: Slide) -> Array:
-    routed = gate(upstream[..., None, None], winners(x, size=size, slide=slide))
-    return piecewise(fold(routed, image=x.shape[2:], slide=slide), x)
+def _(upstream: Array, x: Array, out: Array, size: Pair, slide: Slide) -> Array:
+    return max_unpool2d(upstream, x, out, size=size, slide=slide)
+
+
+@op("unpool({y}, {x})")
+def max_unpool2d(y: Array, x: Array, maxima: Array, *, size: Pair, slide: Slide) -> Array:
+    """Each entry of y, sent to the place in x that its window's maximum came from."""
+    routed = np.where(winners(x, maxima, size=size, slide=slide), y[..., None, None], 0)
+    return fold(routed, image=x.shape[2:], slide=slide)
+
+
+@max_unpool2d.gradients
+def _(upstream: Array, x: Array, maxima: Array, size: Pair, slide: Slide) -> tuple[Array, ...]:
+    windows = unfold(upstream, size=size, slide=slide)
+    dy = gate(windows, winners(x, maxima, size=size, slide=slide)).sum((4, 5))
+    return dy, np.zeros_like(x), None  # a small change of x changes no winner
 
 
 @op("winners({x})", promote="float", differentiable=False)
-def winners(x: Array, *, size: Pair, slide: Slide) -> Array:
-    """For each window, a mask of its largest entry. Of equal ones, the first wins."""
-    windows = unfold(x, size=size, slide=slide, fill=-np.inf)
-    entries = windows.reshape(*windows.shape[:4], size[0] * size[1])
-    # Only the image's own entries compete, even where they are -inf like the padding.
-    inside = unfold(np.ones((1, 1, *x.shape[2:]), bool), size=size, slide=slide)
-    inside = inside.reshape(1, 1, *entries.shape[2:])
-    largest = inside & ((entries == entries.max(axis=4, keepdims=True)) | np.isnan(entries))
-    return (largest & (largest.cumsum(axis=4) == 1)).reshape(windows.shape)
+def winners(x: Array, maxima: Array, *, size: Pair, slide: Slide) -> Array:
+    """For each window, a mask of the entry that is its maximum.
+
+    As in PyTorch, the first of equal entries wins, and the last of several NaNs.
+    """
+    windows = unfold(x, size=size, slide=slide)
+    inside = unfold(np.ones((1, 1, *x.shape[2:]), bool), size=size, slide=slide)  # not padding
+    flat = (*maxima.shape, size[0] * size[1])
+    largest = (inside & (windows == maxima[..., None, None])).reshape(flat)
+    first = largest & (largest.cumsum(axis=4) == 1)
+    nans = np.isnan(windows).reshape(flat)
+    last_nan = nans & (nans.cumsum(axis=4) == nans.sum(axis=4, keepdims=True))
+    return (first | last_nan).reshape(windows.shape)
 
 
 @op("avg_pool({x})", promote="float")
@@ -55,8 +70,3 @@ def spread(y: Array, *, image: Pair, size: Pair, slide: Slide) -> Array:
 @spread.gradient("y")
 def _(upstream: Array, size: Pair, slide: Slide) -> Array:
     return avg_pool2d(upstream, size=size, slide=slide) * (size[0] * size[1])
-
-
-max_pool2d.kernel(kernels.max_pool2d)
-avg_pool2d.kernel(kernels.avg_pool2d)
-spread.kernel(kernels.spread)

@@ -7,7 +7,6 @@ gradient is a product with the transpose: the same list, with rows and columns s
 import numpy as np
 
 from ..engine import op
-from ..kernels import resampling as kernels
 from ..support.arrays import Array
 from .shapes import Shape
 
@@ -29,6 +28,3 @@ def _(
     upstream: Array, targets: Array, sources: Array, shares: Array, x_shape: Shape, axis: int
 ) -> Array:
     return resample(upstream, sources, targets, shares, axis=axis, length=x_shape[axis])
-
-
-resample.kernel(kernels.resample)

@@ -1,11 +1,28 @@
 """Sliding windows over images (N, C, H, W): what convolution and pooling are both made of."""
 
+from typing import TypeAlias, TypedDict
+
 import numpy as np
 
 from ..engine import op
-from ..kernels.taps import Pair, Slide
 from ..support.arrays import Array
 from .shapes import Shape
+
+Pair: TypeAlias = tuple[int, ...]  # for the rows, then for the columns
+
+
+class Slide(TypedDict):
+    """How a window moves over an image."""
+
+    stride: Pair  # the step from one window to the next
+    padding: tuple[Pair, ...]  # the border round the image: ((top, bottom), (left, right))
+    dilation: Pair  # the step from one tap to the next
+
+
+def count_windows(image: Pair, size: Pair, slide: Slide) -> Pair:
+    """How many rows and columns of windows fit in an image."""
+    axes = zip(image, size, slide["stride"], slide["padding"], slide["dilation"])
+    return tuple([(n + a + b - gap * (k - 1) - 1) // step + 1 for n, k, step, (a, b), gap in axes])
 
 
 @op("unfold({x})")
@@ -29,7 +46,7 @@ def fold(windows: Array, *, image: Pair, slide: Slide) -> Array:
     for i, j in np.ndindex(*size):
         places = padded[:, :, i * dilation[0] :: stride[0], j * dilation[1] :: stride[1]]
         places[:, :, :rows, :columns] += windows[..., i, j]
-    return padded[:, :, top : height - bottom, left : width - right]
+    return np.ascontiguousarray(padded[:, :, top : height - bottom, left : width - right])
 
 
 @unfold.gradient("x")
@@ -40,3 +57,14 @@ def _(upstream: Array, x_shape: Shape, slide: Slide) -> Array:
 @fold.gradient("windows")
 def _(upstream: Array, windows_shape: Shape, slide: Slide) -> Array:
     return unfold(upstream, size=windows_shape[4:], slide=slide)
+
+
+@op("reshape({a}, {shape})", promote=None)
+def reshaped_copy(a: Array, *, shape: Shape) -> Array:
+    """`reshape` into new memory, in C order. Images and windows may lie in another order."""
+    return a.copy().reshape(shape)
+
+
+@reshaped_copy.gradient("a")
+def _(upstream: Array, a_shape: Shape) -> Array:
+    return upstream.reshape(a_shape)

@@ -11,7 +11,6 @@ from ...autograd.api.functions.sliding import (
     conv_transpose1d,
     conv_transpose2d,
 )
-from ...autograd.kernels.taps import count_windows
 from ...autograd.ops import windows
 
 __all__ = ["conv1d", "conv2d", "conv_transpose1d", "conv_transpose2d", "fold", "unfold"]
@@ -26,7 +25,7 @@ def unfold(
     check_window_fits(input, 2, size, slide)
     cut = windows.unfold(images, size=size, slide=slide).permute(0, 1, 4, 5, 2, 3)
     shape = (*input.shape[:-3], math.prod(cut.shape[1:4]), math.prod(cut.shape[4:]))
-    return cut.reshape(shape)
+    return windows.reshaped_copy(cut, shape=shape)
 
 
 def fold(
@@ -40,7 +39,7 @@ def fold(
     """The columns of `unfold` put back into images, and added where they overlap: "col2im"."""
     image, size = as_pair(output_size, 2, "output_size"), as_pair(kernel_size, 2, "kernel_size")
     slide = as_slide(2, stride, padding, dilation)
-    rows, columns = (max(n, 0) for n in count_windows(image, size, slide))
+    rows, columns = (max(n, 0) for n in windows.count_windows(image, size, slide))
     taps = math.prod(size)
     if input.ndim not in (2, 3) or input.shape[-2] % taps or input.shape[-1] != rows * columns:
         raise ShapeError(

@@ -7,8 +7,8 @@ import numpy as np
 from ...autograd import InputError, ShapeError, Tensor, named
 from ...autograd.api.functions.geometry import as_images, as_pair, shaped_like
 from ...autograd.api.functions.pooling import avg_pool1d, avg_pool2d, max_pool1d, max_pool2d
-from ...autograd.kernels.taps import Pair
 from ...autograd.ops.resampling import resample
+from ...autograd.ops.windows import Pair
 from .resizing import take
 
 __all__ = [

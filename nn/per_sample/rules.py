@@ -6,14 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ...autograd import Array, Node, Op
-from ...autograd.kernels.convolution import filters_per_sample
 from ...autograd.kernels.outer import outer_products
 from ...autograd.ops import arithmetic, convolution, products
 from ...autograd.ops.activations import leaky_relu
 from ...autograd.ops.indexing import add_at
 from ...autograd.ops.linear import embedding, linear
+from ...autograd.ops.normalization import batch_norm, group_norm, layer_norm
 from ...autograd.walk import run_rules
-from ..functional.normalization import normalize_channels, normalize_groups, normalize_samples
 
 
 class NoBatchedRule(Exception):
@@ -86,9 +85,11 @@ def _convolution(batch: Batch, position: int) -> Array:
         return batch.summed(upstream, (upstream.shape[1], 1, 1))
     x, w = node.values[:2]
     images, outputs = (x, upstream) if node.op is convolution.conv2d else (upstream, x)
-    each = filters_per_sample(
-        images, outputs, w.shape[2:], node.options["slide"], node.options["groups"]
-    )
+    # Side by side as the groups of a single image, the samples are never summed.
+    images, outputs = (a.reshape(1, -1, *a.shape[2:]) for a in (images, outputs))
+    slide, groups = node.options["slide"], len(x) * node.options["groups"]
+    each = convolution.conv2d_filters(images, outputs, size=w.shape[2:], slide=slide, groups=groups)
+    each = each.reshape(len(x), *w.shape)
     return each if len(each) == batch.n else batch.by_sample(each).sum(1)
 
 
@@ -99,7 +100,7 @@ def _normalization(batch: Batch, position: int) -> Array:
     if position == len(inputs):
         share = share * node.op(*inputs, None, None, **node.options)
     shape = node.values[position].shape
-    if node.op is not normalize_samples:  # a number for each channel
+    if node.op is not layer_norm:  # a number for each channel
         shape += (1,) * (share.ndim - 2)
     return batch.summed(share, shape)
 
@@ -121,7 +122,7 @@ RULES: dict[Op, Callable[[Batch, int], Array]] = {
     products.matmul: _matmul,
     embedding: _embedding,
     **dict.fromkeys([convolution.conv2d, convolution.conv2d_transpose], _convolution),
-    **dict.fromkeys([normalize_channels, normalize_groups, normalize_samples], _normalization),
+    **dict.fromkeys([batch_norm, group_norm, layer_norm], _normalization),
     **dict.fromkeys(
         [arithmetic.add, arithmetic.sub, arithmetic.mul, arithmetic.div, leaky_relu],
         _entry_by_entry,

@@ -13,7 +13,7 @@ import numpy as np
 from numpy import add, multiply, tanh
 
 from ...autograd import Array, mode
-from ...autograd.kernels.taps import bands
+from ...autograd.kernels.images.taps import bands
 from .gates import lstm_local_gradients
 from .through_time import Gradients, WayBack, by_gate
 

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 import chalkgrad as cg
-from chalkgrad.autograd.opening import differentiate_by_steps
 
 
 def point(T, *shape, seed=0):
@@ -52,18 +51,6 @@ def test_a_faulty_rule_is_named(rule, mend):
 def test_a_rule_may_only_ask_for_what_the_op_has():
     with pytest.raises(cg.InputError, match="'a', 'out'"):
         cg.autograd.op()(lambda a: a).gradient("a")(lambda upstream, x: x)
-
-
-def test_a_fused_op_can_take_its_rule_from_its_steps():
-    @cg.autograd.op(fused=True)
-    def blend(a, b):
-        return np.tanh(a) * b
-
-    differentiate_by_steps(blend)
-    x, functional = point(cg, 3), cg.autograd.functional
-    for derivative in (functional.jacobian, functional.hessian):
-        got = derivative(lambda x: blend(x, x * x).sum(), x)
-        assert cg.allclose(got, derivative(lambda x: (x.tanh() * x * x).sum(), x))
 
 
 def two_outputs(T):

@@ -178,8 +178,6 @@ def _rewritten(part: Expression) -> Expression:
         case Call("expand", (a, *_)):
             ones = Call("ones", (), shape=part.shape, value=np.broadcast_to(1, part.shape or ()))
             return a if a.shape == part.shape else (Product.of(a) * Product.of(ones)).written()
-        case Call("fold", (Call("*", (routed, Call("winners", (x, *_)))), *_)):
-            return call("unpool", routed, x)
         case Call("sum", (Call("=="), *_)) if part.value is not None and np.all(part.value <= 1):
             return ONE  # the number of entries that tie for a maximum
     return part

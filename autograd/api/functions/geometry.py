@@ -10,8 +10,8 @@ from operator import index
 from typing import TYPE_CHECKING, Any
 
 from ...handle import Handle
-from ...kernels.taps import Pair, Slide
 from ...ops.shapes import reshape
+from ...ops.windows import Pair, Slide, reshaped_copy
 from ...support.errors import DTypeError, InputError, ShapeError
 from ...support.provenance import named
 
@@ -85,7 +85,7 @@ def shaped_like(images: Tensor, input: Tensor, dims: int) -> Tensor:
     if input.ndim == 4:
         return images
     shape = images.shape[:2] + images.shape[4 - dims :]
-    return reshape(images, shape=shape[-input.ndim :])
+    return reshaped_copy(images, shape=shape[-input.ndim :])
 
 
 def check_window_fits(input: Tensor, dims: int, size: Pair, slide: Slide) -> None:

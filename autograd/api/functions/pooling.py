@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...kernels.taps import Pair, Slide
 from ...ops import pooling
-from ...ops.windows import unfold
+from ...ops.windows import Pair, Slide, unfold
 from ...support.errors import InputError
 from .geometry import as_images, as_pair, as_slide, check_window_fits, shaped_like, span
 from .sliding import Sizes
@@ -98,12 +97,14 @@ def max_pool(
     x = as_images(input, dims)
     size, slide = _window(dims, input, kernel_size, stride, padding, dilation, ceil_mode)
     x = x if x.is_floating_point() else x.double()  # integers have no -inf to pad with
-    largest = shaped_like(pooling.max_pool2d(x, size=size, slide=slide), input, dims)
+    maxima = pooling.max_pool2d(x, size=size, slide=slide)
+    largest = shaped_like(maxima, input, dims)
     largest = largest if largest.dtype == input.dtype else largest.to(input.dtype)
     if not return_indices:
         return largest
     numbering = np.arange(x.shape[2] * x.shape[3]).reshape(1, 1, *x.shape[2:])
-    places = pooling.winners(x, size=size, slide=slide) * unfold(numbering, size=size, slide=slide)
+    winners = pooling.winners(x, maxima, size=size, slide=slide)
+    places = winners * unfold(numbering, size=size, slide=slide)
     return largest, shaped_like(places.sum((4, 5)), input, dims)
 
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from ...kernels.taps import Pair, Slide
 from ...ops import convolution
 from ...ops.shapes import flip, pad, reshape
+from ...ops.windows import Pair, Slide
 from ...support.errors import DTypeError, InputError, ShapeError
 from ...support.provenance import named
 from ..creation import as_tensor

@@ -54,6 +54,19 @@ def test_indices_of_the_winners(torch):
     np.testing.assert_array_equal(ours, theirs, strict=True)
 
 
+def test_the_last_of_several_nans_wins(torch):
+    x = noise(2, 2, 6, 6)
+    x[x > 0.5] = np.nan
+    for window in [(2,), (3, 2, 1), (6,)]:
+        assert_as_in_torch(torch, lambda F, x, w=window: F.max_pool2d(x, *w), x)
+        assert_as_in_torch(torch, lambda F, x, w=window: F.max_pool1d(x[0], *w), x)
+    assert_as_in_torch(torch, lambda F, x: F.adaptive_max_pool2d(x, 4), x)
+    ours, theirs = (
+        T.nn.functional.max_pool2d(T.tensor(x), 3, return_indices=True)[1] for T in (cg, torch)
+    )
+    assert ours.tolist() == theirs.tolist()
+
+
 @pytest.mark.parametrize("special", [-np.inf, np.inf, np.nan])
 def test_max_pool_of_special_values(torch, special):
     x = noise(1, 2, 6, 6)

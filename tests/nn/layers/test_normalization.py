@@ -1,14 +1,12 @@
 """The normalization layers give PyTorch's numbers, in training and after it."""
 
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from image_cases import assert_as_in_torch, assert_same_layer, memory_orders, noise, stored_as
+from image_cases import assert_as_in_torch, assert_same_layer, noise
 
 import chalkgrad as cg
 from chalkgrad import nn
-from chalkgrad.nn.functional import normalization
 
 shapes = st.lists(st.integers(1, 4), max_size=2).map(lambda rest: (3, 4, *rest))
 
@@ -41,24 +39,6 @@ def test_functions(torch, shape, groups):
         lambda F, x, w, b: F.layer_norm(x.movedim(1, -1), (4,), w, b),
     ):
         assert_as_in_torch(torch, function, x, weight, bias)
-
-
-@given(memory_orders, memory_orders, st.sampled_from([(3, 4, 2, 5), (1, 4, 3, 1), (20, 4, 3, 16)]))
-def test_kernels_agree_with_the_steps_in_any_memory_order(order, upstream_order, shape):
-    x, upstream = stored_as(noise(*shape), order), stored_as(noise(*shape, seed=1), upstream_order)
-    x.flags.writeable = upstream.flags.writeable = False
-    vectors, moments = (noise(4), noise(4, seed=1)), normalization.batch_moments.forward(x)
-    np.testing.assert_allclose(normalization.batch_moments(x), moments)
-    for op, inputs, options in [
-        (normalization.normalize_channels, (x, moments, *vectors), {"eps": 0.1}),
-        (normalization.normalize_groups, (x, *vectors), {"groups": 2, "eps": 0.1}),
-        (normalization.normalize_samples, (x, x[0, 0], x[0, 1]), {"dims": 2, "eps": 0.1}),
-    ]:
-        needs, (out, backward) = (True,) * len(inputs), op.fast(*inputs, **options)
-        np.testing.assert_allclose(out, op.forward(*inputs, **options), atol=1e-10)
-        by_steps = op.joint_rule(upstream, (*inputs, out), options, needs)
-        for fast, slow in zip(backward(upstream, needs), by_steps, strict=True):
-            np.testing.assert_allclose(fast, slow, atol=1e-10)
 
 
 @pytest.mark.parametrize("layer", [nn.BatchNorm1d(4), nn.LayerNorm(200), nn.GroupNorm(2, 4)])

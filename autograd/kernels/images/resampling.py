@@ -1,17 +1,21 @@
-"""The kernel of `resample`. All the entries of the output fetch their first term at once, then
-all their second, and so on: a few turns, where the definition takes one for each term."""
+"""The kernel of `resample`.
+
+All the entries of the output fetch their first term at once, then all their second, and so on.
+That takes a few turns, where the definition takes one for each term.
+
+Gain, by benchmarks/kernels.py: 3.4x.
+"""
 
 import numpy as np
 
-from ..support.arrays import Array
-from .channels import Blocks, stretched
+from ...ops.resampling import resample
+from ...support.arrays import Array
+from .channels import blocks_like, stretched
 
 
-def resample(
-    x: Array, targets: Array, sources: Array, shares: Array, *, axis: int, length: int
-) -> tuple[Array, None]:
-    """The output. The op's rule does the backward pass."""
-    blocks = Blocks(x, axis)
+@resample.kernel
+def _(x: Array, targets: Array, sources: Array, shares: Array, *, axis: int, length: int) -> Array:
+    blocks = blocks_like(x, axis)
     x = blocks.read(x)
     by_target, counts = targets.argsort(kind="stable"), np.bincount(targets, minlength=length)
     firsts = counts.cumsum() - counts
@@ -26,4 +30,4 @@ def resample(
     y = fetch(0)
     for turn in range(1, counts.max()):
         y += fetch(turn)
-    return blocks.restore(y), None
+    return blocks.restore(y)

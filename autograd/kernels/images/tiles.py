@@ -7,8 +7,8 @@ limits are those of its `sgemm_small_kernel_permit_skylakex.c`. Elsewhere nothin
 
 import numpy as np
 
-from ..support.arrays import Array
-from .processor import HAS_AVX512
+from ...support.arrays import Array
+from ..processor import HAS_AVX512
 
 SMALL = 100**3  # the most multiplications in a small product
 SMALL_RESULT = 1200  # and for `a @ b.T`, the most entries in its result

@@ -7,9 +7,10 @@ from hypothesis import strategies as st
 from image_cases import memory_orders, noise, pairs, stored_as, value_and_gradients
 
 import chalkgrad as cg
-from chalkgrad.autograd.kernels import columns, convolution, patches, taps, tiles
-from chalkgrad.autograd.kernels.layout import from_rows, to_rows
+from chalkgrad.autograd.kernels.images import columns, convolution, patches, tiles
+from chalkgrad.autograd.kernels.images.layout import from_rows, to_rows
 from chalkgrad.autograd.ops.convolution import conv2d, conv2d_filters, conv2d_transpose
+from chalkgrad.autograd.ops.windows import count_windows
 
 few = st.integers(1, 3)
 slides = st.fixed_dictionaries(
@@ -20,7 +21,7 @@ SAME = {"stride": (1, 1), "padding": ((1, 1), (1, 1)), "dilation": (1, 1)}
 
 def by_definition(batch, groups, ins, outs, image, size, slide):
     """Images, filters and an upstream gradient; then the output and the two gradients."""
-    assume(min(taps.count_windows(image, size, slide)) > 0)
+    assume(min(count_windows(image, size, slide)) > 0)
     x, w = noise(batch, groups * ins, *image), noise(groups * outs, ins, *size)
     options = {"slide": slide, "groups": groups}
     y = conv2d.forward(x, w, None, **options)
@@ -35,13 +36,12 @@ def close(actual, expected):
 
 def check_method(method, batch, groups, ins, outs, image, size, slide):
     x, w, upstream, y, dx, dw = by_definition(batch, groups, ins, outs, image, size, slide)
-    x, upstream, options = to_rows(x), to_rows(upstream), (size, slide, groups)
-    swept = method.sweep(x, w, upstream, *options)
-    close(from_rows(swept[0]), y)
-    close(swept[1], dw)
-    gradients = convolution.gradients(method, upstream, x, w, image, *options)
-    close(gradients[0], dx)
-    close(gradients[1], dw)
+    options = {"slide": slide, "groups": groups}
+    close(from_rows(method.convolve(to_rows(x), w, slide, groups)), y)
+    close(method.filter_gradient(to_rows(x), to_rows(upstream), size, slide, groups), dw)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(convolution, "choose", lambda *_: method)
+        close(conv2d_transpose(upstream, w, image=image, **options), dx)
 
 
 @pytest.mark.parametrize("method", [columns, patches])
@@ -95,7 +95,9 @@ def test_filters_per_sample(batch, groups, image, size, slide):
         conv2d_filters.forward(a[None], b[None], size=size, slide=slide, groups=groups)
         for a, b in zip(x, upstream)
     ]
-    close(convolution.filters_per_sample(x, upstream, size, slide, groups), np.array(expected))
+    x, upstream = (a.reshape(1, -1, *a.shape[2:]) for a in (x, upstream))
+    side_by_side = conv2d_filters(x, upstream, size=size, slide=slide, groups=batch * groups)
+    close(side_by_side, np.concatenate(expected))
 
 
 @pytest.mark.parametrize("k", [3, 5, 7])

@@ -7,7 +7,7 @@ the order of their inputs, so a network's images are reordered once, by its firs
 
 import numpy as np
 
-from ..support.arrays import Array
+from ...support.arrays import Array
 
 
 def to_rows(images: Array) -> Array:

@@ -1,28 +1,16 @@
-"""How a window slides, and which entries of an image each place in the window (a tap) meets.
+"""Which entries of an image each place in the window (a tap) meets.
 
 The kernels never pad an image. They go tap by tap, and leave out the windows in which that tap
 falls on the padding.
 """
 
+from collections.abc import Iterator
 from functools import lru_cache
-from typing import TypeAlias, TypedDict
+from typing import TypeAlias
 
-Pair: TypeAlias = tuple[int, ...]  # for the rows, then for the columns
+from ...ops.windows import Pair, Slide
+
 Taps: TypeAlias = tuple[tuple[slice, slice], ...]  # for each tap: windows, and the entries met
-
-
-class Slide(TypedDict):
-    """How a window moves over an image."""
-
-    stride: Pair  # the step from one window to the next
-    padding: tuple[Pair, ...]  # the border round the image: ((top, bottom), (left, right))
-    dilation: Pair  # the step from one tap to the next
-
-
-def count_windows(image: Pair, size: Pair, slide: Slide) -> Pair:
-    """How many rows and columns of windows fit in an image."""
-    axes = zip(image, size, slide["stride"], slide["padding"], slide["dilation"])
-    return tuple([(n + a + b - gap * (k - 1) - 1) // step + 1 for n, k, step, (a, b), gap in axes])
 
 
 def taps_along(axis: int, length: int, windows: range, size: Pair, slide: Slide) -> Taps:
@@ -30,6 +18,14 @@ def taps_along(axis: int, length: int, windows: range, size: Pair, slide: Slide)
     stride = slide["stride"][axis]
     start = windows.start * stride - slide["padding"][axis][0]
     return _taps(length, len(windows), size[axis], start, stride, slide["dilation"][axis])
+
+
+def taps_in(image: Pair, band: range, width: int, size: Pair, slide: Slide) -> Iterator[tuple]:
+    """Each tap of a band of windows: the rows and columns of its windows, and of its entries."""
+    across = taps_along(1, image[1], range(width), size, slide)
+    for window_rows, rows in taps_along(0, image[0], band, size, slide):
+        for window_columns, columns in across:
+            yield (window_rows, window_columns), (rows, columns)
 
 
 @lru_cache(maxsize=1024)

@@ -11,40 +11,34 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..support.arrays import Array
-from .taps import Pair, Slide, bands, count_windows, taps_along
+from ...ops.windows import Pair, Slide, count_windows
+from ...support.arrays import Array
+from .taps import bands, taps_along
 from .tiles import add_products, multiply
 
 BAND_BYTES = 2**21  # the copies are made a band of rows at a time, and so stay in the cache
 
 
-def sweep(x: Array, w: Array, upstream: Array, size: Pair, slide: Slide, groups: int) -> tuple:
-    """One pass over the windows of x. It gives the convolution with w, and the filters' gradient
-    for an upstream gradient. Pass None for either, to go without that result."""
-    height, width = count_windows(x.shape[::2], size, slide)
-    places, entries = width * x.shape[3], size[0] * size[1] * x.shape[1] // groups
-    y: Array = None
-    dw: Array = None
-    if w is not None:
-        y = np.empty((height, len(w), width, x.shape[3]), x.dtype)
-        w = np.ascontiguousarray(w.transpose(0, 2, 3, 1)).reshape(groups, -1, entries)
-    if upstream is not None:
-        upstream = upstream.reshape(height, groups, -1, places)
-        dw = np.zeros((groups, entries, upstream.shape[2]), x.dtype)
+def convolve(x: Array, w: Array, slide: Slide, groups: int) -> Array:
+    """The convolution of the images with the filters."""
+    height, width = count_windows(x.shape[::2], w.shape[2:], slide)
+    y = np.empty((height, len(w), width, x.shape[3]), x.dtype)
+    products = y.reshape(height, groups, len(w) // groups, -1)
+    filters = np.ascontiguousarray(w.transpose(0, 2, 3, 1)).reshape(groups, len(w) // groups, -1)
+    for rows, windows in _windows(x, (height, width), w.shape[2:], slide, groups):
+        multiply(filters, windows, out=products[rows])
+    return y
 
+
+def filter_gradient(x: Array, y: Array, size: Pair, slide: Slide, groups: int) -> Array:
+    """The gradient of the filters, given that of the output."""
+    height, outputs, width, batch = y.shape
+    y = y.reshape(height, groups, outputs // groups, width * batch)
+    dw = np.zeros((groups, size[0] * size[1] * x.shape[1] // groups, outputs // groups), x.dtype)
     for rows, windows in _windows(x, (height, width), size, slide, groups):
-        if w is not None:
-            multiply(w, windows, out=y.reshape(height, groups, -1, places)[rows])
-        if upstream is not None:
-            add_products(windows, upstream[rows], total=dw)
-    return y, None if upstream is None else _as_filters(dw, size)
-
-
-def _as_filters(dw: Array, size: Pair) -> Array:
-    """(groups, rows * columns * C, O), as the products give it, in the filters' own shape."""
-    groups, _, outputs = dw.shape
-    dw = dw.reshape(groups, *size, -1, outputs).transpose(0, 4, 3, 1, 2)
-    return dw.reshape(groups * outputs, -1, *size)
+        add_products(windows, y[rows], total=dw)
+    dw = dw.reshape(groups, *size, -1, outputs // groups).transpose(0, 4, 3, 1, 2)
+    return dw.reshape(outputs, -1, *size)
 
 
 def image_gradient(y: Array, w: Array, image: Pair, slide: Slide, groups: int) -> Array:
