@@ -5,4 +5,5 @@ from . import elementary as elementary
 from . import images as images
 from . import losses as losses
 from . import products as products
+from . import recurrent as recurrent
 from . import stack as stack

@@ -1,4 +1,4 @@
-"""Recurrent layers. Read `gates.py` first: it holds the mathematics of each cell."""
+"""Recurrent layers. The mathematics of each cell is in `autograd/ops/recurrent/`."""
 
 from .cells import GRUCell, LSTMCell, RNNCell, RNNCellBase
 from .layers import GRU, LSTM, RNN, RNNBase

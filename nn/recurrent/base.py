@@ -4,10 +4,10 @@ import math
 from typing import Any, ClassVar
 
 from ...autograd import DTypeError, InputError, ShapeError, Tensor, named, zeros
+from ...autograd.ops.recurrent.through_time import label
 from ..init import uniform_
 from ..module import Module
 from ..parameter import blank
-from .gates import label
 
 WEIGHT_NAMES = ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
 

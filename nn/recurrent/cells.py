@@ -3,7 +3,9 @@
 from typing import Any, ClassVar
 
 from ...autograd import Tensor
-from . import ops
+from ...autograd.ops.recurrent.gru import gru_cell
+from ...autograd.ops.recurrent.lstm import lstm_cell
+from ...autograd.ops.recurrent.rnn import rnn_cell
 from .base import Recurrent, checked_nonlinearity
 
 
@@ -59,7 +61,7 @@ class RNNCell(RNNCellBase):
         self.nonlinearity = checked_nonlinearity(nonlinearity)
 
     def _step(self, *inputs: Any) -> list[Tensor]:
-        return [ops.rnn_cell(*inputs, nonlinearity=self.nonlinearity)]
+        return [rnn_cell(*inputs, nonlinearity=self.nonlinearity)]
 
 
 class GRUCell(RNNCellBase):
@@ -68,7 +70,7 @@ class GRUCell(RNNCellBase):
     gates = 3
 
     def _step(self, *inputs: Any) -> list[Tensor]:
-        return [ops.gru_cell(*inputs)]
+        return [gru_cell(*inputs)]
 
 
 class LSTMCell(RNNCellBase):
@@ -77,5 +79,5 @@ class LSTMCell(RNNCellBase):
     gates, state_names = 4, ("h", "c")
 
     def _step(self, *inputs: Any) -> list[Tensor]:
-        state = ops.lstm_cell(*inputs)
+        state = lstm_cell(*inputs)
         return [state[0], state[1]]

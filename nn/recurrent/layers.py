@@ -5,8 +5,10 @@ from typing import Any, ClassVar
 
 from ...autograd import InputError, ShapeError, Tensor
 from ...autograd.api.functions import cat, stack
+from ...autograd.ops.recurrent.gru import gru
+from ...autograd.ops.recurrent.lstm import lstm
+from ...autograd.ops.recurrent.rnn import rnn
 from ..functional import dropout
-from . import ops
 from .base import Recurrent, checked_nonlinearity
 from .packing import PackedSequence, mirror, run_packed
 
@@ -165,7 +167,7 @@ class RNN(RNNBase):
     def _run(
         self, x: Tensor, state: list[Tensor], weights: list[Any]
     ) -> tuple[Tensor, list[Tensor]]:
-        output = ops.rnn(x, *state, *weights, nonlinearity=self.nonlinearity)
+        output = rnn(x, *state, *weights, nonlinearity=self.nonlinearity)
         return output, [output[-1]]
 
 
@@ -177,7 +179,7 @@ class GRU(RNNBase):
     def _run(
         self, x: Tensor, state: list[Tensor], weights: list[Any]
     ) -> tuple[Tensor, list[Tensor]]:
-        output = ops.gru(x, *state, *weights)
+        output = gru(x, *state, *weights)
         return output, [output[-1]]
 
 
@@ -195,5 +197,5 @@ class LSTM(RNNBase):
     def _run(
         self, x: Tensor, state: list[Tensor], weights: list[Any]
     ) -> tuple[Tensor, list[Tensor]]:
-        each_h_then_c = ops.lstm(x, *state, *weights)
+        each_h_then_c = lstm(x, *state, *weights)
         return each_h_then_c[:-1], [each_h_then_c[-2], each_h_then_c[-1]]
