@@ -26,6 +26,7 @@ from chalkgrad.autograd.ops import (
     shapes,
     softmax,
 )
+from chalkgrad.autograd.ops.recurrent import gru, lstm, rnn
 
 rng = np.random.default_rng(0)
 
@@ -87,6 +88,21 @@ TABLE += [
     (normalization.layer_norm, [ROWS, ROWS[0], ROWS[1]], {"dims": 1, "eps": 1e-5}),
     (normalization.group_norm, [X, VECTOR, VECTOR], {"groups": 4, "eps": 1e-5}),
     (normalization.standardize_backward, [ROWS, ROWS, normal(256, 1)], {"dims": 1}),
+]
+
+
+def recurrent(gates, states, *steps):
+    """The inputs of a recurrent op, for a batch of 32 with 32 features and 64 hidden units."""
+    weights = [normal(64 * gates, *columns) / 8 for columns in ([32], [64], [], [])]
+    return [normal(*steps, 32, 32), *normal(states, 32, 64), *weights]
+
+
+TABLE += [
+    (rnn.rnn, recurrent(1, 1, 30), {"nonlinearity": "tanh"}),
+    (gru.gru, recurrent(3, 1, 30), {}),
+    (gru.gru_cell, recurrent(3, 1), {}),
+    (lstm.lstm, recurrent(4, 2, 30), {}),
+    (lstm.lstm_cell, recurrent(4, 2), {}),
 ]
 
 
