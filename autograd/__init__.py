@@ -1,7 +1,7 @@
 """The engine: Tensors, the graph that they record, and the backward pass through it."""
 
-from . import kernels as kernels  # isort: skip
 from . import functional
+from . import kernels as kernels
 from .api import functions as functions
 from .api import rng as rng
 from .api.backward import backward as backward

@@ -12,7 +12,7 @@ from .through_time import (
     StepGradients,
     in_time_order,
     input_gradients,
-    linear,
+    project,
     through_time,
 )
 
@@ -22,7 +22,7 @@ def rnn_cell(
     x: Array, h: Array, w_ih: Array, w_hh: Array, b_ih: Array, b_hh: Array, *, nonlinearity: str
 ) -> Array:
     """One step of a plain recurrent layer, which gives the new h."""
-    scores = linear(x, w_ih, b_ih) + linear(h, w_hh, b_hh)
+    scores = project(x, w_ih, b_ih) + project(h, w_hh, b_hh)
     return np.tanh(scores) if nonlinearity == "tanh" else relu(scores)
 
 

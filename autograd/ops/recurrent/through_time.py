@@ -12,7 +12,8 @@ from typing import TypeAlias
 
 from ...engine import Tensor
 from ...support.arrays import Array
-from ..products import as_rows
+from ..linear import linear
+from ..products import as_rows, matmul
 from ..reductions import sum_
 from ..shapes import cat
 
@@ -65,15 +66,11 @@ def input_gradients(
     return [
         d_from_x @ w_ih if need_x else None,
         *d_state,
-        _weight_gradient(d_from_x, x) if need_w_ih else None,
-        _weight_gradient(d_from_h, h) if need_w_hh else None,
+        matmul(d_from_x.T, x) if need_w_ih else None,
+        matmul(d_from_h.T, h) if need_w_hh else None,
         d_b_ih,
         d_b_hh,
     ]
-
-
-def _weight_gradient(upstream: Array, rows: Array) -> Array:
-    return upstream.T * rows if len(rows) == 1 else upstream.T @ rows  # `@` is slow on one row
 
 
 def h_before(piece: slice, first_h: Array, out: Array) -> Array:
@@ -88,9 +85,9 @@ def in_time_order(last_first: Sequence[Array]) -> Array:
     return cat(*last_first[::-1], axis=0) if len(last_first) > 1 else last_first[0]
 
 
-def linear(x: Array, weight: Array, bias: Array) -> Array:
+def project(x: Array, weight: Array, bias: Array) -> Array:
     """`x @ weight.T`, plus the bias if there is one."""
-    return x @ weight.mT if bias is None else x @ weight.mT + bias
+    return x @ weight.mT if bias is None else linear(x, weight, bias)
 
 
 def split(scores: Array, count: int) -> list[Array]:
