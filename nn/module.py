@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-from collections import OrderedDict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from typing import Any, Self
 
 from ..autograd import DTypeError, InputError, RemovableHandle, Scope, Tensor, dtypes, mode, wrap
 from ..autograd.api.functions.converting import target_dtype
 from . import unlisted
 from .hooks import Hooks
-from .loading import IncompatibleKeys, load_state
-from .members import Kind, Members
+from .members import Kind
 from .parameter import Parameter
+from .state_dict import Saving
 
 
-class Module(Members):
+class Module(Saving):
     """The base of all layers and models. Assign the parts in `__init__`, and write `forward`.
 
     >>> class Line(nn.Module):
@@ -30,7 +29,9 @@ class Module(Members):
 
     training = True
     _hooks: Hooks | None = None
-    _listed = False  # whether `parameters()` has come by here: see unlisted.py
+    # For unlisted.py, which catches layers in plain lists.
+    _listed = _tended = False  # whether `parameters()` has come by; whether gradients were tended
+    _overlooked: tuple[Parameter, ...] | None = None  # what it has missed here; None if not known
 
     def forward(self, *args: Any, **kwargs: Any) -> Any:
         """What the module computes. Call the module itself, not this method."""
@@ -41,7 +42,7 @@ class Module(Members):
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         """Run `forward`. The nodes that it makes remember this call, so drawings can group them."""
         caller = mode.scope
-        if caller and not self._listed:
+        if caller and self._overlooked != ():
             unlisted.check_call(self, caller)
         mode.scope = Scope(caller, self)
         try:
@@ -75,7 +76,7 @@ class Module(Members):
     ) -> Iterator[tuple[str, Parameter]]:
         """The parameters, with dotted names such as `features.0.weight`."""
         found = self._gather("parameter", prefix, recurse, remove_duplicate)
-        if recurse and not (found and self._listed):
+        if recurse and not (found and self._listed and self._tended):
             unlisted.note_listing(self, found)
         return iter(found)
 
@@ -162,6 +163,7 @@ class Module(Members):
 
     def zero_grad(self, set_to_none: bool = True) -> None:
         """Forget the gradients of earlier backward passes."""
+        unlisted.note_training(self)
         for parameter in self.parameters():
             if set_to_none:
                 parameter.node.grad = None
@@ -200,24 +202,6 @@ class Module(Members):
     def cuda(self, device: Any = None) -> Self:
         """Raise an error that says what to do instead: there is no GPU."""
         return self.to("cuda")
-
-    # Saving and loading
-
-    def state_dict(self, *, prefix: str = "", keep_vars: bool = False) -> dict[str, Tensor]:
-        """The parameters and buffers by name. They follow the model: deepcopy them to keep them."""
-        state = OrderedDict()
-        for path, module in self.named_modules(remove_duplicate=False):
-            for name, tensor in module._own("parameter") + module._own("buffer"):
-                if name not in module._unsaved:
-                    key = f"{prefix}{path}.{name}" if path else prefix + name
-                    state[key] = tensor if keep_vars else tensor.detach()
-        return state
-
-    def load_state_dict(
-        self, state_dict: Mapping[str, Any], strict: bool = True
-    ) -> IncompatibleKeys:
-        """Copy in the values of a `state_dict`. If they do not fit, nothing changes."""
-        return load_state(self.state_dict(keep_vars=True), state_dict, strict)
 
     # Hooks. Each method returns a handle, whose `remove()` takes the hook out again.
 

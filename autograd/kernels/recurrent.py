@@ -37,7 +37,7 @@ def _(
 
 @gru.kernel
 def _gru(x: Array, h: Array, w_ih: Array, w_hh: Array, b_ih: Array, b_hh: Array) -> Any:
-    out = np.empty((len(x), *h.shape), h.dtype)
+    out: Array = np.empty((len(x), *h.shape), h.dtype)
     values = np.empty((len(x) if mode.recording else 1, 4, *h.shape), h.dtype)  # r, z, n and h_n
     from_h = np.empty((3, *h.shape), h.dtype)
     h_rz, h_n = from_h[:2], from_h[2]
@@ -82,7 +82,7 @@ def _lstm(x: Array, h: Array, c: Array, w_ih: Array, w_hh: Array, b_ih: Array, b
 
     # A step's values lie in the order c, i, f, g, o, tanh(new c). So one product of (c, i) with
     # (f, g) gives both terms of the new c.
-    out = np.empty((len(x) + 1, *c.shape), c.dtype)
+    out: Array = np.empty((len(x) + 1, *c.shape), c.dtype)
     values = np.empty((len(x) if mode.recording else 1, 6, *c.shape), c.dtype)
     values[0, 0] = c
     places = _each_step(values[:, 1:5], values[:, :2], values[:, 2:4], values[:, 4], values[:, 5])

@@ -35,13 +35,19 @@ def scaled_dot_product_attention(
 
 
 def attention_weights(
-    query: Tensor, key: Tensor, bias: Tensor | None, scale: float | None = None
+    query: Tensor,
+    key: Tensor,
+    bias: Tensor | None,
+    scale: float | None = None,
+    zero_if_blind: bool = True,
 ) -> Tensor:
-    """How much each query takes from each position. One that may look nowhere takes nothing."""
+    """How much each query takes from each position. A blind one, all masked, takes zero or NaN."""
     scale = 1 / math.sqrt(query.shape[-1]) if scale is None else scale
     scores = (query * scale) @ key.mT
     if bias is None:
         return scores.softmax(-1)
+    if not zero_if_blind:
+        return (scores + bias).softmax(-1)
     sees = (bias != -np.inf).any(-1, keepdim=True)
     if sees.array.all() and not mode.trace:  # a trace may be replayed with another mask
         return (scores + bias).softmax(-1)

@@ -72,12 +72,14 @@ class MultiheadAttention(Module):
 
         In both masks True means "do not look here", and floats are added to the scores.
         `key_padding_mask` is (batch, S), and `attn_mask` is (L, S) or (batch * heads, L, S).
+        As in PyTorch, a query whose keys are all masked gets NaN, unless `need_weights` is False.
         """
         self._check_sequences(query, key, value)
         q, k, v = self._project(query, key, value)
         if is_causal and attn_mask is None:
             attn_mask = causal_bias(q.shape[2], k.shape[2], q.dtype)
-        weights = attention_weights(q, k, self._bias(q, k, attn_mask, key_padding_mask))
+        bias = self._bias(q, k, attn_mask, key_padding_mask)
+        weights = attention_weights(q, k, bias, zero_if_blind=not need_weights)
         weights = dropout(weights, self.dropout, self.training)
         heads = weights @ v
         order = (0, 2, 1, 3) if self.batch_first else (2, 0, 1, 3)

@@ -4,13 +4,13 @@ from collections.abc import Callable
 from copy import deepcopy
 from typing import Any
 
-from ...autograd import Tensor, check_device, chosen
+from ...autograd import Tensor, check_device, chosen, mode
 from .. import init
 from ..containers import ModuleList
-from ..functional.activations import relu
+from ..functional import gelu, relu
 from ..functional.attention import causal_bias
 from ..module import Module
-from .activations import activation_named
+from .activations import GELU, ReLU, activation_named
 from .attention import MultiheadAttention
 from .dropout import Dropout
 from .linear import Linear
@@ -130,11 +130,18 @@ class _Stack(Module):
     def _run(self, x: Tensor, *args: Any, **kwargs: Any) -> Tensor:
         for layer in self.layers:
             x = layer(x, *args, **kwargs)
+        return x
+
+    def _normalized(self, x: Tensor) -> Tensor:
         return x if self.norm is None else self.norm(x)
 
 
 class TransformerEncoder(_Stack):
-    """A stack of encoder layers. The last two arguments are hints for PyTorch, with no effect."""
+    """A stack of encoder layers.
+
+    In inference, PyTorch often leaves out the padded positions, and gives zeros there. This does
+    so in the same cases, unless `enable_nested_tensor` is False.
+    """
 
     def __init__(
         self,
@@ -145,6 +152,8 @@ class TransformerEncoder(_Stack):
         mask_check: bool = True,
     ) -> None:
         super().__init__(encoder_layer, num_layers, norm)
+        self.enable_nested_tensor, self.mask_check = enable_nested_tensor, mask_check
+        self.use_nested_tensor = enable_nested_tensor and _is_standard(encoder_layer)
 
     def forward(
         self,
@@ -153,8 +162,35 @@ class TransformerEncoder(_Stack):
         src_key_padding_mask: Mask = None,
         is_causal: bool | None = None,
     ) -> Tensor:
-        masks = {"src_mask": mask, "src_key_padding_mask": src_key_padding_mask}
-        return self._run(src, **masks, is_causal=bool(is_causal))
+        padding = src_key_padding_mask
+        left_out = self._left_out(src, padding) if mask is None and padding is not None else None
+        padding = padding if left_out is None else left_out
+        x = self._run(src, src_mask=mask, src_key_padding_mask=padding, is_causal=bool(is_causal))
+        return self._normalized(x if left_out is None else x.masked_fill(left_out[..., None], 0))
+
+    def _left_out(self, src: Tensor, padding: Tensor) -> Mask:
+        """The positions that get zeros, or None if every position is computed."""
+        if not self.use_nested_tensor or self.layers[0].training or padding.shape != src.shape[:-1]:
+            return None
+        needs_gradient = any(x.requires_grad for x in (src, *self.layers[0].parameters()))
+        if src.ndim != 3 or (mode.recording and needs_gradient):
+            return None
+        padded = padding != 0 if padding.is_floating_point() else padding
+        has_gaps = (padded.array[:, :-1] > padded.array[:, 1:]).any()  # a token follows padding
+        return None if has_gaps and self.mask_check else padded
+
+
+def _is_standard(layer: Module) -> bool:
+    """Whether PyTorch would leave out padded positions in a stack of such layers."""
+    return (
+        isinstance(layer, TransformerEncoderLayer)
+        and not layer.norm_first
+        and layer.self_attn.batch_first
+        and layer.self_attn.in_proj_bias is not None
+        and layer.self_attn.num_heads % 2 == 0
+        and layer.norm1.eps == layer.norm2.eps
+        and (layer.activation in (relu, gelu) or isinstance(layer.activation, ReLU | GELU))
+    )
 
 
 class TransformerDecoder(_Stack):
@@ -164,7 +200,7 @@ class TransformerDecoder(_Stack):
         super().__init__(decoder_layer, num_layers, norm)
 
     def forward(self, tgt: Tensor, memory: Tensor, *masks: Any, **named_masks: Any) -> Tensor:
-        return self._run(tgt, memory, *masks, **named_masks)
+        return self._normalized(self._run(tgt, memory, *masks, **named_masks))
 
 
 class Transformer(Module):

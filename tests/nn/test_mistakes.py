@@ -51,6 +51,56 @@ def test_a_recurrent_layer_trained_from_a_plain_list(kind):
         train(model)
 
 
+class SelfStarting(nn.Linear):
+    def __init__(self):
+        super().__init__(2, 2)
+        for parameter in self.parameters():
+            nn.init.ones_(parameter)
+
+
+def test_a_call_of_its_own_parameters_does_not_excuse_a_layer():
+    started, counted, ran_before, thawed = (Hiding() for _ in range(4))
+    started.layers = [SelfStarting()]
+    assert sum(p.numel() for p in counted.layers[0].parameters()) == 6
+    ran_before(cg.ones(2))
+    thawed.layers[0].requires_grad_(False)
+    train(thawed)
+    thawed.layers[0].requires_grad_(True)
+    for model in (started, counted, ran_before, thawed):
+        with pytest.raises(cg.GradientError, match="plain list"):
+            train(model)
+
+
+def test_a_plain_list_that_the_model_lists_by_itself():
+    class Listing(Hiding):
+        def parameters(self):
+            yield from super().parameters()
+            yield from self.layers[0].parameters()
+
+    for model in (Listing(), Listing(head=False)):
+        assert sum(1 for _ in model.parameters()) in (2, 4)
+        model(cg.ones(2)).sum().backward()
+
+
+@pytest.mark.parametrize("clears_first", [False, True])
+def test_a_plain_list_that_is_updated_by_hand(clears_first):
+    model = Hiding()
+    for _ in range(2):
+        if clears_first:
+            model.zero_grad(), model.layers[0].zero_grad()
+        model(cg.ones(2)).backward()
+        for module in (model, model.layers[0]):
+            for parameter in module.parameters():
+                parameter.data -= parameter.grad
+
+
+def test_the_guard_searches_only_at_a_layer_s_first_call(monkeypatch):
+    model = nn.Sequential(Hiding(nn.ModuleList), nn.Tanh())
+    model(cg.ones(2))
+    monkeypatch.setattr(nn.unlisted, "check_call", lambda *_: pytest.fail("searched again"))
+    model(cg.ones(2))
+
+
 def test_plain_lists_that_are_no_mistake():
     frozen, also_registered, own_optimizer, by_name = (Hiding() for _ in range(4))
     frozen.layers[0].requires_grad_(False)

@@ -107,15 +107,23 @@ def test_long_sequences_match_pytorch(torch, kind, extra, batch):
         np.testing.assert_allclose(found, expected, rtol=1e-8, atol=1e-10, strict=True)
 
 
+@each_kind
+@pytest.mark.parametrize("x_shape", [(5, 100, 3), (2, 300, 3)])
+def test_a_sequence_that_goes_back_in_pieces(torch, kind, extra, x_shape):
+    assert_same(torch, kind, extra, x_shape, (1, x_shape[1], 4))
+
+
+@pytest.mark.parametrize("kind", ["RNN", "GRU", "LSTM"])
 @pytest.mark.parametrize("recording", [False, True])
 @pytest.mark.parametrize(("steps", "batch"), [(1, 1), (5, 1), (70, 1), (5, 3), (30, 3), (20, 600)])
-def test_each_way_through_the_lstm_s_loop_matches_pytorch(torch, steps, batch, recording):
+def test_each_way_through_the_kernels_matches_pytorch(torch, kind, steps, batch, recording):
     def run(T):
-        layer, x = T.nn.LSTM(2, 8).double(), noise(T, steps, batch, 2)
+        layer, x = getattr(T.nn, kind)(2, 8).double(), noise(T, steps, batch, 2)
         for seed, parameter in enumerate(layer.parameters()):
             parameter.data = noise(T, *parameter.shape, seed=seed).detach() / 3
         with T.set_grad_enabled(recording):
-            found = flat(layer(x, (noise(T, 1, batch, 8), noise(T, 1, batch, 8, seed=1))))
+            h, c = noise(T, 1, batch, 8), noise(T, 1, batch, 8, seed=1)
+            found = flat(layer(x, (h, c) if kind == "LSTM" else h))
         if recording:
             found += T.autograd.grad(sum(y.sin().sum() for y in found), [x, *layer.parameters()])
         return [y.detach().numpy() for y in found]

@@ -59,6 +59,35 @@ def test_transformer(torch, settings):
     assert_same(torch, lambda nn: nn.Transformer(4, 2, 2, 2, 6, 0, **settings), memory, x, **masks)
 
 
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("recording", [False, True])
+@pytest.mark.parametrize("mask", [padding, padding[:, ::-1].copy(), np.where(padding, -np.inf, 0)])
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"activation": "gelu"}, {"nhead": 1}, {"norm_first": True}, {"bias": False}],
+)
+def test_an_evaluated_encoder_at_padded_positions(torch, settings, mask, recording):
+    def build(nn):
+        layer = nn.TransformerEncoderLayer(4, **{"nhead": 2, **settings}, batch_first=True)
+        return nn.TransformerEncoder(layer, 2, nn.LayerNorm(4)).double().eval()
+
+    def run(T, model):
+        with T.set_grad_enabled(recording):
+            return model(T.tensor(memory).transpose(0, 1), None, T.tensor(mask)).detach().numpy()
+
+    ours, theirs = build(nn), build(torch.nn)
+    torch.nn.init.normal_(theirs.norm.bias)
+    ours.load_state_dict({name: t.numpy() for name, t in theirs.state_dict().items()})
+    np.testing.assert_allclose(run(cg, ours), run(torch, theirs), atol=1e-10)
+
+
+@pytest.mark.filterwarnings("ignore:invalid value")
+@pytest.mark.parametrize("need_weights", [False, True])
+def test_a_sequence_that_is_all_padding(torch, need_weights):
+    options = {"key_padding_mask": np.arange(5) >= [[5], [0]], "need_weights": need_weights}
+    assert_same(torch, lambda nn: nn.MultiheadAttention(4, 2), x, memory, memory, **options)
+
+
 def test_embedding(torch):
     assert_same(torch, lambda nn: nn.Embedding(4, 3, padding_idx=-1), np.array([[3, 1], [1, 0]]))
 
