@@ -16,6 +16,11 @@ def per_channel(vector: Array, ndim: int) -> Array:
     return vector if ndim == 2 else vector.reshape(-1, *[1] * (ndim - 2))
 
 
+def grouped(a: Array, groups: int, axis: int = 1) -> Array:
+    """The array with one axis of channels split in two: the group, and the channel within it."""
+    return a.reshape(*a.shape[:axis], groups, a.shape[axis] // groups, *a.shape[axis + 1 :])
+
+
 @op("sum_per_channel({a})")
 def channel_sum(a: Array) -> Array:
     """For each channel, the sum of its entries."""
@@ -27,7 +32,7 @@ def _(upstream: Array, a_shape: Shape) -> Array:
     return np.broadcast_to(per_channel(upstream, len(a_shape)), a_shape)
 
 
-@op("sum_per_channel({a} * {b})")
+@op("dot_per_channel({a}, {b})")
 def channel_dot(a: Array, b: Array) -> Array:
     """For each channel, the sum of `a * b`. The two have the same shape."""
     return channel_sum(a * b)

@@ -15,14 +15,9 @@ import numpy as np
 
 from ..engine import op
 from ..support.arrays import Array
-from .channels import channel_sum
+from .channels import channel_sum, grouped
 from .shapes import Shape
 from .windows import Pair, Slide, fold, unfold
-
-
-def grouped(a: Array, groups: int, axis: int) -> Array:
-    """The array with one axis of channels split in two: the group, and the channel within it."""
-    return a.reshape(*a.shape[:axis], groups, a.shape[axis] // groups, *a.shape[axis + 1 :])
 
 
 @op("conv({x}, {w}, {b})")

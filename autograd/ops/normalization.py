@@ -11,7 +11,7 @@ import numpy as np
 
 from ..engine import op
 from ..support.arrays import Array
-from .channels import channel_dot, channel_sum, per_channel, scale_channels
+from .channels import channel_dot, channel_sum, grouped, per_channel, scale_channels
 from .shapes import Shape
 
 # Batch normalization takes its mean and variance as an input: the batch's own in training, and
@@ -140,11 +140,6 @@ def _(upstream: Array, normalized: Array) -> Array:
 @layer_norm.gradient("bias")
 def _(upstream: Array) -> Array:
     return upstream
-
-
-def grouped(a: Array, groups: int) -> Array:
-    """An array (N, C, ...) as (N, groups, C / groups, ...)."""
-    return a.reshape(a.shape[0], groups, a.shape[1] // groups, *a.shape[2:])
 
 
 @op("group_norm({x}, {weight}, {bias})", promote="float", fused=True)

@@ -44,9 +44,9 @@ def winners(x: Array, maxima: Array, *, size: Pair, slide: Slide) -> Array:
     inside = unfold(np.ones((1, 1, *x.shape[2:]), bool), size=size, slide=slide)  # not padding
     flat = (*maxima.shape, size[0] * size[1])
     largest = (inside & (windows == maxima[..., None, None])).reshape(flat)
-    first = largest & (largest.cumsum(axis=4) == 1)
-    nans = np.isnan(windows).reshape(flat)
-    last_nan = nans & (nans.cumsum(axis=4) == nans.sum(axis=4, keepdims=True))
+    nans, places = np.isnan(windows).reshape(flat), np.arange(flat[-1])
+    first = largest & (places == largest.argmax(axis=4, keepdims=True))
+    last_nan = nans & (places[::-1] == nans[..., ::-1].argmax(axis=4, keepdims=True))
     return (first | last_nan).reshape(windows.shape)
 
 

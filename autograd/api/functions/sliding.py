@@ -174,6 +174,8 @@ def conv_transpose(
     if y.shape[1] != w.shape[0]:
         raise wrong_channels(input, dims, w.shape[0], "this transposed convolution")
     _check_bias(bias, w.shape[1] * groups)
+    if 0 in y.shape[2:]:
+        raise ShapeError(f"there is nothing to convolve in {named(input, 'input')}.")
     extra = as_pair(output_padding, dims, "output_padding", least=0)
     if any(e >= max(s, d) for e, s, d in zip(extra, slide["stride"], slide["dilation"])):
         raise InputError(f"output_padding {output_padding} must be below the stride or dilation.")

@@ -12,12 +12,11 @@ import math
 
 import numpy as np
 
-from ...ops.channels import scale_channels
+from ...ops.channels import grouped, scale_channels
 from ...ops.normalization import (
     batch_moments,
     batch_norm,
     group_norm,
-    grouped,
     layer_norm,
     standardize_backward,
 )

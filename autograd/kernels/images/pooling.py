@@ -30,13 +30,13 @@ def _(y: Array, x: Array, maxima: Array, *, size: Pair, slide: Slide) -> Array:
     if np.isnan(maxima.max(initial=0)):  # rare, and no entry equals a NaN
         return max_unpool2d.forward(y, x, maxima, size=size, slide=slide)
     image, (rows, columns) = x.shape[2:], y.shape[2:]
-    down, across = _lines(image, size, slide)
-    apart, tiling = down.apart and across.apart, down.tiling and across.tiling
-    if tiling and size == image and size[0] * size[1] > 16:
+    apart = slide["stride"] == size and slide["dilation"] == (1, 1)  # no entry is in two windows
+    whole = size == image and slide["padding"] == ((0, 0), (0, 0))
+    if whole and size[0] * size[1] > 16:
         return _unpool_whole_planes(y, x)
     arrangement = _Arrangement(x, slide)
     y, x, maxima = map(arrangement.read, (y, x, maxima))
-    dx = np.empty_like(x) if tiling else np.zeros_like(x)
+    dx = np.zeros_like(x)
     # Read as integers, the gradients can be masked by a product and no infinity becomes NaN.
     bits, unclaimed = y.view(f"i{y.itemsize}"), np.ones_like(y, bool)
     for windows, entries in taps_in(image, range(rows), columns, size, slide):
@@ -107,9 +107,9 @@ class Line:
         taps = taps_along(side, length, range(count), size, slide)
         self.taps = [((*lead, windows), (*lead, entries)) for windows, entries in taps]
         self.unpadded = not any(slide["padding"][side])
-        # Windows that are apart hold each entry at most once; tiling ones, exactly once.
-        self.apart = slide["stride"][side] == size[side] and slide["dilation"][side] == 1
-        self.tiling = self.apart and self.unpadded and count * size[side] == length
+        # Tiling windows hold each entry exactly once.
+        apart = slide["stride"][side] == size[side] and slide["dilation"][side] == 1
+        self.tiling = apart and self.unpadded and count * size[side] == length
 
     def reduce(self, combine: np.ufunc, x: Array, neutral: float) -> Array:
         """Each window's entries, combined."""

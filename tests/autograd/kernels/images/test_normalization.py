@@ -16,7 +16,7 @@ def test_values_in_any_memory_order(order, other_order, shape):
     x, other = stored_as(noise(*shape), order), stored_as(noise(*shape, seed=1), other_order)
     x.flags.writeable = other.flags.writeable = False
     vectors, moments = (noise(4), noise(4, seed=1)), normalization.batch_moments.forward(x)
-    dy, y = normalization.grouped(other, 2), normalization.grouped(x, 2)
+    dy, y = channels.grouped(other, 2), channels.grouped(x, 2)
     for op, inputs, options in [
         (channels.channel_sum, [x], {}),
         (channels.channel_dot, [other, x], {}),
