@@ -53,10 +53,18 @@ def _matrix(y: Array, band: range, groups: int) -> Array:
 
 def _windows(x: Array, band: range, width: int, size: Pair, slide: Slide, groups: int) -> Array:
     """The windows of some rows of the output, as (groups, entries of a window, places)."""
-    _, channels, _, batch = x.shape
-    allocate = np.zeros if any(map(any, slide["padding"])) else np.empty
-    copies = allocate((channels, size[0] * size[1], len(band), width, batch), x.dtype)
-    planes = x.swapaxes(0, 1)
-    for tap, (windows, entries) in enumerate(taps_in(x.shape[::2], band, width, size, slide)):
-        copies[:, tap, *windows] = planes[:, *entries]
-    return copies.reshape(groups, -1, len(band) * width * batch)
+    (down, across), (row_gap, column_gap) = slide["stride"], slide["dilation"]
+    (top, _), (left, right) = slide["padding"]
+    _, channels, columns, batch = x.shape
+    first, depth = band.start * down - top, (len(band) - 1) * down + row_gap * (size[0] - 1) + 1
+    seen = x[max(first, 0) : max(first + depth, 0)]  # the rows of the image that the band sees
+    if left or right or len(seen) < depth:
+        padded = np.zeros((depth, channels, left + columns + right, batch), x.dtype)
+        padded[max(-first, 0) :][: len(seen), :, left : left + columns] = seen
+        seen = padded
+    # The windows are overlapping views of those rows, so one copy gathers them all.
+    row, channel, column, sample = seen.strides
+    strides = (channel, row_gap * row, column_gap * column, down * row, across * column, sample)
+    shape = (channels, *size, len(band), width, batch)
+    windows = np.ndarray(shape, x.dtype, seen, strides=strides)
+    return np.ascontiguousarray(windows).reshape(groups, -1, len(band) * width * batch)

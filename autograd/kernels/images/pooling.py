@@ -31,12 +31,13 @@ def _(y: Array, x: Array, maxima: Array, *, size: Pair, slide: Slide) -> Array:
         return max_unpool2d.forward(y, x, maxima, size=size, slide=slide)
     image, (rows, columns) = x.shape[2:], y.shape[2:]
     apart = slide["stride"] == size and slide["dilation"] == (1, 1)  # no entry is in two windows
-    whole = size == image and slide["padding"] == ((0, 0), (0, 0))
-    if whole and size[0] * size[1] > 16:
+    unpadded = slide["padding"] == ((0, 0), (0, 0))
+    tiling = apart and unpadded and (rows * size[0], columns * size[1]) == image
+    if tiling and size == image and size[0] * size[1] > 16:
         return _unpool_whole_planes(y, x)
     arrangement = _Arrangement(x, slide)
     y, x, maxima = map(arrangement.read, (y, x, maxima))
-    dx = np.zeros_like(x)
+    dx = np.empty_like(x) if tiling else np.zeros_like(x)
     # Read as integers, the gradients can be masked by a product and no infinity becomes NaN.
     bits, unclaimed = y.view(f"i{y.itemsize}"), np.ones_like(y, bool)
     for windows, entries in taps_in(image, range(rows), columns, size, slide):

@@ -1,6 +1,6 @@
 """Which entries of an image each place in the window (a tap) meets.
 
-The kernels never pad an image. They go tap by tap, and leave out the windows in which that tap
+A kernel that goes tap by tap need not pad the image. It leaves out the windows in which the tap
 falls on the padding.
 """
 
