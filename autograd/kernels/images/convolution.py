@@ -49,8 +49,7 @@ def _(y: Array, w: Array, *, image: Pair, slide: Slide, groups: int) -> Array:
 def _(x: Array, y: Array, *, size: Pair, slide: Slide, groups: int) -> Array:
     if not len(x):
         return np.zeros((y.shape[1], x.shape[1] // groups, *size), x.dtype)
-    # Per-sample gradients come as one image of many groups, whose rows are all short.
-    method = patches if len(x) == 1 < groups else choose(y.shape, slide, groups)
+    method = choose(y.shape, slide, groups)
     # An optimizer is quicker on a gradient that lies in memory as its parameter does.
     return np.ascontiguousarray(method.filter_gradient(to_rows(x), to_rows(y), size, slide, groups))
 
