@@ -54,9 +54,9 @@ TABLE = [  # the op, its inputs, and its options
     (losses.nll_loss, [normal(1024, 27), LABELS], MEAN),
     (losses.soft_nll_loss, [normal(1024, 27), normal(1024, 27)], MEAN),
     (losses.multi_margin_loss, [normal(1024, 27), LABELS], {"p": 1, "margin": 1.0, **MEAN}),
-    (products.matmul, [normal(64, 4, 128), normal(128, 128)], {}),
+    (products.matmul, [normal(256, 16, 64), normal(64, 64).T], {}),
     (products.matmul, [normal(128, 1), normal(1, 784)], {}),
-    (linear.linear, [normal(64, 4, 128), normal(128, 128), normal(128)], {}),
+    (linear.linear, [normal(256, 16, 64), normal(64, 64), normal(64)], {}),
     (linear.embedding, [normal(27, 10), LABELS], {"padding": None}),
     (shapes.stack, list(normal(64, 10)), {"axis": 0}),
 ]

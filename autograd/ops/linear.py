@@ -4,10 +4,10 @@ import numpy as np
 
 from ..engine import op
 from ..support.arrays import Array
+from ..support.sums import add_up
 from .choices import gate
 from .indexing import ARRAY, Patch
 from .products import as_rows, matmul
-from .reductions import sum_
 
 
 @op("{x} @ {weight}.T + {bias}", fused=True)
@@ -18,7 +18,7 @@ def linear(x: Array, weight: Array, bias: Array) -> Array:
 
 @linear.gradient("x")
 def _(upstream: Array, weight: Array) -> Array:
-    return matmul(upstream, weight) if upstream.ndim > 1 else upstream @ weight
+    return upstream @ weight if upstream.ndim <= 2 else matmul(upstream, weight)  # quicker on a stack
 
 
 @linear.gradient("weight")
@@ -28,7 +28,7 @@ def _(upstream: Array, x: Array) -> Array:
 
 @linear.gradient("bias")
 def _(upstream: Array) -> Array:
-    return sum_(as_rows(upstream), axis=0)
+    return add_up(as_rows(upstream), axis=0)
 
 
 @op("{weight}[{tokens}]", promote=None, fused=True)

@@ -99,7 +99,8 @@ def gelu(input: Tensor, approximate: str = "none") -> Tensor:
 
 def mish(input: Tensor, inplace: bool = False) -> Tensor:
     """x * tanh(softplus(x))."""
-    return finish(input, input * activations.softplus(input).tanh(), inplace)
+    capped = input.clamp_max(30)  # the tanh is 1 from there on, and no gradient can overflow
+    return finish(input, input * activations.softplus(capped).tanh(), inplace)
 
 
 def softsign(input: Tensor) -> Tensor:

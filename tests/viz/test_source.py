@@ -290,6 +290,17 @@ def test_an_ignored_label_counts_even_if_none_was_recorded():
     np.testing.assert_allclose(got, [[0, 0, 0], np.exp(z[1]) / np.exp(z[1]).sum() - [0, 0, 1]])
 
 
+@pytest.mark.parametrize("reduction", ["mean", "sum"])
+@pytest.mark.parametrize("name", ["cross_entropy", "nll_loss"])
+@pytest.mark.parametrize("shape", [(3, 4), (3, 4, 2)])
+def test_the_usual_label_for_padding_is_ignored_too(torch, name, shape, reduction):
+    z, y = normal(*shape), np.ones(shape[:1] + shape[2:], int)
+    source = viz.to_numpy(lambda z, y: getattr(F, name)(z, y, reduction=reduction), z=z, y=y)
+    y[0], y[1], scores = -100, 3, torch.tensor(z, requires_grad=True)
+    getattr(torch.nn.functional, name)(scores, torch.tensor(y), reduction=reduction).backward()
+    np.testing.assert_allclose(load(source)(z, y)["z"], scores.grad.numpy(), atol=1e-12)
+
+
 def test_a_random_draw_is_an_argument():
     source = viz.to_numpy(lambda x: F.dropout(x, 0.5).sum(), x=normal(40))
     assert list(source.arguments) == ["x", "noise1"]
