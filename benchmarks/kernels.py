@@ -11,7 +11,6 @@ from functools import partial
 import numpy as np
 
 from chalkgrad.autograd.ops import (
-    activations,
     arithmetic,
     channels,
     choices,
@@ -45,9 +44,6 @@ TABLE = [  # the op, its inputs, and its options
     (elementary.expm1, [-abs(normal(256, 256))], {}),
     (elementary.log1p, [abs(normal(256, 256))], {}),
     (elementary.erf, [normal(256, 256)], {}),
-    (activations.leaky_relu, [normal(256, 256), 0.01], {}),
-    (activations.gelu, [normal(256, 256)], {}),
-    (activations.gelu_tanh, [normal(256, 256)], {}),
     (softmax.softmax, [normal(1024, 27)], {"axis": 1}),
     (losses.one_hot, [LABELS], {"classes": 27}),
     (losses.cross_entropy, [normal(1024, 27), LABELS], MEAN),

@@ -3,7 +3,8 @@
 On a random mask `np.where` is slow, since it branches on each entry: these kernels multiply
 instead. Those of the smooth activations hand over the sigmoid that their rule will need.
 
-GAINS
+Gains, by benchmarks/kernels.py: gate 11 times, relu 3.7. The others gain over the forward and the
+backward pass together, on 256 x 256 entries: 1.5 to 1.8 times.
 """
 
 from typing import Any

@@ -3,7 +3,7 @@
 NumPy takes `expm1` and `log1p` one entry at a time unless it has AVX-512, does the same for powers
 of negative numbers, and has no `erf` at all.
 
-GAINS
+Gains, by benchmarks/kernels.py: a cube 30 times, erf 20, log1p 2.8, expm1 2.1.
 """
 
 import numpy as np

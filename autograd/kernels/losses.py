@@ -3,7 +3,8 @@
 Finding each row's largest score takes longer than the rest of a softmax, and everyday scores do
 not need it. The plain losses multiply by one-hot rows, which are nearly all zeros.
 
-GAINS
+Gains, by benchmarks/kernels.py: softmax 1.5 times, cross-entropy 1.7 (and its rule needs no second
+softmax), nll_loss 4.6, and the others 2.3 to 2.4.
 """
 
 from typing import Any

@@ -3,7 +3,8 @@
 NumPy multiplies a stack's matrices one by one, so a stack becomes one tall matrix. `dot` starts
 sooner than `@`, and is far quicker on an outer product, such as a weight's gradient for one sample.
 
-GAINS
+Gains, by benchmarks/kernels.py: an outer product 4.6 times, embedding 3, a stack 1.25. `prod` gains
+4 times over the forward and the backward pass together, on 256 x 256 entries.
 """
 
 from typing import Any

@@ -1,1 +1,1 @@
-"""The primitive ops, each declared once with its gradient rules, in NumPy's terms."""
+"""Every op, each declared once with its gradient rules, in NumPy's terms."""

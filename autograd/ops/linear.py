@@ -18,7 +18,9 @@ def linear(x: Array, weight: Array, bias: Array) -> Array:
 
 @linear.gradient("x")
 def _(upstream: Array, weight: Array) -> Array:
-    return upstream @ weight if upstream.ndim <= 2 else matmul(upstream, weight)  # quicker on a stack
+    return (
+        upstream @ weight if upstream.ndim <= 2 else matmul(upstream, weight)
+    )  # quicker on a stack
 
 
 @linear.gradient("weight")
