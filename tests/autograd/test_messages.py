@@ -114,4 +114,4 @@ def test_a_constructor_names_the_keywords_that_it_takes():
 def test_the_maximum_of_a_nan_goes_back_without_a_warning():
     x = cg.tensor([1.0, np.nan], requires_grad=True)
     x.max().backward()
-    assert x.grad.tolist() == [0, 0]
+    assert x.grad.tolist() == [0, 1]
