@@ -37,13 +37,13 @@ def _(
 
 @gru.kernel
 def _gru(x: Array, h: Array, w_ih: Array, w_hh: Array, b_ih: Array, b_hh: Array) -> Any:
+    from_x = _by_gate(_from_x(x, w_ih, b_ih), 3)
     out: Array = np.empty((len(x), *h.shape), h.dtype)
     values = np.empty((len(x) if mode.recording else 1, 4, *h.shape), h.dtype)  # r, z, n and h_n
     from_h = np.empty((3, *h.shape), h.dtype)
     h_rz, h_n = from_h[:2], from_h[2]
     product, weights, target = _product_by_gate(w_hh, from_h, _is_long(x))
     bias = None if b_hh is None else b_hh.reshape(3, 1, -1)
-    from_x = _by_gate(_from_x(x, w_ih, b_ih), 3)
     places = _each_step(values[:, :2], *values.swapaxes(0, 1))
     with np.errstate(over="ignore"):  # exp overflows to inf, and 1 / inf is the right sigmoid
         for x_rz, x_n, new_h, (rz, r, z, n, kept) in zip(from_x[:, :2], from_x[:, 2], out, places):
@@ -68,12 +68,12 @@ def _(x: Array, *others: Array) -> Any:
 
 @lstm.kernel
 def _lstm(x: Array, h: Array, c: Array, w_ih: Array, w_hh: Array, b_ih: Array, b_hh: Array) -> Any:
+    from_x, is_long = _from_x(x, w_ih, b_ih, b_hh), _is_long(x)
     # One tanh serves all four gates, since sigmoid(s) = 1/2 + tanh(s/2) / 2.
     scores, scale = np.empty((2, 4, *c.shape), c.dtype)
     scale[:], scale[2] = 0.5, 1  # only g is a tanh
     shift, terms = 1 - scale, scores[:2]
     kept, learned = terms
-    from_x, is_long = _from_x(x, w_ih, b_ih, b_hh), _is_long(x)
     product, weights, target = _product_by_gate(w_hh, scores, is_long)
     if is_long:  # it pays to halve the scores ahead
         halves = scale[:, 0].reshape(-1)

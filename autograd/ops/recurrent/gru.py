@@ -65,7 +65,7 @@ def gru_backward(upstream: Array, gates: Array, h: Array, w_hh: Array, dh: Array
     for t in reversed(range(len(upstream))):
         dh = upstream[t] + dh  # h is used twice: as this step's output, and by the next step
         each_dh.append(dh)
-        d_from_h.append(by_from_h[t] * cat(dh, dh, dh, axis=1))
+        d_from_h.append(by_from_h[t] * np.concatenate((dh, dh, dh), 1))
         dh = d_from_h[-1] @ w_hh + dh * z[t]  # the update gate lets some of the old h straight in
     d_from_h = in_time_order(d_from_h)
     # `from_x` differs only in the last gate, which it reaches without passing the reset gate.

@@ -69,7 +69,7 @@ def lstm_backward(
     for t in reversed(range(len(upstream))):
         dh = upstream[t] + dh  # h is used twice: as this step's output, and by the next step
         dc = dc + dh * h_by_c[t]  # and so is the memory: by h, and by the next step
-        d_scores.append(by_scores[t] * cat(dc, dc, dc, dh, axis=1))
+        d_scores.append(by_scores[t] * np.concatenate((dc, dc, dc, dh), 1))
         dh = d_scores[-1] @ w_hh
         dc = dc * f[t]  # only the forget gate shrinks the memory's gradient
     rows = in_time_order(d_scores)
