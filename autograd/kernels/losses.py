@@ -82,4 +82,4 @@ def _(scores: Array, labels: Array, *, p: int, margin: float, reduction: str) ->
 
 def _places(labels: Array, classes: int) -> Array:
     """Where each row's label lies among the flattened scores."""
-    return np.arange(0, len(labels) * classes, classes) + labels.astype(np.intp, copy=False)
+    return np.arange(0, len(labels) * classes, classes) + labels

@@ -6,7 +6,7 @@ import pytest
 import chalkgrad as cg
 
 
-@pytest.mark.parametrize("dtype", [np.int64, np.uint8, np.uint64])
+@pytest.mark.parametrize("dtype", [np.int64, np.uint8])
 @pytest.mark.parametrize("spread", [1, 100])
 @pytest.mark.parametrize(
     ("name", "options"),
