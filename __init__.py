@@ -49,9 +49,8 @@ from .autograd.api.sampling import (
     randperm,
     set_rng_state,
 )
-from .autograd.api.tensor import Tensor
-from .autograd.handle import Size
-from .autograd.support.allocator import keep_freed_memory
+from .autograd.engine import Tensor
+from .autograd.support.arrays import Size
 from .autograd.support.dtypes import bool_ as bool
 from .autograd.support.dtypes import (
     float16,
@@ -77,6 +76,7 @@ from .autograd.support.errors import (
     InputError,
     ShapeError,
 )
+from .autograd.support.memory import keep_freed_memory
 from .autograd.support.modes import (
     enable_grad,
     inference_mode,

@@ -9,7 +9,7 @@ from typing import Any
 from .api.backward import grad
 from .api.creation import eye, ones_like, zeros, zeros_like
 from .api.functions.joining import stack
-from .api.tensor import Tensor
+from .engine import Tensor
 from .support.errors import GradientError, ShapeError
 from .support.modes import enable_grad
 

@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..autograd import Array, InputError, Tensor, drop_lone_alias, enable_grad, lend, rebind, wrap
+from ..autograd import Array, InputError, Tensor, enable_grad, lend, rebind, wrap
 from . import groups, saving
 from .groups import Group
 from .pile_up import PileUpWatch
@@ -87,8 +87,6 @@ class Optimizer:
             gradient = np.ascontiguousarray(gradient)
         if group.get("maximize"):
             gradient = -gradient
-        if parameter._alias:
-            drop_lone_alias(parameter)
         weight, kept = parameter.array, self._state.get(parameter) or {}
         state = {name: _as_array(x) for name, x in kept.items()} if self._shown else {**kept}
         moved = self.update(weight, gradient, state, group)

@@ -12,7 +12,7 @@ from itertools import count, groupby
 from typing import Any
 
 from ..autograd import Node, Scope, shape_of
-from ..autograd.ops.indexing import put, slice_
+from ..autograd.inplace.indexing import put, slice_
 from ..nn.module import Module
 from .bytecode import stored_names
 from .numbers import SUBSCRIPTS

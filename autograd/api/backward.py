@@ -1,29 +1,20 @@
 """Starting a backward pass: `backward` stores gradients in `.grad`, and `grad` returns them."""
 
-from __future__ import annotations
-
-from collections.abc import Iterable, Sequence
-from threading import Lock
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
-from ..graph import Node
-from ..handle import Handle
-from ..inplace.views import lend, own_handle
-from ..inplace.writes import rebind
-from ..scalars import sweep_scalars
-from ..support.arrays import ARRAY_TYPES, SMALL, Array
+from .. import engine
+from ..engine import Node, Tensor, walk, wrap
+from ..graph import towards
+from ..inplace.patches import dense
+from ..inplace.views import lend, twin
+from ..support.arrays import Array
 from ..support.errors import GradientError, ShapeError
+from ..support.memory import accumulate, release
 from ..support.modes import Recording, mode
 from ..support.provenance import named
-from ..walk import walk
-from .hooks import RETAIN
-
-if TYPE_CHECKING:
-    from .tensor import Tensor
-
-_ADDING = Lock()  # threads that go back to one leaf take turns to add to its gradient
 
 
 def backward(
@@ -35,27 +26,14 @@ def backward(
     inputs: Tensor | Iterable[Tensor] | None = None,
 ) -> None:
     """Add the gradient of `tensors` to the `.grad` of each leaf, or of `inputs` only."""
-    outputs = _listed(tensors)
-    seeds = _seeds(outputs, grad_tensors, create_graph)
-    targets = None if inputs is None else set(_nodes_of(_listed(inputs)))
-    wrap = outputs[0]._wrap if create_graph else None
-    release = _releases(retain_graph, create_graph)
-    short_cut = None if create_graph or targets else sweep_scalars
+    seeds = _seeds(_listed(tensors), grad_tensors, create_graph)
+    retain_graph = _retains(retain_graph, create_graph)
     with Recording(create_graph):
-        steps = walk(seeds, release=release, wrap=wrap, targets=targets, short_cut=short_cut)
-        for node, gradient in steps:
-            if targets is not None:
-                if node in targets:
-                    with _ADDING:
-                        _accumulate(node, gradient)
-            elif node.op is None:  # a leaf
-                if node.requires_grad:  # it may have been frozen since the forward pass
-                    with _ADDING:
-                        _accumulate(node, gradient)
-            elif node.hooks and RETAIN in node.hooks:  # after retain_grad()
-                _accumulate(node, gradient)
-            elif node.values[-1].size <= SMALL:  # a small intermediate keeps its gradient unasked
-                _accumulate(node, lend(gradient) if create_graph else gradient)
+        if inputs is None:
+            engine.backward(seeds, retain_graph)
+        else:
+            for node, gradient in gradients_at(_nodes_of(_listed(inputs)), seeds, retain_graph):
+                accumulate(node, gradient, asked=True)
 
 
 def grad(
@@ -82,11 +60,8 @@ def grad(
         raise GradientError("only_inputs=False is not supported. Call backward() instead.")
     roots, wanted = _listed(outputs), _listed(inputs)
     seeds, nodes = _seeds(roots, grad_outputs, create_graph), _nodes_of(wanted)
-    wrap, targets = roots[0]._wrap, set(nodes)
-    release = _releases(retain_graph, create_graph)
     with Recording(create_graph):
-        steps = walk(seeds, release=release, wrap=wrap if create_graph else None, targets=targets)
-        found = {node: gradient for node, gradient in steps if node in targets}
+        found = dict(gradients_at(nodes, seeds, _retains(retain_graph, create_graph)))
 
     results = []
     for position, (x, node) in enumerate(zip(wanted, nodes)):
@@ -99,8 +74,20 @@ def grad(
                 "tensor that they were computed from, or allow_unused=True to get None for it."
             )
         else:
-            results.append(None if gradient is None else own_handle(gradient, wrap))
+            results.append(None if gradient is None else twin(gradient))
     return tuple(results)
+
+
+def gradients_at(
+    nodes: Iterable[Node], seeds: dict[Node, Array], retain_graph: bool
+) -> Iterator[tuple[Node, Array]]:
+    """Walk only as far as these nodes, and yield the gradient of each that is reached."""
+    targets = set(nodes)
+    for node, gradient, shares in walk(seeds, towards(targets, list(seeds))):
+        if node in targets:
+            yield node, dense(gradient)
+        if shares and not retain_graph:
+            release(node)
 
 
 def _seeds(outputs: list[Tensor], gradients: Any, create_graph: bool) -> dict[Node, Array]:
@@ -126,7 +113,7 @@ def _seed(output: Tensor, given: Any, create_graph: bool) -> Array:
             "itself a gradient, compute it with create_graph=True."
         )
     if given is None:
-        value = output._array
+        value = output.array
         if value.size != 1:
             x = named(output, "y")
             raise GradientError(
@@ -134,41 +121,27 @@ def _seed(output: Tensor, given: Any, create_graph: bool) -> Array:
                 f"{x.name}.sum().backward(), or pass an upstream gradient of the same shape."
             )
         one = np.ones_like(value) if value.ndim else value.dtype.type(1)
-        return output._wrap(one) if create_graph else one
-    if not isinstance(given, Handle):
-        given = output._wrap(np.array(given, output.dtype))
+        return wrap(one) if create_graph else one
+    if not isinstance(given, Tensor):
+        given = wrap(np.array(given, output.dtype))
     if given.shape != output.shape:
         raise ShapeError(
             f"the upstream gradient {named(given, 'given')} must have the shape of "
             f"{named(output, 'the output')}."
         )
-    given = given.to(output.dtype)  # pyright: ignore[reportAttributeAccessIssue]
-    return given if create_graph else lend(given)
+    given = given.to(output.dtype)
+    return twin(given) if create_graph else lend(given)
 
 
-def _accumulate(node: Node, gradient: Array) -> None:
-    """Add to a node's `grad`, which is an array until someone asks for it as a Tensor."""
-    total = node.grad
-    if not isinstance(gradient, ARRAY_TYPES):  # a Tensor
-        node.grad = own_handle(gradient, gradient._wrap) if total is None else gradient + total
-    elif total is None:
-        is_small_view = gradient.base is not None and gradient.size <= SMALL
-        node.grad = gradient.copy() if is_small_view else gradient  # or it would pin its large base
-    elif isinstance(total, Handle):
-        rebind(total, total.array + gradient)
-    else:
-        node.grad = total + gradient
-
-
-def _releases(retain_graph: bool | None, create_graph: bool) -> bool:
-    return not (create_graph if retain_graph is None else retain_graph) and not mode.trace
+def _retains(retain_graph: bool | None, create_graph: bool) -> bool:
+    return bool((create_graph if retain_graph is None else retain_graph) or mode.trace)
 
 
 def _nodes_of(inputs: list[Tensor]) -> list[Node]:
     if not inputs:
         raise GradientError("inputs is empty. Was it a generator that had been used up?")
     for position, x in enumerate(inputs):
-        if not (isinstance(x, Handle) and x.requires_grad):
+        if not (isinstance(x, Tensor) and x.requires_grad):
             raise GradientError(
                 f"{named(x, f'input {position}').name} does not require a gradient. Call "
                 ".requires_grad_() on it before you compute the outputs."
@@ -177,4 +150,4 @@ def _nodes_of(inputs: list[Tensor]) -> list[Node]:
 
 
 def _listed(tensors: Any) -> list[Any]:
-    return [tensors] if isinstance(tensors, (Handle, np.ndarray)) else list(tensors)
+    return [tensors] if isinstance(tensors, (Tensor, np.ndarray)) else list(tensors)

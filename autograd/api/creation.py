@@ -1,13 +1,14 @@
-"""Making tensors. Data is always copied on the way in, so that nothing outside can change it."""
+"""Making tensors. `tensor` copies its data; `from_numpy` and `as_tensor` share an array's."""
 
 import math
 import warnings
-from typing import Any, TypedDict, Unpack
+from typing import Any, TypedDict, TypeGuard, Unpack
 
 import numpy as np
 
+from ..engine import Tensor, wrap
 from ..graph import leaf
-from ..handle import Handle
+from ..inplace.views import around, share
 from ..support.arrays import Array
 from ..support.dtypes import (
     as_array,
@@ -24,7 +25,6 @@ from ..support.modes import no_grad
 from ..support.provenance import user_frame
 from .devices import check_device
 from .functions.arguments import as_shape, sizes_or_data
-from .tensor import Tensor, wrap
 
 
 class Settings(TypedDict, total=False):
@@ -88,20 +88,46 @@ def tensor(data: Any, dtype: Any = None, **settings: Unpack[Settings]) -> Tensor
 
 
 def as_tensor(data: Any, dtype: Any = None, device: Any = None) -> Tensor:
-    """A tensor as it is, with its history; anything else as `tensor` would make it."""
+    """A tensor as it is, with its history; a tensor that shares an array's memory, if the dtype
+    allows; or else what `tensor` would make."""
     if isinstance(data, Tensor):
         return data.to(dtype=dtype, device=device)
+    if _can_share(data, dtype):
+        check_device(device)
+        return from_numpy(data)
     return tensor(data, dtype, device=device)
 
 
 def from_numpy(ndarray: np.ndarray) -> Tensor:
-    """A tensor with a copy of the array. Unlike PyTorch's, it does not share the array's memory."""
-    return tensor(ndarray)
+    """A tensor that shares the array's memory: a write to either shows in both."""
+    if not _can_share(ndarray, None):
+        return tensor(ndarray)
+    result = finish(ndarray)
+    around(ndarray, result)
+    return result
+
+
+def fill_in(blank: Tensor, data: tuple[Any, ...], dtype: Any) -> Tensor:
+    """Finish `Tensor(...)` or `LongTensor(...)`. They share data that has the right dtype."""
+    source = data[0] if len(data) == 1 else None
+    blank._node = leaf(user_frame())
+    if _can_share(source, dtype):
+        around(source, blank)
+    elif isinstance(source, Tensor) and source.dtype == dtype:
+        source._read("Tensor(...)")
+        share(blank, source)
+    else:
+        blank.array = sizes_or_data(data, dtype)
+    return blank
+
+
+def _can_share(data: Any, dtype: Any) -> TypeGuard[np.ndarray]:
+    return isinstance(data, np.ndarray) and data.dtype == as_dtype(chosen(dtype, data.dtype))
 
 
 def is_tensor(obj: object) -> bool:
     """Whether `obj` is a Tensor."""
-    return isinstance(obj, Handle)
+    return isinstance(obj, Tensor)
 
 
 def numel(input: Tensor) -> int:
@@ -189,7 +215,7 @@ def logspace(
 
 
 def _number(value: Any) -> Any:
-    if isinstance(value, Handle):
+    if isinstance(value, Tensor):
         return value._export("Using it as a plain number").item()
     return value.item() if isinstance(value, np.generic) else value
 
@@ -202,7 +228,7 @@ class TypedConstructor:
 
     def __call__(self, *data: Any) -> Tensor:
         """A tensor from a list or an array, or zeros of given sizes."""
-        return finish(sizes_or_data(data, self.dtype))
+        return fill_in(wrap(None), data, self.dtype)
 
     def __instancecheck__(self, value: object) -> bool:
         return isinstance(value, Tensor) and value.dtype == self.dtype

@@ -12,15 +12,13 @@ from functools import cache
 from itertools import accumulate
 from typing import Any
 
-from ..declaration import Op
-from ..handle import Handle
-from ..inplace.views import lend, own_handle
+from ..engine import Op, Tensor
+from ..inplace.views import lend, twin
 from ..support.arrays import Array
 from ..support.errors import GradientError
 from ..support.modes import Recording, mode
 from .creation import zeros
 from .functions.joining import cat
-from .tensor import Tensor, wrap
 
 
 class FunctionCtx:
@@ -33,7 +31,7 @@ class FunctionCtx:
 
     def save_for_backward(self, *tensors: Tensor | None) -> None:
         """Keep tensors for the backward, where they are `ctx.saved_tensors`."""
-        if not all(x is None or isinstance(x, Handle) for x in tensors):
+        if not all(x is None or isinstance(x, Tensor) for x in tensors):
             raise GradientError("save_for_backward takes tensors. Keep others as ctx.name = value.")
         self.saved_tensors = tensors
 
@@ -80,7 +78,7 @@ class Function:
     @classmethod
     def apply(cls, *args: Any) -> Any:
         """Run the forward, and record the call."""
-        ctx = FunctionCtx(tuple(isinstance(x, Handle) and x.requires_grad for x in args))
+        ctx = FunctionCtx(tuple(isinstance(x, Tensor) and x.requires_grad for x in args))
         with Recording(False):
             if cls.setup_context is Function.setup_context:
                 result = cls.forward(ctx, *args)
@@ -90,7 +88,7 @@ class Function:
         if not (mode.recording and any(ctx.needs_input_grad)):
             return result
         outputs = list(result) if isinstance(result, tuple) else [result]
-        if not any(isinstance(x, Handle) for x in outputs):
+        if not any(isinstance(x, Tensor) for x in outputs):
             raise GradientError(f"{cls.__name__}.forward must return tensors. Use tensor(...).")
         call = _Call(cls, ctx, args, outputs)
         outputs = call.record(args, outputs)
@@ -102,11 +100,11 @@ class _Call:
 
     def __init__(self, cls: Any, ctx: FunctionCtx, args: Sequence[Any], outputs: list[Any]) -> None:
         self.cls, self.ctx, self.count = cls, ctx, len(args)
-        self.kinds = [(x.shape, x.dtype) if isinstance(x, Handle) else None for x in outputs]
+        self.kinds = [(x.shape, x.dtype) if isinstance(x, Tensor) else None for x in outputs]
         self.flowing = [  # the outputs that have a gradient
             i
             for i, x in enumerate(outputs)
-            if isinstance(x, Handle) and x.dtype.kind == "f" and _find(x, ctx._constant) is None
+            if isinstance(x, Tensor) and x.dtype.kind == "f" and _find(x, ctx._constant) is None
         ]
         self.saved_need = [x is not None and x.requires_grad for x in ctx.saved_tensors]
         # A saved output is taken from the node's output, so that second derivatives see it.
@@ -123,11 +121,11 @@ class _Call:
         self.ctx.saved_tensors, self.ctx._constant = (), []
         if not self.flowing:
             return outputs
-        flowing = [outputs[i].detach() for i in self.flowing]
+        flowing = [twin(lend(outputs[i])) for i in self.flowing]
         # A node has one output, so several travel as one vector.
         packed = flowing[0] if len(flowing) == 1 else cat([x.reshape(-1) for x in flowing])
         op = _op_for(self.cls.__name__, self.count, bool(saved))
-        inputs = [x if isinstance(x, Handle) else None for x in args]
+        inputs = [x if isinstance(x, Tensor) else None for x in args]
         for i, x in zip(self.flowing, self.unpack(op(*inputs, packed, *saved, call=self))):
             outputs[i] = x
         return outputs
@@ -143,14 +141,14 @@ class _Call:
 
     def backward(self, upstream: Array, saved: Sequence[Array], out: Array) -> list[Array]:
         """Run the class's backward. On arrays, as on Tensors, it sees Tensors."""
-        results = self.unpack(_handle(out)) if saved else []
-        given = dict(zip(self.flowing, self.unpack(_handle(upstream))))
+        results = self.unpack(_own(out)) if saved else []
+        given = dict(zip(self.flowing, self.unpack(_own(upstream))))
         gradients = [
             given[i] if i in given else kind and zeros(kind[0], dtype=kind[1])
             for i, kind in enumerate(self.kinds)
         ]
         self.ctx.saved_tensors = tuple(
-            _handle(x) if at is None else results[at] for x, at in zip(saved, self.saved_outputs)
+            _own(x) if at is None else results[at] for x, at in zip(saved, self.saved_outputs)
         )
         for x, need in zip(self.ctx.saved_tensors, self.saved_need):
             if need:  # a backward may ask `weight.requires_grad`
@@ -167,9 +165,9 @@ class _Call:
                 "no gradient."
             )
         shares = shares[: self.count] + [None] * (1 + len(saved))  # the node's other inputs
-        if isinstance(upstream, Handle):
+        if isinstance(upstream, Tensor):
             return shares
-        return [lend(x) if isinstance(x, Handle) else x for x in shares]
+        return [lend(x) if isinstance(x, Tensor) else x for x in shares]
 
 
 @cache
@@ -190,9 +188,9 @@ def _op_for(name: str, count: int, saves: bool) -> Op:
     return op
 
 
-def _handle(value: Array) -> Any:
+def _own(value: Array) -> Any:
     """A Tensor of its own for the user's backward, which may write it in place."""
-    return None if value is None else own_handle(value, wrap)
+    return None if value is None else twin(value)
 
 
 def _find(wanted: object, among: Sequence[object]) -> int | None:

@@ -3,13 +3,12 @@
 from collections.abc import Callable
 from typing import Any, Self
 
-from ..handle import Handle
-from ..inplace.views import lend, own_handle
+from ..engine import Tensor
+from ..inplace.views import lend, twin
 from ..support.arrays import Array
 from ..support.errors import GradientError, ShapeError
+from ..support.memory import RETAIN
 from ..support.provenance import named
-
-RETAIN = "retain_grad"  # the key of the hook that marks a node whose gradient is to be stored
 
 
 class RemovableHandle:
@@ -31,28 +30,27 @@ class RemovableHandle:
         self.remove()
 
 
-def add_hook(tensor: Handle, hook: Callable[[Any], Any]) -> RemovableHandle:
+def add_hook(tensor: Tensor, hook: Callable[[Any], Any]) -> RemovableHandle:
     """Have the walk show this tensor's gradient to `hook`, and go on with what that returns."""
-    wrap = tensor._wrap  # the node will hold `run`, so `run` must not hold the tensor
 
     def run(gradient: Array) -> Array:
-        given = own_handle(gradient, wrap)
+        given = twin(gradient)
         result = hook(given)
         result = given if result is None else result  # the hook may have written it in place
-        if not isinstance(result, Handle) or result.shape != given.shape:
+        if not isinstance(result, Tensor) or result.shape != given.shape:
             raise ShapeError(f"a hook must return None, or a tensor of shape {given.shape}.")
-        result = result.to(given.dtype)  # pyright: ignore[reportAttributeAccessIssue]
-        return result if isinstance(gradient, Handle) else lend(result)
+        result = result.to(given.dtype)
+        return result if isinstance(gradient, Tensor) else lend(result)
 
     return RemovableHandle(_hooks_of(tensor), run)
 
 
-def retain_grad(tensor: Handle) -> None:
+def retain_grad(tensor: Tensor) -> None:
     """Have `backward` store this tensor's gradient."""
     _hooks_of(tensor)[RETAIN] = lambda gradient: gradient
 
 
-def _hooks_of(tensor: Handle) -> dict[Any, Any]:
+def _hooks_of(tensor: Tensor) -> dict[Any, Any]:
     if not tensor.requires_grad:
         raise GradientError(
             f"no gradient will reach {named(tensor, 'this tensor').name}: nothing that it was made "

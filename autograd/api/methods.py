@@ -1,9 +1,12 @@
 """The table of a Tensor's operators and methods: `x.exp()` is the function `exp(x)`."""
 
-from ..handle import Handle
+from collections.abc import Callable
+from typing import Any
+
+from ..engine import Op, Tensor
 from ..ops import arithmetic, logic
-from ..scalars import operator
 from ..support import dtypes
+from ..support.errors import DTypeError
 from .functions import (
     converting,
     joining,
@@ -17,10 +20,24 @@ from .functions import (
 from .functions.updating import in_place, in_place_view
 
 
-class Methods(Handle):
-    """All of a Tensor that is only another name for a function."""
+def operator(op: Op, reflected: bool = False) -> Callable[[Tensor, Any], Tensor]:
+    """The method behind `a + b` and its kin; `reflected` for `2 + a`."""
+    apply = op.apply
 
-    __slots__ = ()
+    def method(self: Tensor, other: Any) -> Tensor:
+        try:
+            return apply((other, self) if reflected else (self, other), {})
+        except DTypeError:
+            if getattr(other, "__array_ufunc__", True) is None:  # NumPy's sign for "leave it to me"
+                return NotImplemented
+            raise
+
+    method.__name__ = op.name
+    return method
+
+
+class Methods:
+    """All of a Tensor that is only another name for a function."""
 
     __add__, __radd__ = operator(arithmetic.add), operator(arithmetic.add, reflected=True)
     __sub__, __rsub__ = operator(arithmetic.sub), operator(arithmetic.sub, reflected=True)

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from ..declaration import NUMPY_OPS
 from ..handle import Handle
 from ..ops import products, shapes
 from ..support.arrays import Array
+from ..support.declaration import NUMPY_OPS
 from ..support.dtypes import as_dtype
 from .functions import converting, joining, multiplying, pointwise, reducing, reshaping
 

@@ -4,6 +4,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from ..engine import Tensor
 from ..support.arrays import shape_of
 from ..support.dtypes import int64
 from ..support.errors import InputError
@@ -11,7 +12,6 @@ from . import rng
 from .creation import Settings, chosen, finish
 from .functions.arguments import as_shape
 from .rng import Generator
-from .tensor import Tensor
 
 
 def rand(

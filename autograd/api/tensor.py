@@ -1,57 +1,46 @@
-"""The Tensor: an array that remembers how it was made, so that gradients can flow back."""
+"""What a Tensor has besides the engine's core: PyTorch's properties, and Python's protocols."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from typing import Any, Self
+from copy import deepcopy
+from typing import Any
 
 import numpy as np
 
-from .. import record
-from ..graph import Node, leaf
-from ..handle import Handle
-from ..inplace.views import lend, share
+from ..engine import Node, Tensor, wrap
+from ..graph import leaf
+from ..inplace.storage import Alias, Storage, recall
+from ..inplace.views import become, lend, share, share_with_numpy, twin
+from ..inplace.writes import rebind
+from ..ops.shapes import cast
 from ..support.arrays import Array
 from ..support.dtypes import get_default_dtype
 from ..support.errors import DTypeError, GradientError, ShapeError
 from ..support.modes import mode
 from ..support.promotion import is_operand
 from ..support.provenance import named, user_frame
-from . import backward as backprop
+from ..support.surface import Surface, extends
+from .backward import backward
+from .creation import fill_in
 from .devices import CPU
 from .functions import multiplying
-from .functions.arguments import as_axis, sizes_or_data
+from .functions.arguments import as_axis
 from .hooks import RemovableHandle, add_hook, retain_grad
 from .methods import Methods
 from .numpy_dispatch import call_numpy, on_arrays
 from .printing import describe
 
 
-def wrap(array: Array, node: Node | None = None) -> Tensor:
-    """A Tensor around `array` itself, not a copy. The caller must never write the array again."""
-    tensor = object.__new__(Tensor)
-    tensor._array, tensor._node, tensor._alias = array, node, None
-    return tensor
+class TensorMethods(Methods):
+    """These become part of the engine's Tensor, at the end of this file."""
 
+    _alias: Alias | None = None  # set once the tensor shares its data
+    __getattr__ = recall
 
-class Tensor(Methods):
-    """A scalar or an array of numbers. Make one with `tensor`, `zeros`, `randn` and the like.
-
-    >>> w = cg.tensor(3.0, requires_grad=True)
-    >>> loss = (2 * w - 1) ** 2
-    >>> loss.backward()
-    >>> w.grad
-    tensor(20.)
-    """
-
-    __slots__ = ("__dict__",)  # programs hang their own attributes on tensors
-
-    _wrap = staticmethod(wrap)
-    _apply = record.apply
-
-    def __init__(self, *data: Any) -> None:
+    def __init__(self: Any, *data: Any) -> None:
         """PyTorch's older constructor: floats from a list or an array, or zeros of given sizes."""
-        self._array, self._node, self._alias = sizes_or_data(data, get_default_dtype()), None, None
+        fill_in(self, data, get_default_dtype())
 
     # Gradients
 
@@ -70,7 +59,7 @@ class Tensor(Methods):
             create_graph: record the backward pass, so that the gradients can be differentiated.
             inputs: fill in the `.grad` of these tensors only.
         """
-        backprop.backward(self, [gradient], retain_graph, create_graph, inputs=inputs)
+        backward(self, [gradient], retain_graph, create_graph, inputs=inputs)
 
     @property
     def grad(self) -> Any:
@@ -79,14 +68,15 @@ class Tensor(Methods):
         Leaves and small intermediates keep theirs; a large intermediate needs `retain_grad()`.
         """
         node = self.node
-        if node.grad is not None and not isinstance(node.grad, Handle):
-            node.grad = wrap(node.grad)
+        if node.grad is not None and not isinstance(node.grad, Tensor):
+            is_in_order = node.grad.flags.c_contiguous  # as PyTorch's is, whatever the rule gave
+            node.grad = wrap(node.grad if is_in_order else np.ascontiguousarray(node.grad))
         return node.grad
 
     @grad.setter
     def grad(self, value: Tensor | None) -> None:
         if value is not None:
-            if not isinstance(value, Handle) or value.dtype != self.dtype:
+            if not isinstance(value, Tensor) or value.dtype != self.dtype:
                 raise DTypeError(f"this .grad must be None or a tensor of {self.dtype}.")
             if value.shape != self.shape:
                 raise ShapeError(f"{named(self, 'x')} cannot have a .grad of shape {value.shape}.")
@@ -96,11 +86,17 @@ class Tensor(Methods):
     def grad(self) -> None:
         self.node.grad = None
 
-    @Handle.requires_grad.setter
-    def requires_grad(self, wanted: bool) -> None:  # pyright: ignore
+    @property
+    def requires_grad(self) -> bool:
+        """Whether a gradient will flow back to this tensor."""
+        node = self._node
+        return node is not None and node.requires_grad
+
+    @requires_grad.setter
+    def requires_grad(self, wanted: bool) -> None:
         self.requires_grad_(wanted)
 
-    def requires_grad_(self, requires_grad: bool = True) -> Self:
+    def requires_grad_(self, requires_grad: bool = True) -> Tensor:
         """Start, or stop, collecting a gradient for this leaf."""
         if requires_grad and self.dtype.kind != "f":
             raise DTypeError(
@@ -136,12 +132,11 @@ class Tensor(Methods):
         """Call `hook(gradient)` in each backward pass. A tensor that it returns is used instead."""
         return add_hook(self, hook)
 
-    def detach_(self) -> Self:
+    def detach_(self) -> Tensor:
         """Forget how this tensor was made."""
         if self.requires_grad and self.is_leaf:  # it has no history, and keeps its .grad
             return self.requires_grad_(False)
-        detached = self.detach()
-        self._node, self._alias = detached._node, detached._alias
+        become(self, self.detach())
         return self
 
     @property
@@ -151,7 +146,7 @@ class Tensor(Methods):
 
     @data.setter
     def data(self, value: Tensor) -> None:
-        if not isinstance(value, Handle) or (self.requires_grad and value.dtype.kind != "f"):
+        if not isinstance(value, Tensor) or (self.requires_grad and value.dtype.kind != "f"):
             raise DTypeError(".data must be a tensor, and one of floats if it needs a gradient.")
         if mode.trace:
             mode.trace.hidden_writes.append(self._mark())
@@ -168,6 +163,11 @@ class Tensor(Methods):
 
     # Facts
 
+    @property
+    def ndim(self) -> int:
+        """The number of dimensions, which is 0 for a scalar."""
+        return self.array.ndim
+
     def size(self, dim: int | None = None) -> Any:
         """The shape, or the size of one dimension."""
         return self.shape if dim is None else self.shape[as_axis(dim, self.ndim)]
@@ -178,7 +178,7 @@ class Tensor(Methods):
 
     def numel(self) -> int:
         """The number of entries."""
-        return self._array.size
+        return self.array.size
 
     def element_size(self) -> int:
         """The bytes that one entry takes."""
@@ -210,7 +210,7 @@ class Tensor(Methods):
 
     def item(self) -> Any:
         """The only entry, as a Python number."""
-        if self._array.size != 1:
+        if self.array.size != 1:
             raise ShapeError(
                 f"{named(self, 'this tensor')} is not one number. Reduce it with .sum(), .mean(), "
                 ".any() or .all(), or list its entries with .tolist()."
@@ -222,12 +222,16 @@ class Tensor(Methods):
         return self._read().tolist()
 
     def numpy(self, *, force: bool = False) -> np.ndarray:
-        """A copy of the entries as a NumPy array. Detach first, or pass `force=True`."""
-        return (self.detach() if force else self)._export(".numpy()")
+        """A NumPy array that shares this tensor's memory. Detach first, or pass `force=True`."""
+        tensor = self.detach() if force else self
+        tensor._read(".numpy()")
+        return share_with_numpy(tensor)
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
-        array = self._export("Turning it into a NumPy array")
-        return array if dtype is None else array.astype(dtype, copy=False)
+    def __array__(self: Any, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        array = self._read("Turning it into a NumPy array")
+        if copy or dtype is not None and dtype != array.dtype:
+            return np.array(array, dtype, order="C")
+        return share_with_numpy(self)
 
     def __bool__(self) -> bool:
         return bool(self.item())
@@ -239,7 +243,7 @@ class Tensor(Methods):
         return int(self.item())
 
     def __index__(self) -> int:
-        if self.dtype.kind == "f" or self._array.size != 1:
+        if self.dtype.kind == "f" or self.array.size != 1:
             raise TypeError("only a tensor of one integer can stand for an index or a count.")
         return int(self.item())
 
@@ -281,9 +285,80 @@ class Tensor(Methods):
         grad = None if self.grad is None else wrap(lend(self.grad))
         facts = {"requires_grad": self.requires_grad, "grad": grad, "name": self.name}
         self._read()  # a copy starts a new history, as a number read out would
-        return {"_array": lend(self), **facts, **vars(self)}
+        own = {name: value for name, value in vars(self).items() if name != "_alias"}
+        return {"array": lend(self), **facts, **own}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self._node = self._alias = None
+        self._node = None
         for attribute, value in state.items():
             setattr(self, attribute, value)
+
+    def __copy__(self: Any) -> Tensor:
+        copy = object.__new__(type(self))
+        copy.__setstate__(self.__getstate__())
+        share(copy, self)
+        return copy
+
+    def __deepcopy__(self: Any, memo: dict[int, Any]) -> Tensor:
+        copy = memo[id(self)] = object.__new__(type(self))
+        copy.__setstate__(deepcopy(self.__getstate__(), memo))
+        if alias := self._alias:  # the copies of a view and of its base share their data too
+            if id(alias.storage) not in memo:
+                memo[id(alias.storage)] = Storage(alias.storage.lend(alias.storage.array))
+            copy._alias = Alias(copy, memo[id(alias.storage)], alias.path)
+        return copy
+
+    # For the library's own code
+
+    _lend, _twin, _rebind = lend, twin, rebind
+    _wrap = staticmethod(wrap)
+    _array = property(lambda self: self.array)
+
+    def _apply(self, op: Any, inputs: Any, options: Any) -> Any:
+        return op.apply(inputs, options)
+
+    def _cast(self, dtype: Any) -> Tensor:
+        return cast(self, dtype=dtype)
+
+    def _read(self, taker: str | None = None) -> Array:
+        """The value, for code that takes it out of the graph's sight. A trace notes that.
+
+        If a `taker` is named, it is refused where it would lose a gradient.
+        """
+        if taker and mode.recording and self.requires_grad:
+            name = named(self, "x").name
+            raise GradientError(
+                f"{taker} would cut {name} off from its gradient. If you only want the numbers, "
+                f"use {name}.detach(). To keep the gradient, use chalkgrad's functions."
+            )
+        if mode.trace:
+            mode.trace.reads.append(self._mark())
+        return self.array
+
+    def _export(self, taker: str) -> np.ndarray:
+        """A copy for NumPy, through which no gradient could flow back."""
+        return np.array(self._read(taker), order="C")
+
+    def _mark(self) -> Node:
+        """An entry for a trace, which ties this tensor to the line that the user is running."""
+        mark = leaf(user_frame())
+        mark.parents = (self.node,)
+        return mark
+
+
+class NodeMethods:
+    """What PyTorch's `grad_fn` has. These become part of the engine's Node."""
+
+    @property
+    def next_functions(self: Any) -> tuple[tuple[Node | None, int], ...]:
+        """The parents that a gradient goes on to. Plain numbers come last, as in PyTorch."""
+        parents = sorted(self.parents, key=lambda parent: parent is None)
+        return tuple((node if node and node.requires_grad else None, 0) for node in parents)
+
+    def __repr__(self: Any) -> str:
+        return f"<{self.op.name.title().replace('_', '')}Backward>" if self.op else "<Leaf>"
+
+
+extends(Node, NodeMethods)
+extends(Surface, Methods)
+extends(Surface, TensorMethods)

@@ -3,10 +3,11 @@
 import numpy as np
 
 from ..engine import op
-from ..support.arrays import Array
+from ..inplace.indexing import patch
+from ..inplace.patches import ARRAY, Patch
+from ..support.arrays import Array, Shape
 from ..support.sums import add_up
 from .choices import gate
-from .indexing import ARRAY, Patch
 from .products import as_rows, matmul
 
 
@@ -40,7 +41,7 @@ def embedding(weight: Array, tokens: Array, *, padding: int | None) -> Array:
 
 
 @embedding.gradient("weight")
-def _(upstream: Array, tokens: Array, padding: int | None) -> Patch:
+def _(upstream: Array, tokens: Array, weight_shape: Shape, padding: int | None) -> Patch:
     if padding is not None:
         upstream = gate(upstream, (tokens != padding)[..., None])
-    return Patch((ARRAY,), (tokens,), upstream)
+    return patch(upstream, (ARRAY,), (tokens,), weight_shape)

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ..engine import op
+from ..inplace.views import view_op
 from ..support.arrays import Array
 from ..support.provenance import Named
 
@@ -14,7 +15,7 @@ Shape: TypeAlias = tuple[int, ...]
 Axes: TypeAlias = int | tuple[int, ...] | None
 
 
-@op("reshape({a}, {shape})", view=True, promote=None)
+@view_op("reshape({a}, {shape})")
 def reshape(a: Array, *, shape: Shape) -> Array:
     """The same entries, in the same order, in another shape."""
     return a.reshape(shape)
@@ -31,7 +32,7 @@ def _(a: Named, shape: Shape) -> str:
     return f"cannot reshape {a}, which has {math.prod(a.shape)} entries, to {shape}.{mend}"
 
 
-@op("{a}.T", numpy=np.matrix_transpose, view=True, promote=None)
+@view_op("{a}.T", numpy=np.matrix_transpose)
 def transpose(a: Array) -> Array:
     """A matrix, or each matrix of a stack, with rows and columns swapped."""
     return a.mT
@@ -42,7 +43,7 @@ def _(upstream: Array) -> Array:
     return upstream.mT
 
 
-@op("permute({a}, {axes})", view=True, promote=None)
+@view_op("permute({a}, {axes})")
 def permute(a: Array, *, axes: Shape) -> Array:
     """The axes in another order. They are counted from 0."""
     return a.transpose(axes)
@@ -53,7 +54,7 @@ def _(upstream: Array, axes: Shape) -> Array:
     return permute(upstream, axes=tuple(map(axes.index, range(len(axes)))))
 
 
-@op("expand({a}, {shape})", numpy=np.broadcast_to, view=True, promote=None)
+@view_op("expand({a}, {shape})", numpy=np.broadcast_to)
 def expand(a: Array, *, shape: Shape) -> Array:
     """Axes of size 1, and new ones in front, repeated to fill `shape`."""
     return np.broadcast_to(a, shape)
@@ -198,7 +199,7 @@ def _(upstream: Array, k: int) -> Array:
     return np.triu(upstream, k)
 
 
-@op("diagonal({a})", view=True, promote=None)
+@view_op("diagonal({a})")
 def diagonal(a: Array, *, k: int = 0) -> Array:
     """The k-th diagonal of the last two axes."""
     return np.diagonal(a, k, -2, -1)

@@ -1,5 +1,6 @@
-"""The values that a graph holds: arrays, plain numbers, and the outlines of large arrays."""
+"""The values that a graph holds: arrays, plain numbers, and stand-ins for large arrays."""
 
+import math
 from typing import Any, TypeAlias
 
 from numpy import generic, ndarray
@@ -12,6 +13,16 @@ Axes: TypeAlias = int | tuple[int, ...] | None
 SMALL = 1024  # arrays of up to this many entries stay in the graph, to be drawn and explained
 
 
+class Size(tuple[int, ...]):
+    """A tensor's shape. It is a tuple, but `Tensor(x.shape)` must not take it for data."""
+
+    __slots__ = ()
+
+    def numel(self) -> int:
+        """The number of entries in a tensor of this shape."""
+        return math.prod(self)
+
+
 class Outline:
     """What a graph remembers of a large array that it does not keep."""
 
@@ -22,15 +33,20 @@ class Outline:
         self.ndim, self.size = array.ndim, array.size
 
 
-def shape_of(value: Array) -> tuple[int, ...]:
+class Deferred:
+    """A share of a gradient that puts off its arithmetic until all the shares have arrived.
+
+    A subclass defines `+`. The gradients of slices are of this kind: see inplace/patches.py.
+    """
+
+    __slots__ = ()
+    __array_ufunc__ = None  # arrays and Tensors then leave `share + deferred` to __radd__
+
+    def finish(self, node: Any) -> Array:
+        """The gradient of `node`, now that it is complete."""
+        raise NotImplementedError
+
+
+def shape_of(value: Array) -> Shape:
     """The shape of an array, of its outline, or of a plain number."""
     return getattr(value, "shape", ())
-
-
-def keep_if_small(value: Array) -> Array:
-    """A small value itself, or the outline of a large one."""
-    if type(value) is not ndarray:
-        return value
-    if value.size > SMALL:
-        return Outline(value)
-    return value if value.base is None else value.copy()  # a small view may pin a large base

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ..handle import Handle
 from .arrays import Array
 from .errors import DTypeError, ShapeError
+from .surface import Surface
 
 float16, float32, float64 = np.dtype("float16"), np.dtype("float32"), np.dtype("float64")
 uint8, int8, int16 = np.dtype("uint8"), np.dtype("int8"), np.dtype("int16")
@@ -69,7 +69,7 @@ def _read_lists(data: Any, dtype: Any) -> tuple[Any, Any]:
     if dtype is None:
         floats = {x.dtype for x in typed if x.dtype.kind == "f"}
         dtype = max(floats | {_default.dtype} if float in types else floats, default=None)
-    if {x._array.size for x in typed if isinstance(x, Handle)} == {1}:
+    if {x.array.size for x in typed if isinstance(x, Surface)} == {1}:
         data = _as_numbers(data)
     return data, dtype
 
@@ -78,4 +78,4 @@ def _as_numbers(data: Any) -> Any:
     """In a list, a tensor of one entry counts as a number, whatever its shape."""
     if isinstance(data, list | tuple):
         return [_as_numbers(x) for x in data]
-    return np.asarray(data).reshape(()) if isinstance(data, Handle) else data
+    return np.array(data).reshape(()) if isinstance(data, Surface) else data

@@ -2,17 +2,18 @@
 
 from collections.abc import Sequence
 from itertools import zip_longest
-from typing import Any
+from typing import Any, NoReturn
 
-from ..declaration import Op
-from ..graph import Node
-from .arrays import shape_of
+import numpy as np
+
+from .arrays import Array, shape_of
+from .broadcasting import broadcast_axes
 from .errors import ChalkgradError, GradientError, ShapeError
 from .provenance import Named, named
 
 
 def explain_failure(
-    op: Op, inputs: Sequence[Any], options: dict[str, Any], error: Exception
+    op: Any, inputs: Sequence[Any], options: dict[str, Any], error: Exception
 ) -> Exception:
     """The error to raise in place of NumPy's."""
     if isinstance(error, ChalkgradError):
@@ -28,9 +29,23 @@ def explain_failure(
     return error
 
 
-def second_pass(node: Node) -> GradientError:
-    """The error for a node whose values an earlier backward pass has let go of."""
-    return GradientError(
+def check_share(share: Array, value: Array, node: Any) -> Array:
+    """What a rule gave for an input, as an array, if it can be the gradient of that `value`."""
+    if share is None:
+        raise GradientError(f"a gradient rule of {node.op.name} gave None. Is `return` missing?")
+    if not hasattr(share, "shape"):
+        share = np.asarray(share)
+    if broadcast_axes(value.shape, share.shape) is None:
+        raise GradientError(
+            f"{node.op.name} gave a gradient of shape {share.shape} for an input of shape "
+            f"{value.shape}. A gradient has its input's shape: is a transpose missing?"
+        )
+    return share
+
+
+def second_pass(upstream: Array, node: Any) -> NoReturn:
+    """The rule of a node whose values an earlier backward pass has let go of."""
+    raise GradientError(
         f"a backward pass has already gone through this {node.op.name} of shape "
         f"{shape_of(node.values[-1])}. If a value is carried over from an earlier step, such as a "
         "hidden state, .detach() it. To go back twice on purpose, pass retain_graph=True the first "

@@ -11,7 +11,7 @@ from functools import wraps
 from typing import TYPE_CHECKING, Any, TypeVar
 
 if TYPE_CHECKING:
-    from ..graph import Node
+    from ..engine import Node
 
 F = TypeVar("F", bound=Callable[..., Any])
 

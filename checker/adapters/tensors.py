@@ -104,12 +104,12 @@ class TensorCall:
             )
 
     def __enter__(self) -> Self:
-        self._found = [(tensor._array, tensor._node, tensor._alias) for tensor in self.tensors]
+        self._found = [(tensor.array, tensor._node, tensor._alias) for tensor in self.tensors]
         return self
 
     def __exit__(self, *exception: object) -> None:
         for tensor, state in zip(self.tensors, self._found):
-            tensor._array, tensor._node, tensor._alias = state
+            tensor.array, tensor._node, tensor._alias = state
 
     def check(self) -> Report:
         """Check in float64, or as given if the code insists on its own dtype."""
@@ -123,9 +123,9 @@ class TensorCall:
     def run(self, values: list[Array]) -> tuple[list[Any], Backward]:
         """Call the function with `values` in its floating-point tensors."""
         for tensor, array in zip(self.tensors, self.arrays):
-            tensor._array, tensor._node, tensor._alias = array, None, None
+            tensor.array, tensor._node, tensor._alias = array, None, None
         for i, (tensor, value) in enumerate(zip(self.floats, values)):
-            tensor._array = value if self.promote else value.astype(tensor.dtype)
+            tensor.array = value if self.promote else value.astype(tensor.dtype)
             if self.needs_grad[i] or i in self.wanted:
                 tensor.requires_grad_()
         with enable_grad():

@@ -12,11 +12,9 @@ from collections import defaultdict
 
 import numpy as np
 
-from ...autograd import Array, Node, Tensor, history
+from ...autograd import Array, Node, Tensor, chain_rule, dense, fit, gradients_at, history
 from ...autograd.ops.linear import embedding
 from ...autograd.ops.shapes import reshape, transpose
-from ...autograd.patchwork import Patchwork
-from ...autograd.walk import contributions, walk
 from .rules import RULES, Batch, NoBatchedRule
 
 
@@ -41,8 +39,7 @@ class OnePass:
         self.out = out.node
 
         def gradients_from(seed: Array) -> dict[Node, Array]:
-            steps = walk({out.node: seed}, release=False, targets=users)
-            return {node: gradient for node, gradient in steps if node in users}
+            return dict(gradients_at(users, {out.node: seed}, retain_graph=True))
 
         factors = 1 + np.arange(self.n, dtype=out.dtype)
         plain = gradients_from(upstream)
@@ -68,8 +65,8 @@ class OnePass:
         upstreams = self._of(user, user.values[-1])
         if user.op in (reshape, transpose):
             return upstreams.mT if user.op is transpose else upstreams
-        shares = (contributions(user, user.plan, upstream)[0] for upstream in upstreams)
-        return np.stack([x.total() if isinstance(x, Patchwork) else x for x in shares])
+        shares = (fit(chain_rule(user, x)[0], user.values[0], user, x) for x in upstreams)
+        return np.stack([dense(share) for share in shares])
 
 
 def _locate(node: Node, plain: Array, scaled: Array, factors: Array) -> Batch | None:

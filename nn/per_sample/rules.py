@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ...autograd import Array, Node, Op
+from ...autograd.engine import chain_rule
+from ...autograd.inplace.patches import add_at
 from ...autograd.kernels.outer import outer_products
 from ...autograd.ops import arithmetic, convolution, products
 from ...autograd.ops.activations import leaky_relu
-from ...autograd.ops.indexing import add_at
 from ...autograd.ops.linear import embedding, linear
 from ...autograd.ops.normalization import batch_norm, group_norm, layer_norm
-from ...autograd.walk import run_rules
 
 
 class NoBatchedRule(Exception):
@@ -108,7 +108,7 @@ def _normalization(batch: Batch, position: int) -> Array:
 def _entry_by_entry(batch: Batch, position: int) -> Array:
     node = batch.node
     plan = node.op.plan(tuple(i == position for i in range(len(node.parents))))
-    share = run_rules(node, plan, batch.upstream)[position]
+    share = chain_rule(node, batch.upstream, plan)[position]
     return batch.summed(share, node.values[position].shape)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import chalkgrad as cg
+from chalkgrad.autograd.inplace.indexing import slice_
 
 
 def grid(T, *shape, requires_grad=False):
@@ -188,10 +189,9 @@ def test_threads_lose_no_share_of_a_gradient():
 
 
 def test_a_view_of_views_is_not_taken_again_from_the_start(monkeypatch):
-    slice_, taken = cg.autograd.ops.indexing.slice_, []
-    forward = slice_.forward
+    taken, true_view = [], slice_.true_view
     monkeypatch.setattr(
-        slice_, "forward", lambda a, index: taken.append(1) or forward(a, index=index)
+        slice_, "true_view", lambda a, index: taken.append(1) or true_view(a, index)
     )
     rest = whole = cg.zeros(200)
     for i in range(1, 200):

@@ -8,7 +8,7 @@ import pytest
 from op_table import ROWS
 
 import chalkgrad as cg
-from chalkgrad.autograd.declaration import Op
+from chalkgrad.autograd.engine import Op
 from chalkgrad.autograd.support.modes import tracing
 
 each_row = pytest.mark.parametrize("row", ROWS, ids=repr)
@@ -69,7 +69,7 @@ def test_rules_read_only_what_they_declare(row, monkeypatch):
     """With nothing counted as small, the graph keeps only what the rules name."""
     inputs = row.tensors(cg)
     expected = gradients(cg, row.call(cg, *inputs), inputs)
-    for module in ("support.arrays", "record", "inplace.writes", "api.backward"):
+    for module in ("support.memory", "inplace.writes"):
         monkeypatch.setattr(importlib.import_module(f"chalkgrad.autograd.{module}"), "SMALL", 0)
     for got, wanted in zip(gradients(cg, row.call(cg, *inputs), inputs), expected):
         np.testing.assert_allclose(got.numpy(), wanted.numpy(), atol=1e-12)

@@ -131,13 +131,6 @@ def test_numpy_functions_give_numpys_values_and_keep_the_gradient(call):
     assert cg.gradcheck(call, [x])
 
 
-def test_what_leaves_the_engine_is_a_copy_in_c_order():
-    x = cg.zeros(2, 3)
-    array = x.T.numpy()
-    array += 1
-    assert array.flags.c_contiguous and x.sum() == 0
-
-
 DRAWS = {  # each with its mean and standard deviation
     "rand": (lambda n: cg.rand(n), 0.5, 12**-0.5),
     "randn": (lambda n: cg.randn(n), 0, 1),

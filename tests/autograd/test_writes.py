@@ -69,7 +69,7 @@ programs = st.lists(st.tuples(st.integers(0, 15), *[st.integers(0, 5)] * 3), max
 def test_programs_of_views_and_writes_match_numpy_and_finite_differences(small, program):
     point, direction = np.random.default_rng(1).normal(size=(2, 3, 4))
     with pytest.MonkeyPatch.context() as patch:  # with 0, every array takes the large arrays' way
-        for module in ("support.arrays", "record", "inplace.writes", "api.backward"):
+        for module in ("support.memory", "inplace.writes"):
             patch.setattr(importlib.import_module(f"chalkgrad.autograd.{module}"), "SMALL", small)
         x = cg.tensor(point, requires_grad=True)
         loss, live = run(program, x, cg.zeros(2, 3, dtype=cg.float64))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from chalkgrad.autograd.walk import walk
+from chalkgrad.autograd.engine import walk
 from chalkgrad.tutorials import hint
 from chalkgrad.tutorials.notebooks import LESSONS, exercise_in, read_notebook, solutions_to
 

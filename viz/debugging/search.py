@@ -6,10 +6,9 @@ from typing import Literal
 
 import numpy as np
 
-from ...autograd import Array, Node, Recording, Tensor, Trace
+from ...autograd import Array, Node, Recording, Tensor, Trace, dense
+from ...autograd.engine import walk
 from ...autograd.ops.choices import where
-from ...autograd.patchwork import Patchwork
-from ...autograd.walk import contributions, walk
 
 
 @dataclass(frozen=True)
@@ -94,13 +93,12 @@ def _backward_fault(seeds: dict[Node, Array]) -> Fault | None:
     masks: dict[Node | None, Node] = {}  # for each node, the `where` that its gradient came through
     sender: dict[Node | None, tuple[Node, int, Array]] = {}
     with Recording(False):
-        for node, upstream in walk(seeds, release=False):
+        for node, upstream, shares in walk(seeds):
             if not is_finite(upstream) and node in sender:  # the shares' sum, or a hook
                 user, position, before = sender[node]
                 return Fault(user, "backward", upstream, position, before)
-            shares = contributions(node, node.plan, upstream) if node.plan else {}
             for position, share in shares.items():
-                share = share.total() if isinstance(share, Patchwork) else share
+                share = dense(share)
                 if not is_finite(share):
                     fault = _origin([node, *node.parents])
                     fault = fault or Fault(node, "backward", share, position, upstream)

@@ -5,8 +5,8 @@ import textwrap
 
 import numpy as np
 
-from ...autograd import shape_of
-from ...autograd.walk import run_rules
+from ...autograd import dense, shape_of
+from ...autograd.engine import chain_rule
 from ..formulas import local_gradient
 from ..numbers import format_number
 from .cards import blank
@@ -44,7 +44,9 @@ def arrow_label(arrow: Arrow, id: str, style: Style, straight: bool) -> str | No
 
 def _formula(use: Use, style: Style) -> str:
     op = use.node.op
-    if op.fused and op.fast and op.joint_rule:  # such as a whole LSTM: slow to read, and too long
+    if (
+        op.fused and op.compute is not op.forward and op.joint_rule
+    ):  # such as a whole LSTM: slow to read, and too long
         return ""
     return local_gradient(use.node, use.position, style.names) or ""
 
@@ -69,7 +71,7 @@ def _slope(use: Use) -> float | None:
     plan = node.op.plan(tuple(at == use.position for at in range(len(node.parents))))
     try:
         with np.errstate(all="ignore"):
-            share = run_rules(node, plan, out.dtype.type(1))[use.position]
-        return float(np.sum(getattr(share, "values", share)))  # a slice's rule gives a Patch
+            share = chain_rule(node, out.dtype.type(1), plan)[use.position]
+        return float(np.sum(dense(share)))
     except Exception:  # a student's own rule may be missing or broken. That is backward()'s news.
         return None

@@ -8,9 +8,9 @@ from functools import cached_property
 
 import numpy as np
 
-from ...autograd import Array, shape_of
-from ...autograd.ops.indexing import Patch
-from ...autograd.walk import run_rules
+from ...autograd import Array, dense, shape_of
+from ...autograd.engine import chain_rule
+from ...autograd.inplace.patches import Patch
 from ..formulas.expressions import Expression, Partial, call, is_scalar, parts, setting
 from ..formulas.marking import is_sign, product, unlabelled, with_marks
 from ..formulas.parsing import literal
@@ -128,8 +128,10 @@ class ChainRule:
     def _run(self, upstream: Array) -> dict[int, Array]:
         if upstream is None or not (plan := runnable(self.node)):
             return {}
-        shares = run_rules(self.node, plan, upstream)
-        return {at: np.asarray(x)[()] for at, x in shares.items() if not isinstance(x, Patch)}
+        shares = chain_rule(self.node, upstream, plan)
+        return {
+            at: np.asarray(dense(x))[()] for at, x in shares.items() if not isinstance(x, Patch)
+        }
 
 
 def _summed(formula: Expression, axes: tuple[int, ...], shape: tuple[int, ...]) -> Expression:

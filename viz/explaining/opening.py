@@ -56,8 +56,8 @@ def _copy_into(
             twin.hooks, twin.grad, twin.name = node.hooks, node.grad, node.name
             opened.origins[twin] = node
             continue
-        twin = twins[node] = Node(node.op, parents, node.values, node.options, node.plan, None)
-        twin.backward, twin.scope, twin.name = node.backward, node.scope, node.name
+        twin = Node(node.op, parents, node.values, node.options, node.plan, node.cache)
+        twins[node], twin.scope, twin.name = twin, node.scope, node.name
         twin.hooks, twin.grad = node.hooks, node.grad
         if to_open:
             opened.left_closed.add(twin)
@@ -90,4 +90,4 @@ def _steps_of(node: Node, parents: tuple[Node | None, ...]) -> list[Node]:
         holders = zip((*step.parents, step), step.values)
         step.values = tuple(Outline(x) if holder in unknown else x for holder, x in holders)
     last.values = (*last.values[:-1], node.values[-1])
-    return steps if all(runnable(step) is step.plan for step in steps) else []
+    return steps if all(runnable(x) is (x.plan and x.op.plan(x.plan.needs)) for x in steps) else []

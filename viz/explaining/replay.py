@@ -1,20 +1,19 @@
-"""The backward pass once more, with the engine's own rules, but storing and freeing nothing.
+"""Watching the engine's walk go through a graph, with nothing stored and nothing freed.
 
-It differs from the engine's walk in that it shows each share before the shares add up, and goes
-on where an earlier `backward()` has let go of a large array.
+An earlier `backward()` may have let go of a large array that a rule reads. That rule's share is
+then unknown, and so is every sum that it is part of.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from operator import itemgetter
+from functools import partial
 
 import numpy as np
 
-from ...autograd import Array, Handle, Node, Outline, Plan
-from ...autograd.patchwork import Patchwork
-from ...autograd.walk import contributions
+from ...autograd import Array, Deferred, Node, Outline, Patch, Plan, Tensor, chain_rule, dense, walk
 
 
 @dataclass
@@ -28,31 +27,33 @@ class Visit:
     shares: dict[int, Array]  # what it sent to each input, by position
 
 
-def replay(nodes: Sequence[Node], seed: Array, *, keep_shares: bool) -> Iterator[Visit]:
-    """Visit the nodes that a gradient reaches, from the last of `nodes` back to the first."""
-    pending: dict[Node, Array] = {nodes[-1]: seed}
-    for node in reversed(nodes):
-        if node not in pending:
-            continue
-        arrived = gradient = _whole(pending.pop(node))
-        from_grad = arrived is None and node.grad is not None
-        if from_grad:
-            arrived = gradient = _copy(node.grad)
-        elif arrived is not None:
-            for hook in list((node.hooks or {}).values()):
-                gradient = hook(gradient)
-        shares = _shares(node, gradient)
-        kept = {position: _copy(share) for position, share in shares} if keep_shares else {}
-        yield Visit(node, arrived, gradient, from_grad, kept)
+class _Unknown(Deferred):
+    """A share that cannot be computed any more."""
 
-        for position, share in shares:
-            parent = node.parents[position]
-            assert parent
-            if parent in pending:
-                share = (
-                    None if share is None or pending[parent] is None else pending[parent] + share
-                )
-            pending[parent] = share
+    dtype = None
+
+    def __add__(self, other: Array) -> _Unknown:
+        return self
+
+    __radd__ = __add__
+
+    def finish(self, node: Node) -> _Unknown:
+        return self
+
+
+UNKNOWN = _Unknown()
+
+
+def replay(nodes: Sequence[Node], seed: Array, *, keep_shares: bool) -> Iterator[Visit]:
+    """Visit the nodes that a gradient reaches from the last of `nodes`, in the walk's order."""
+    with _watching_hooks(nodes) as before_hooks:
+        for node, upstream, shares in walk({nodes[-1]: seed}, _step):
+            gradient = _known(node, upstream)
+            from_grad = upstream is UNKNOWN and gradient is not None
+            kept = {
+                at: None if x is UNKNOWN else dense(x) for at, x in shares.items() if keep_shares
+            }
+            yield Visit(node, before_hooks.get(node, gradient), gradient, from_grad, kept)
 
 
 def runnable(node: Node) -> Plan | None:
@@ -62,7 +63,7 @@ def runnable(node: Node) -> Plan | None:
         return not any(type(node.values[at]) is Outline for at in node.op.plan(needs).reads)
 
     if node.plan is None or can_run(node.plan.needs):
-        return node.plan
+        return node.plan and node.op.plan(node.plan.needs)
     if node.op.joint_rule:
         return None
     inputs = range(len(node.parents))
@@ -71,21 +72,39 @@ def runnable(node: Node) -> Plan | None:
     return node.op.plan(needs) if True in needs else None
 
 
-def _shares(node: Node, upstream: Array) -> list[tuple[int, Array]]:
-    if node.plan is None:
-        return []
+def _step(node: Node, upstream: Array) -> dict[int, Array]:
+    """The chain rule, for as many of the node's inputs as it can still be applied to."""
+    upstream = _known(node, upstream)
     plan = None if upstream is None else runnable(node)
-    lost = [at for at, need in enumerate(node.plan.needs) if need and not (plan and plan.needs[at])]
-    found = contributions(node, plan, upstream).items() if plan else []
-    return sorted([*found, *((at, None) for at in lost)], key=itemgetter(0))
+    shares = chain_rule(node, upstream, plan) if plan else {}
+    lost = [at for at in node.plan.wanted if not (plan and plan.needs[at])]
+    # The walk may go on to add to a share in place, unless it is a patch or a plain array.
+    shares = {at: x if isinstance(x, Patch) else dense(x) for at, x in shares.items()}
+    return dict(sorted((shares | dict.fromkeys(lost, UNKNOWN)).items()))
 
 
-def _whole(gradient: Array) -> Array:
-    return gradient.total() if type(gradient) is Patchwork else gradient
+def _known(node: Node, gradient: Array) -> Array:
+    """The gradient as an array. If it is unknown, the node's `.grad` stands in, which may be None."""
+    if gradient is not UNKNOWN:
+        return dense(gradient)
+    return np.array(node.grad.array) if isinstance(node.grad, Tensor) else node.grad
 
 
-def _copy(gradient: Array) -> Array:
-    """An array that stays as it is: a Patchwork is added to in place, and so is a `.grad`."""
-    if isinstance(gradient, Handle):
-        return np.array(gradient.array)
-    return np.array(gradient.total()) if type(gradient) is Patchwork else gradient
+@contextmanager
+def _watching_hooks(nodes: Sequence[Node]) -> Iterator[dict[Node, Array]]:
+    """Note each gradient as it was before the user's hooks, and keep unknown ones from them."""
+    hooks, before = {node: node.hooks for node in nodes if node.hooks}, {}
+
+    def watched(node: Node, hook: Callable[[Array], Array], gradient: Array) -> Array:
+        if gradient is UNKNOWN:
+            return gradient
+        before.setdefault(node, gradient)
+        return hook(gradient)
+
+    try:
+        for node, own in hooks.items():
+            node.hooks = {key: partial(watched, node, hook) for key, hook in own.items()}
+        yield before
+    finally:
+        for node, own in hooks.items():
+            node.hooks = own

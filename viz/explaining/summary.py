@@ -46,6 +46,7 @@ def summarise(story: Story) -> tuple[list[Step], dict[Node, Array]]:
     steps = [_given(story), *(_forward(story, part) for part in parts), start_step(story)]
     said: set[Sentence] = set()
     for index in sorted(completed, reverse=True):
+        completed[index].sort(key=lambda node: node.order)  # the walk comes to leaves last
         step = _backward(story, parts[index], completed[index], gradients)
         notes = dict.fromkeys(
             x for node in completed[index] for x in caveats[node] if x not in said

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ...autograd import Array, Node, Op, Outline, shape_of
-from ...autograd.ops.indexing import ARRAY
+from ...autograd.inplace.patches import ARRAY
 from .expressions import (
     Call,
     Expression,

@@ -25,8 +25,9 @@ from ...autograd import (
     tracing,
     wrap,
 )
-from ...autograd.ops.indexing import Patch
-from ...autograd.walk import broadcast_axes, run_rules
+from ...autograd.engine import chain_rule
+from ...autograd.inplace.patches import Patch
+from ...autograd.support.broadcasting import broadcast_axes
 from .expressions import (
     ZERO,
     Call,
@@ -140,8 +141,8 @@ def _traced(
 
     with tracing() as trace, Recording(True), np.errstate(all="ignore"):
         values = tuple(map(stand_in, symbols, node.values, [*node.plan.needs, False]))
-        twin = Node(node.op, node.parents, values, node.options, node.plan, None)
-        shares = run_rules(twin, node.plan, stand_in(upstream, Outline(node.values[-1])))
+        twin = Node(node.op, node.parents, values, node.options, node.op.plan(node.plan.needs))
+        shares = chain_rule(twin, stand_in(upstream, Outline(node.values[-1])))
     if trace.reads or trace.hidden_writes:
         shares = {}
     return shares, meanings, tuple(dict.fromkeys(step.op for step in trace.nodes))

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...autograd import Op
-from ...autograd.ops.indexing import pick, put, slice_
+from ...autograd.inplace.indexing import pick, put, slice_
 from .identifiers import Identifiers
 from .literals import Unwritable, literal
 from .stand_ins import FORWARDS, WithoutMath

@@ -3,7 +3,8 @@
 import ast
 from collections import Counter
 
-from ...autograd.ops import arithmetic, indexing, shapes
+from ...autograd.inplace import indexing
+from ...autograd.ops import arithmetic, shapes
 from .copying import Library
 from .identifiers import Identifiers
 from .program import Program, Share, Value

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from ...autograd import Array, Op, op
-from ...autograd.ops.indexing import Index
+from ...autograd.inplace.patches import Index
 from ...autograd.ops.shapes import expand, flip
 
 

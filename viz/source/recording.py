@@ -1,10 +1,11 @@
-"""Run a function under a trace, then run each op's gradient rules on Tensors under the same trace.
+"""Run a function under a trace, then watch the engine's walk on Tensors under the same trace.
 
 So the backward pass that gets written down is the engine's own, for any op that has a rule.
 """
 
+from __future__ import annotations
+
 import inspect
-from collections import defaultdict
 from collections.abc import Callable
 from functools import reduce
 from operator import add
@@ -13,20 +14,24 @@ from typing import Any
 import numpy as np
 
 from ...autograd import (
+    Deferred,
     GradientError,
     InputError,
     Node,
+    Patch,
     Recording,
     Tensor,
+    chain_rule,
+    dense,
+    fit,
     is_operand,
     leaf,
     tensor,
     tracing,
     user_frame,
+    walk,
     wrap,
 )
-from ...autograd.patchwork import Patchwork
-from ...autograd.walk import contributions
 from ..names import Names, name_nodes
 from . import refusals, selections
 from .program import Program, Share, Value, ones_like, zeros_like
@@ -52,10 +57,8 @@ def record(fn: Callable[..., Any], inputs: dict[str, Any]) -> Program:
         names = _name(nodes, fn, {node: value.name or "" for node, value in arguments.items()})
         transcript = Transcript(trace, arguments, names, start)
         forward = transcript.catch_up()
-        backward = _Backward(transcript, out)
-        for node in reversed(nodes):
-            backward.go_through(node)
-        results = backward.finish(arguments)
+        backward = _Backward(transcript, out, nodes)
+        results = backward.run(arguments)
 
     further, result = transcript.further_arguments(), transcript.value_of(out)
     by_name = dict(zip(given, arguments.values()))
@@ -99,81 +102,96 @@ def _name(nodes: list[Node], fn: Callable[..., Any], known: dict[Node, str]) -> 
     return name_nodes(sorted(involved, key=lambda node: -node.order), known)
 
 
-class _Backward:
-    """The backward pass. Unlike the engine's walk, it notes which step sends each share."""
+class _Received(Deferred):
+    """The shares that have reached a node. They stay apart, as each gets a line of its own."""
 
-    def __init__(self, transcript: Transcript, out: Tensor) -> None:
-        self.transcript = transcript
+    def __init__(self, backward: _Backward, share: Share, gradient: Any) -> None:
+        self.backward, self.shares, self.gradients = backward, [share], [gradient]
+
+    def __add__(self, other: _Received) -> _Received:
+        self.shares += other.shares
+        self.gradients += other.gradients
+        return self
+
+    def finish(self, node: Node) -> Tensor:
+        return self.backward.total(node, self)
+
+
+class _Backward:
+    """Notes what the walk does: which forward step sends each share, and where they add up."""
+
+    def __init__(self, transcript: Transcript, out: Tensor, nodes: list[Node]) -> None:
+        self.transcript, self.traced = transcript, set(nodes)
         self.steps: list[Value | Share] = []
-        self.received: dict[Node, list[tuple[Share, Any]]] = defaultdict(list)
         self.dout: Value | None = None
         self.selected = selections.selections(transcript.trace.nodes)
+        self.cause: Value | None = None  # the step that sent the current node its last share
 
         result, seed = transcript.value_of(out), wrap(np.ones_like(out.array))
+        result.name = result.name or ("loss" if out.numel() == 1 else "out")
         if out.numel() == 1:
-            result.name = result.name or "loss"
-            self._send(out.node, ones_like(out), None)
+            seed = ones_like(out)
         else:
-            result.name = result.name or "out"
             self.dout = transcript.values[seed.node] = Value("argument", seed.array, name="dout")
-            self._send(out.node, seed, None)
+        self.seeds: dict[Node, Any] = {out.node: self._sent(seed, None)}
 
-    def go_through(self, node: Node) -> None:
-        """Run the node's rules, if a gradient has reached it."""
-        if not (node.plan and self.received[node]):
-            return
-        upstream = self._total(node)
-        if selections.is_total(node, self.selected):
-            share = selections.spread(node, wrap(node.values[0], node.parents[0]), upstream)
-            self._send(node.parents[0], share, self.transcript.values[node])
-            return
-        try:
-            shares = contributions(node, node.plan, upstream, wrap)
-        except (GradientError, AttributeError, TypeError) as error:
-            raise refusals.rule_needs_arrays(node, error) from error
-        for position, share in shares.items():
-            self._send(node.parents[position], share, self.transcript.values[node])
-
-    def finish(self, inputs: dict[Node, Value]) -> dict[Value, Value]:
+    def run(self, inputs: dict[Node, Value]) -> dict[Value, Value]:
         """The gradient of each argument that has one."""
+        found = {}
+        for node, gradient, _ in walk(self.seeds, self._step):
+            self._note_hooks()
+            found[node] = gradient
         results = {}
         for node in [*inputs, *self.transcript.outside]:
             if node.requires_grad:
                 value = self.transcript.values[node]
-                if not self.received[node]:
-                    self._send(node, zeros_like(wrap(value.example, node)), None)
-                results[value] = self.transcript.value_of(self._total(node, named=True))
+                if node not in found:
+                    zeros = zeros_like(wrap(value.example, node))
+                    found[node] = self._sent(zeros, None).finish(node)
+                results[value] = self.transcript.value_of(found[node])
         return results
 
-    def _send(self, parent: Any, gradient: Any, cause: Value | None) -> None:
-        self.steps += self.transcript.catch_up(backward=True, cause=cause)
-        value_of = self.transcript.value_of
-        if isinstance(gradient, Patchwork):
-            ((index, arrays, part),) = gradient.patches
-            share = Share(value_of(part), cause, index, tuple(map(value_of, arrays)))
-        else:
-            share = Share(value_of(gradient), cause)
-        self.steps += [*self.transcript.catch_up(), share]  # the share itself may be a constant
-        self.received[parent].append((share, gradient))
-
-    def _total(self, node: Node, named: bool = False) -> Tensor:
+    def total(self, node: Node, received: _Received) -> Tensor:
         """The node's whole gradient. A lone share for an unnamed value needs no variable."""
-        value = self.transcript.values[node]
-        received = self.received.pop(node)
-        shares = [share for share, _ in received]
-        gradient = reduce(add, [part for _, part in received])
-        patched = isinstance(gradient, Patchwork)
-        first = shares[0].part
-        named = named or self.transcript.is_named(node, value) and first is not self.dout
-        if named or patched or len(shares) > 1:
-            gradient = wrap((gradient.total() if patched else gradient).array)
+        value, shares = self.transcript.values[node], received.shares
+        gradient = reduce(add, received.gradients)
+        patched = isinstance(gradient, Deferred)
+        first, self.cause = shares[0].part, shares[-1].cause
+        named = self.transcript.is_named(node, value) and first is not self.dout
+        if node not in self.traced or named or patched or len(shares) > 1:
+            gradient = wrap(dense(gradient).array)
             total = Value("total", gradient.array, gradient_of=value)
             self.transcript.values[gradient.node] = total
             for share in shares:
                 share.total, share.shaped_like = total, value if patched else None
         elif first.cause and not first.gradient_of:
             first.gradient_of = value
-        for hook in list((node.hooks or {}).values()):
-            gradient = hook(gradient)
-        self.steps += self.transcript.catch_up(backward=True, cause=shares[-1].cause)
         return gradient
+
+    def _step(self, node: Node, upstream: Tensor) -> dict[int, Any]:
+        self._note_hooks()
+        if node not in self.traced:
+            return {}
+        if selections.is_total(node, self.selected):
+            shares = {0: selections.spread(node, wrap(node.values[0], node.parents[0]), upstream)}
+        else:
+            try:
+                shares = chain_rule(node, upstream)
+                shares = {at: fit(x, node.values[at], node, upstream) for at, x in shares.items()}
+            except (GradientError, AttributeError, TypeError) as error:
+                raise refusals.rule_needs_arrays(node, error) from error
+        return {at: self._sent(x, self.transcript.values[node]) for at, x in shares.items()}
+
+    def _note_hooks(self) -> None:
+        self.steps += self.transcript.catch_up(backward=True, cause=self.cause)
+
+    def _sent(self, gradient: Any, cause: Value | None) -> _Received:
+        self.steps += self.transcript.catch_up(backward=True, cause=cause)
+        value_of = self.transcript.value_of
+        if isinstance(gradient, Patch):
+            arrays = tuple(map(value_of, gradient.arrays))
+            share = Share(value_of(gradient.values), cause, gradient.index, arrays)
+        else:
+            share = Share(value_of(gradient), cause)
+        self.steps += [*self.transcript.catch_up(), share]  # the share itself may be a constant
+        return _Received(self, share, gradient)

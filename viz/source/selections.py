@@ -10,8 +10,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...autograd import Array, Node, Op, op, shape_of
+from ...autograd.inplace.indexing import pick, put
 from ...autograd.ops import arithmetic, choices, elementary, logic, reductions, shapes
-from ...autograd.ops.indexing import pick, put
 from ..bytecode import is_subscript, used_on_the_spot
 from .program import Value
 from .transcript import Transcript

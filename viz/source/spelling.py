@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from ...autograd import Op
-from ...autograd.ops import indexing, products
-from ...autograd.ops.indexing import ARRAY, Index
+from ...autograd.inplace import indexing
+from ...autograd.inplace.patches import ARRAY, Index
+from ...autograd.ops import products
 from .copying import Library, definition, parse, substituted
 from .literals import literal
 from .program import Value
@@ -83,7 +84,7 @@ def _call(function: str, args: list[ast.expr], keywords: dict[str, Any] | None =
 
 def _tidied(expression: ast.expr, step: Value) -> ast.expr:
     """The habits of people: `W.T`, `x.sum()`, `x.reshape(2, 3)`."""
-    ours = step.op.forward.__module__.startswith(indexing.__package__ or "")
+    ours = step.op.forward.__module__.startswith((indexing.__name__, products.__package__ or ""))
     match expression:
         case ast.Attribute(attr="mT") if len(step.shape) == 2:
             expression.attr = "T"

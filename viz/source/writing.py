@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...autograd.ops.indexing import put, scatter
+from ...autograd.inplace.indexing import put, scatter
 from .copying import Library, parse
 from .identifiers import Identifiers
 from .layout import Layout

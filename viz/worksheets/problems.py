@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from ...autograd import Array, InputError, Node, Tensor, history
-from ...autograd.walk import walk
+from ...autograd.engine import walk
 from ..lines import forget_lines
 from ..names import Names, name_nodes
 
@@ -38,7 +38,7 @@ class Problem:
             self.result = exercise.compute(given)
             self.nodes = history(self.result.node)
             seed = {self.result.node: np.ones_like(self.result.array)[()]}
-            self.gradients: dict[Node, Array] = dict(walk(seed, release=False))
+            self.gradients: dict[Node, Array] = {node: total for node, total, _ in walk(seed)}
         forget_lines(self.nodes)
         self.steps = [node for node in self.nodes if node.op]
         self.inputs = [node for node in self.nodes if not node.op and node in self.gradients]

@@ -7,8 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ...handle import Size
-from ...support.arrays import Array
+from ...support.arrays import Array, Size
 from ...support.dtypes import as_array
 from ...support.errors import ShapeError
 

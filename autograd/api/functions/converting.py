@@ -16,7 +16,7 @@ from ..devices import check_device, device
 from .arguments import as_shape
 
 if TYPE_CHECKING:
-    from ..tensor import Tensor
+    from ...engine import Tensor
 
 
 def to(

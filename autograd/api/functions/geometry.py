@@ -16,7 +16,7 @@ from ...support.errors import DTypeError, InputError, ShapeError
 from ...support.provenance import named
 
 if TYPE_CHECKING:
-    from ..tensor import Tensor
+    from ...engine import Tensor
 
 _LAYOUTS = {0: "(N, C)", 1: "(N, C, L)", 2: "(N, C, H, W)", 3: "(N, C, D, H, W)"}
 

@@ -7,15 +7,25 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...declaration import Op
+from ...engine import Op
 from ...ops import arithmetic, choices, elementary, logic
-from ...scalars import unary
 from ...support.dtypes import bool_
 from ...support.errors import DTypeError, InputError
 from ...support.promotion import common_dtype
 
 if TYPE_CHECKING:
-    from ..tensor import Tensor
+    from ...engine import Tensor
+
+
+def unary(op: Op) -> Callable[[Tensor], Tensor]:
+    """The function that users call for an op with one input."""
+
+    def function(input: Tensor) -> Tensor:
+        return op.apply((input,), {}) if hasattr(input, "array") else op(input)
+
+    function.__name__ = function.__qualname__ = op.name
+    function.__doc__ = op.__doc__
+    return function
 
 
 def _binary(op: Op) -> Callable[[Tensor, Any], Tensor]:

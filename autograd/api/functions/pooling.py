@@ -13,7 +13,7 @@ from .geometry import as_images, as_pair, as_slide, check_window_fits, shaped_li
 from .sliding import Sizes
 
 if TYPE_CHECKING:
-    from ..tensor import Tensor
+    from ...engine import Tensor
 
 
 def max_pool1d(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ...declaration import Op
+from ...engine import Op
 from ...handle import Handle
 from ...ops import choices, extremes, indexing, logic, reductions
 from ...ops import softmax as softmax_ops
@@ -16,7 +16,7 @@ from .arguments import as_axes, as_axis, numpy_spelling
 from .joining import broadcast_tensors, stack
 
 if TYPE_CHECKING:
-    from ..tensor import Tensor
+    from ...engine import Tensor
 
 
 class Ranked(NamedTuple):

@@ -15,7 +15,7 @@ from ...support.provenance import named
 from .arguments import as_axis, as_shape, numpy_spelling
 
 if TYPE_CHECKING:
-    from ..tensor import Tensor
+    from ...engine import Tensor
 
 
 def view(input: Tensor, *sizes: Any, size: Any = None) -> Tensor:

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from ...handle import Handle
+from ...inplace.indexing import pick, slice_, unpick
+from ...inplace.patches import ARRAY, Index
 from ...inplace.writes import assign
 from ...ops import indexing
-from ...ops.indexing import ARRAY, Index
 from ...support.dtypes import int64, uint8
 from ...support.errors import DTypeError, InputError, ShapeError
 from ...support.modes import mode
@@ -20,7 +21,7 @@ from .arguments import as_axis
 from .joining import broadcast_tensors
 
 if TYPE_CHECKING:
-    from ..tensor import Tensor
+    from ...engine import Tensor
 
 EVERYTHING = slice(None)
 _PLAIN_BOUNDS = {int, type(None)}
@@ -36,11 +37,11 @@ class Histogram(NamedTuple):
 def getitem(input: Tensor, key: Any) -> Tensor:
     """`input[key]`: a view for integers and slices, a copy for masks and lists of positions."""
     if type(key) is int:  # as a data set does for every sample
-        return input._apply(indexing.slice_, (input,), {"index": (key,)})
+        return input._apply(slice_, (input,), {"index": (key,)})
     input, index, arrays = _parse(input, key)
     if arrays:
-        return indexing.pick(input, *arrays, index=index)
-    return input._apply(indexing.slice_, (input,), {"index": index})
+        return pick(input, *arrays, index=index)
+    return input._apply(slice_, (input,), {"index": index})
 
 
 def setitem(input: Tensor, key: Any, value: Any) -> None:
@@ -87,7 +88,7 @@ def _parse_part(part: Any, like: Tensor) -> Any:
     if isinstance(part, list | tuple | range) and not part:
         part = np.zeros(0, int64)
     if isinstance(part, Handle | np.ndarray | list | tuple | range):
-        part = as_operand(part, like)
+        part = as_operand(part, like._wrap)
         if part.dtype.kind != "f" and part.dtype != uint8:
             is_number = not part.ndim and part.dtype.kind == "i" and not mode.trace
             return int(part.array) if is_number else part
@@ -160,7 +161,7 @@ def index_add(input: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha: 
     """A copy with each slice of `source` added at the position that `index` names."""
     axis = as_axis(dim, input.ndim)
     places, index = (EVERYTHING,) * axis + (ARRAY,), _positions(index, input, axis)
-    return input.add(indexing.unpick(source, index, index=places, shape=input.shape), alpha=alpha)
+    return input.add(unpick(source, index, index=places, shape=input.shape), alpha=alpha)
 
 
 def masked_select(input: Tensor, mask: Tensor) -> Tensor:

@@ -22,7 +22,7 @@ from .geometry import (
 )
 
 if TYPE_CHECKING:
-    from ..tensor import Tensor
+    from ...engine import Tensor
 
 Sizes: TypeAlias = int | Sequence[int]  # one number for all the dimensions, or one for each
 

@@ -8,14 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...inplace.views import share
+from ...engine import wrap
+from ...inplace.views import become, share
 from ...inplace.writes import assign, update
 from ...support.modes import Recording
 from .. import rng
 from . import multiplying, pointwise
 
 if TYPE_CHECKING:
-    from ..tensor import Tensor
+    from ...engine import Tensor
 
 
 def in_place(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
@@ -34,14 +35,14 @@ def in_place_view(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
 
     @wraps(function, assigned=())
     def method(self: Tensor, *args: Any, **kwargs: Any) -> Tensor:
-        before = self._wrap(self.array, self._node)
-        before._alias = self._alias
+        before = wrap(self.array)
+        become(before, self)
         with Recording(True):  # even under no_grad, the tensor keeps its history and its views
             view = function(before, *args, **kwargs)
         if self.requires_grad and self.is_leaf:  # it stays the same leaf
             share(self, view)
         else:
-            self._array, self._node, self._alias = view._array, view._node, view._alias
+            become(self, view)
         return self
 
     method.__doc__ = f"`{function.__name__}`, in place."
@@ -113,4 +114,4 @@ def random_(
 
 
 def _overwrite(self: Tensor, draws: Any) -> Tensor:
-    return copy_(self, self._wrap(np.asarray(draws, self.dtype)))
+    return copy_(self, wrap(np.asarray(draws, self.dtype)))

@@ -1,0 +1,118 @@
+"""What a graph keeps, and for how long.
+
+Small values stay, with their gradients, so that they can be drawn and explained. A large one stays
+only if a rule reads it, and only until the backward pass has gone by.
+"""
+
+from collections.abc import Sequence
+from threading import Lock
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+
+from .arrays import SMALL, Array, Outline, Size
+from .modes import mode
+from .provenance import user_frame
+from .surface import Surface
+
+RETAIN = "retain_grad"  # the key of the hook that marks a node whose gradient is to be stored
+
+_ADDING = Lock()  # threads that go back to one leaf take turns to add to its gradient
+
+
+def note(node: Any, inputs: Sequence[Any]) -> None:
+    """Complete a new node: where it came from, and which of its values it keeps."""
+    frame = user_frame(4)  # the nearest three callers are known to be chalkgrad's
+    node.scope, node.code, node.offset = mode.scope, frame.f_code, frame.f_lasti
+    trace = mode.trace
+    for position in range(len(inputs)) if trace else node.plan.constants:
+        if node.parents[position] is None:  # a tensor with no node yet gets a leaf, to be drawn
+            node.parents = tuple([x.node if isinstance(x, Surface) else None for x in inputs])
+            break
+    if node.op.defaults:
+        node.options = node.op.defaults | node.options
+    if trace:
+        node.options = {
+            name: tuple(x) if type(x) is Size else x for name, x in node.options.items()
+        }
+        trace.nodes.append(node)
+    for value in node.values:
+        # An array that may yet be written in place is always a view: see inplace/storage.py.
+        if type(value) is ndarray and (value.size > SMALL or value.base is not None):
+            node.values = _kept(node, inputs, everything=bool(trace))
+            break
+
+
+def _kept(node: Any, inputs: Sequence[Any], everything: bool) -> tuple[Array, ...]:
+    """The node's values: an outline for each that is not needed, the rest safe from writes."""
+    values, unsafe = list(node.values), None
+    for position, value in enumerate(values):
+        if type(value) is not ndarray:
+            continue
+        alias = inputs[position]._alias if position < len(inputs) else None
+        if alias and alias.storage.writable:
+            unsafe = value.base
+        if value.size > SMALL and not everything and position not in node.plan.reads:
+            values[position] = Outline(value)
+        elif alias:
+            values[position] = alias.storage.lend(value)
+        elif unsafe is not None and value.base is unsafe:  # the result is a view of such an input
+            values[position] = value.copy()
+    return tuple(values)
+
+
+def release(node: Any) -> None:
+    """Let go of a node's large arrays, once the backward pass has gone through it."""
+    node.plan, node.cache = node.plan.spent, None
+    for value in node.values:
+        if type(value) is ndarray and (value.size > SMALL or value.base is not None):
+            node.values = tuple(map(_if_small, node.values))
+            break
+
+
+def _if_small(value: Array) -> Array:
+    """A small value itself, or the outline of a large one."""
+    if type(value) is not ndarray:
+        return value
+    if value.size > SMALL:
+        return Outline(value)
+    return value.copy() if getattr(value.base, "size", 0) > SMALL else value  # or it pins its base
+
+
+def accumulate(node: Any, gradient: Array, asked: bool = False) -> None:
+    """Add to a node's `grad`, if it is a leaf's, or small, or `asked` for."""
+    if node.op is None:
+        if node.requires_grad:  # it may have been frozen since the forward pass
+            with _ADDING:
+                _add(node, gradient)
+    elif asked or node.hooks and RETAIN in node.hooks:
+        _add(node, gradient)
+    elif node.values[-1].size <= SMALL:
+        if isinstance(gradient, Surface):  # its history would lead back to this node, in a circle
+            gradient = gradient._lend()
+        _add(node, gradient)
+
+
+def _add(node: Any, gradient: Array) -> None:
+    """`grad += gradient`. A `grad` is a plain array until someone asks for it as a Tensor."""
+    total = node.grad
+    if isinstance(gradient, Surface):
+        node.grad = gradient._twin() if total is None else gradient + total
+    elif total is None:
+        node.grad = _if_small(gradient) if gradient.size <= SMALL else gradient
+    elif isinstance(total, Surface):
+        total._rebind(total.array + gradient)
+    else:
+        node.grad = total + gradient
+
+
+def keep_freed_memory() -> None:
+    """Have the allocator keep freed memory for the next training step.
+
+    Linux's glibc hands large blocks back to the system as soon as they are freed. Each step then
+    has all its arrays paged in afresh, which can take as long as the arithmetic. But once glibc has
+    freed a block of some size, up to 32 MiB, it serves smaller ones from its own heap. See
+    M_MMAP_THRESHOLD in `man mallopt`. The block is never touched, so this costs microseconds.
+    """
+    np.empty(31 * 2**20, np.uint8)
