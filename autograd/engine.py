@@ -114,7 +114,7 @@ class Op(Declaration):
         for x in inputs:
             if isinstance(x, Tensor):
                 value, parent = x.array, x._node
-                kinds += value.dtype, parent is not None and parent.requires_grad
+                kinds += value.dtype, parent and parent.requires_grad
             else:
                 value, parent = x, None
                 kinds += type(x), False
@@ -133,12 +133,13 @@ class Op(Declaration):
             out, cache = out
 
         # 3. Record a node if a gradient will come back this way, or if `viz` is tracing every op.
-        if not (plan.wanted and mode.recording):
-            if not mode.trace:
-                return wrap(out)
-            plan = None
+        needed = plan.wanted and mode.recording
+        if not needed and not mode.trace:
+            return wrap(out)
+        if plan.lacks_nodes:  # a constant gets a leaf, so that it can be drawn
+            parents = [x.node if isinstance(x, Tensor) else None for x in inputs]
         values.append(out)
-        node = Node(self, tuple(parents), tuple(values), options, plan, cache)
+        node = Node(self, tuple(parents), tuple(values), options, plan if needed else None, cache)
         note(node, inputs)  # finds the user's line, and drops large arrays that no rule reads
         return wrap(out, node)
 
@@ -154,7 +155,7 @@ Shares = dict[int, Array]  # by each input's position, its share of the gradient
 def chain_rule(node: Node, upstream: Array, plan: Plan | None = None) -> Shares:
     """Upstream gradient times local gradient, for each input that needs it: the op's own rules."""
     rules = plan or node.plan
-    if isinstance(upstream, Tensor):
+    if type(upstream) is Tensor:
         node = on_tensors(node)
     if rules.joint_rule:  # one rule for all the inputs
         return rules.joint_rule(upstream, node)

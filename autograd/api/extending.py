@@ -51,9 +51,7 @@ class _CheckedOp(Op):
         def compute(*values: Array, **options: Any) -> Any:
             result = function(*values, **options)
             out, cache = result if type(result) is tuple else (result, None)
-            if not isinstance(cache, dict | None) and not function.__module__.startswith(
-                "chalkgrad."
-            ):
+            if not isinstance(cache, dict | None):
                 raise InputError(
                     f"{self.name} must return one array, or one array and a dict of "
                     "intermediates. Its gradients come from its declared rules."

@@ -40,7 +40,7 @@ def add_hook(tensor: Tensor, hook: Callable[[Any], Any]) -> RemovableHandle:
         if not isinstance(result, Tensor) or result.shape != given.shape:
             raise ShapeError(f"a hook must return None, or a tensor of shape {given.shape}.")
         result = result.to(given.dtype)
-        return result if isinstance(gradient, Tensor) else lend(result)
+        return twin(result) if isinstance(gradient, Tensor) else lend(result)
 
     return RemovableHandle(_hooks_of(tensor), run)
 

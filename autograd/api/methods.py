@@ -22,11 +22,11 @@ from .functions.updating import in_place, in_place_view
 
 def operator(op: Op, reflected: bool = False) -> Callable[[Tensor, Any], Tensor]:
     """The method behind `a + b` and its kin; `reflected` for `2 + a`."""
-    apply = op.apply
+    apply, no_options = op.apply, {}
 
     def method(self: Tensor, other: Any) -> Tensor:
         try:
-            return apply((other, self) if reflected else (self, other), {})
+            return apply((other, self) if reflected else (self, other), no_options)
         except DTypeError:
             if getattr(other, "__array_ufunc__", True) is None:  # NumPy's sign for "leave it to me"
                 return NotImplemented

@@ -26,10 +26,6 @@ def note(node: Any, inputs: Sequence[Any]) -> None:
     frame = user_frame(4)  # the nearest three callers are known to be chalkgrad's
     node.scope, node.code, node.offset = mode.scope, frame.f_code, frame.f_lasti
     trace = mode.trace
-    for position in range(len(inputs)) if trace else node.plan.constants:
-        if node.parents[position] is None:  # a tensor with no node yet gets a leaf, to be drawn
-            node.parents = tuple([x.node if isinstance(x, Surface) else None for x in inputs])
-            break
     if node.op.defaults:
         node.options = node.op.defaults | node.options
     if trace:
@@ -81,30 +77,33 @@ def _if_small(value: Array) -> Array:
 
 
 def accumulate(node: Any, gradient: Array, asked: bool = False) -> None:
-    """Add to a node's `grad`, if it is a leaf's, or small, or `asked` for."""
+    """`node.grad += gradient`, if the node is a leaf, or is small, or its gradient is `asked` for.
+
+    A `grad` is a plain array until someone looks at it.
+    """
     if node.op is None:
         if node.requires_grad:  # it may have been frozen since the forward pass
             with _ADDING:
-                _add(node, gradient)
+                node.grad = _added(node.grad, gradient)
+    elif node.grad is None and isinstance(gradient, np.generic):
+        node.grad = gradient
     elif asked or node.hooks and RETAIN in node.hooks:
-        _add(node, gradient)
+        node.grad = _added(node.grad, gradient)
     elif node.values[-1].size <= SMALL:
         if isinstance(gradient, Surface):  # its history would lead back to this node, in a circle
             gradient = gradient._lend()
-        _add(node, gradient)
+        node.grad = _added(node.grad, gradient)
 
 
-def _add(node: Any, gradient: Array) -> None:
-    """`grad += gradient`. A `grad` is a plain array until someone asks for it as a Tensor."""
-    total = node.grad
+def _added(total: Array, gradient: Array) -> Array:
+    if type(gradient) is ndarray and total is None:
+        return gradient if gradient.base is None or gradient.size > SMALL else _if_small(gradient)
     if isinstance(gradient, Surface):
-        node.grad = gradient._twin() if total is None else gradient + total
-    elif total is None:
-        node.grad = _if_small(gradient) if gradient.size <= SMALL else gradient
-    elif isinstance(total, Surface):
+        return gradient._twin() if total is None else gradient + total
+    if isinstance(total, Surface):  # whoever holds it sees it grow, as in PyTorch
         total._rebind(total.array + gradient)
-    else:
-        node.grad = total + gradient
+        return total
+    return gradient if total is None else total + gradient
 
 
 def keep_freed_memory() -> None:

@@ -79,11 +79,13 @@ class Rule:
 class Plan:
     """What an op does with inputs of certain kinds: the rules that will run, and what they read.
 
-    `kinds` has two entries for each input: its dtype (or type), and whether it needs a gradient.
+    `kinds` has two entries for each input: its dtype (or type), and whether it needs a gradient
+    (None for a Tensor that has no node yet).
     """
 
     def __init__(self, op: Any, kinds: tuple[Any, ...]) -> None:
-        types, self.needs = kinds[::2], kinds[1::2]
+        types, self.needs = kinds[::2], tuple(map(bool, kinds[1::2]))
+        self.lacks_nodes = None in kinds[1::2]
         if len(types) != len(op.inputs) and not op.rest:
             raise TypeError(
                 f"{op.name} takes the inputs {op.inputs}: pass each by position. In its "
@@ -91,9 +93,6 @@ class Plan:
             )
         self.mixed = is_mixed(op, types)  # whether some input may have to be converted
         self.wanted = [i for i, need in enumerate(self.needs) if need and op.differentiable]
-        self.constants = [
-            i for i, kind in enumerate(types) if not (self.needs[i] or isinstance(kind, type))
-        ]
         self.rules: list[tuple[int, Bound]] = []
         self.joint_rule: Bound | None = None
         if op.joint_rule:
