@@ -84,7 +84,7 @@ def _step(node: Node, upstream: Array) -> dict[int, Array]:
 
 
 def _known(node: Node, gradient: Array) -> Array:
-    """The gradient as an array. For an unknown one, the node's `.grad` stands in, if it has one."""
+    """The gradient as an array. For an unknown one, the node's `.grad` stands in, or None."""
     if gradient is not UNKNOWN:
         return dense(gradient)
     return np.array(node.grad.array) if isinstance(node.grad, Tensor) else node.grad
