@@ -92,7 +92,7 @@ class Optimizer:
         moved = self.update(weight, gradient, state, group)
         rebind(parameter, moved if moved.dtype == weight.dtype else moved.astype(weight.dtype))
         if state and self._shown:
-            self._state[parameter].update(_as_tensors(state))
+            _refresh(self._state[parameter], state)
         elif state:
             self._state[parameter] = state
 
@@ -114,7 +114,10 @@ class Optimizer:
         self.param_groups.append(group)
 
     def state_dict(self) -> dict[str, Any]:
-        """The settings and the state as they are now, with each parameter known by its number."""
+        """The settings and the state, with each parameter known by its number.
+
+        As in PyTorch, later steps change the state in it. To keep it, use `copy.deepcopy`.
+        """
         return saving.pack(self.param_groups, self.state)
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
@@ -137,6 +140,16 @@ class Optimizer:
 
 def _as_array(value: Any) -> Any:
     return lend(value) if isinstance(value, Tensor) else value
+
+
+def _refresh(kept: dict[str, Any], state: State) -> None:
+    """As in PyTorch, whoever holds one of the state's tensors sees its new values."""
+    for name, value in _as_tensors(state).items():
+        old = kept.get(name)
+        if isinstance(old, Tensor) and isinstance(value, Tensor) and old.shape == value.shape:
+            rebind(old, state[name])
+        else:
+            kept[name] = value
 
 
 def _as_tensors(state: State) -> dict[str, Any]:

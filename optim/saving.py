@@ -19,7 +19,7 @@ def pack(groups: list[Group], states: States) -> dict[str, Any]:
     parameters = [parameter for group in groups for parameter in group["params"]]
     numbers = count()
     return {
-        "state": {n: dict(states[p]) for n, p in enumerate(parameters) if p in states},
+        "state": {n: states[p] for n, p in enumerate(parameters) if p in states},
         "param_groups": [
             group | {"params": [next(numbers) for _ in group["params"]]} for group in groups
         ],

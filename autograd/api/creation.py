@@ -184,7 +184,8 @@ def arange(
     **settings: Unpack[Settings],
 ) -> Tensor:
     """Evenly spaced numbers from `start` up to, but without, `end`. `arange(n)` starts at 0."""
-    start, end, step = map(_number, (0, start, step) if end is None else (start, end, step))
+    given = (0, start, step) if end is None else (start, end, step)
+    start, end, step = (_bound(number, dtype) for number in given)
     if step == 0 or (end - start) * step < 0:
         raise InputError(f"arange cannot get from {start} to {end} in steps of {step}.")
     whole = all(isinstance(number, int) for number in (start, end, step))
@@ -196,7 +197,7 @@ def linspace(
     start: Any, end: Any, steps: int, *, dtype: Any = None, **settings: Unpack[Settings]
 ) -> Tensor:
     """`steps` evenly spaced numbers, from `start` to `end` inclusive."""
-    values = np.linspace(_number(start), _number(end), steps)
+    values = np.linspace(_bound(start, dtype), _bound(end, dtype), steps)
     return finish(values.astype(chosen(dtype)), **settings)
 
 
@@ -210,8 +211,13 @@ def logspace(
     **settings: Unpack[Settings],
 ) -> Tensor:
     """`steps` numbers from base**start to base**end, each a fixed multiple of the last."""
-    values = np.logspace(_number(start), _number(end), steps, base=base)
+    values = np.logspace(_bound(start, dtype), _bound(end, dtype), steps, base=base)
     return finish(values.astype(chosen(dtype)), **settings)
+
+
+def _bound(value: Any, dtype: Any) -> Any:
+    """For a range of integers, PyTorch drops the bounds' fractions first."""
+    return _number(value) if chosen(dtype).kind == "f" else int(_number(value))
 
 
 def _number(value: Any) -> Any:

@@ -14,11 +14,15 @@ from ..ops import products, shapes
 from ..support.arrays import Array
 from ..support.declaration import NUMPY_OPS
 from ..support.dtypes import as_dtype
+from ..support.promotion import is_operand
 from .functions import converting, joining, multiplying, pointwise, reducing, reshaping
 
 
 def call_numpy(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """Run `function(*args, **kwargs)`, where some of the arguments are Tensors."""
+    protocol = "__array_ufunc__" if isinstance(function, np.ufunc) else "__array_function__"
+    if _has_another_answer(args, protocol):
+        return NotImplemented  # NumPy then asks the other argument
     adapter = _ADAPTERS.get(function)
     if adapter and _accepts(adapter, len(args), tuple(kwargs)):
         result = adapter(*args, **kwargs)
@@ -29,6 +33,15 @@ def call_numpy(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> 
         if all(name in op.options for name in options):
             return op(*args[:count], **options)
     return on_arrays(function, f"np.{function.__name__}", args, kwargs)
+
+
+def _has_another_answer(value: Any, protocol: str) -> bool:
+    """Whether this is, or holds, another library's array that answers NumPy's calls itself."""
+    if type(value) in (list, tuple):
+        return any(_has_another_answer(item, protocol) for item in value)
+    if isinstance(value, np.ndarray):
+        return getattr(type(value), protocol) is not getattr(np.ndarray, protocol)
+    return hasattr(type(value), protocol) and not is_operand(value)
 
 
 @cache

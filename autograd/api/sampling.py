@@ -62,6 +62,8 @@ def randint(
         low, high = 0, low
     if not isinstance(size, tuple | list):
         raise InputError("randint needs its size as a tuple, as in randint(0, 10, (3,)).")
+    if int(low) >= int(high):
+        raise InputError(f"randint needs low < high, but got {low} and {high}.")
     draws = rng.source(generator).integers(int(low), int(high), as_shape((size,)))
     return finish(np.asarray(draws, chosen(dtype, int64)), **settings)
 
@@ -75,6 +77,8 @@ def randperm(
     n: int, *, generator: Generator | None = None, dtype: Any = None, **settings: Unpack[Settings]
 ) -> Tensor:
     """The numbers 0 to n - 1 in a random order."""
+    if n < 0:
+        raise InputError(f"randperm needs a count of 0 or more, not {n}.")
     order = rng.source(generator).permutation(int(n))
     return finish(order.astype(chosen(dtype, int64)), **settings)
 
@@ -109,6 +113,8 @@ def multinomial(
     generator: Generator | None = None,
 ) -> Tensor:
     """Positions drawn in proportion to the weights in a vector, or in each row of a matrix."""
+    if num_samples < 1:
+        raise InputError(f"multinomial draws 1 sample or more, not {num_samples}.")
     weights = np.asarray(input._read(), float)
     if weights.ndim not in (1, 2):
         raise InputError(f"multinomial takes a vector or a matrix, not shape {weights.shape}.")

@@ -1,4 +1,4 @@
-"""How many threads the arithmetic may use. A first reading can skip it.
+"""How many threads the arithmetic may use.
 
 NumPy's matrix products run in a BLAS library, which has threads of its own. All else runs on one.
 """
@@ -26,4 +26,9 @@ def set_num_threads(count: int, /) -> None:
     """Limit the threads of matrix products, for all NumPy code in this process."""
     if not isinstance(count, Integral) or count < 1:
         raise InputError(f"set_num_threads takes a whole number of 1 or more, not {count!r}.")
-    _blas().limit(limits=int(count))
+    for library in _blas().lib_controllers:
+        # Newer threadpoolctl obeys only the first thread that set a limit, until it is released.
+        release = getattr(library, "clear_controlling_thread", lambda force: None)
+        release(force=True)
+        library.set_num_threads(int(count))
+        release(force=True)

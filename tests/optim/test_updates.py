@@ -93,10 +93,10 @@ def test_numpy_settings_leave_float32_alone(name, settings):
 
 
 @each_setting
-def test_a_step_changes_no_gradient_and_no_earlier_state_dict(name, settings):
+def test_a_step_changes_no_gradient_and_no_copied_state_dict(name, settings):
     params, optimizer = build(cg, name, settings)
     train(params, optimizer, range(3))
-    saved, gradients = optimizer.state_dict(), [p.grad.tolist() for p in params]
+    saved, gradients = copy.deepcopy(optimizer.state_dict()), [p.grad.tolist() for p in params]
     before = repr(saved)
     optimizer.step()
     assert [p.grad.tolist() for p in params] == gradients
@@ -267,3 +267,19 @@ def test_an_update_may_look_at_the_state_half_way():
         optimizer.step()
     assert w.tolist() == [-6, -6]
     assert type(optimizer.state[w]["step"]) is float
+
+
+def test_a_state_dict_follows_later_steps_as_in_pytorch(torch):
+    def seen(T):
+        w = T.ones(2, requires_grad=True)
+        optimizer = T.optim.Adam([w])
+        w.sum().backward()
+        optimizer.step()
+        state = optimizer.state_dict()["state"][0]
+        held, kept = state["exp_avg"], copy.deepcopy(state)
+        optimizer.zero_grad()
+        (3 * w).sum().backward()
+        optimizer.step()
+        return [state["step"].item(), *held.tolist(), *kept["exp_avg"].tolist()]
+
+    assert seen(cg) == pytest.approx(seen(torch))

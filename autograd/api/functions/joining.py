@@ -61,6 +61,8 @@ def select(input: Tensor, dim: int, index: int) -> Tensor:
 
 def narrow(input: Tensor, dim: int, start: int, length: int) -> Tensor:
     """`length` positions of a dimension, from `start` on."""
+    if np.asarray(start).dtype.kind not in "iu":
+        raise InputError(f"narrow starts at a whole number, not at {start!r}.")
     axis = as_axis(dim, input.ndim)
     first = start + input.shape[axis] if start < 0 else start
     if not 0 <= first <= first + length <= input.shape[axis]:

@@ -80,13 +80,26 @@ def outer(input: Tensor, vec2: Tensor) -> Tensor:
     return products.outer(input, vec2)
 
 
-def addmm(input: Tensor, mat1: Tensor, mat2: Tensor) -> Tensor:
-    """input + mat1 @ mat2."""
-    return input + mm(mat1, mat2)
+def addmm(
+    input: Tensor, mat1: Tensor, mat2: Tensor, *, beta: float = 1, alpha: float = 1
+) -> Tensor:
+    """beta * input + alpha * mat1 @ mat2. With beta=0, even a NaN in `input` is ignored."""
+    product = mm(mat1, mat2)
+    beta, alpha = (product.dtype.type(factor).item() for factor in (beta, alpha))
+    if beta != 1:
+        input = beta * (input if beta else input.masked_fill(~input.isfinite(), 0))
+    return input.add(product, alpha=alpha)
 
 
-def cdist(x1: Tensor, x2: Tensor, p: float = 2.0) -> Tensor:
-    """The distance from each row of `x1` to each row of `x2`."""
+def cdist(x1: Tensor, x2: Tensor, p: float = 2.0, compute_mode: str | None = None) -> Tensor:
+    """The distance from each row of `x1` to each row of `x2`.
+
+    `compute_mode` is PyTorch's hint on speed, and changes nothing.
+    """
+    if min(x1.ndim, x2.ndim) < 2 or x1.shape[-1] != x2.shape[-1]:
+        raise ShapeError(f"{named(x1, 'x1')} and {named(x2, 'x2')} need rows of one length.")
+    if not x1.numel() or not x2.numel():
+        return (x1.unsqueeze(-2) - x2.unsqueeze(-3)).sum(-1)
     # Row by row, since all the differences at once would be as large as a product of three sizes.
     return stack([(row.unsqueeze(-2) - x2).norm(p, -1) for row in x1.unbind(-2)], -2)
 

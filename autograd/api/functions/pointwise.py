@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...engine import Op
+from ...engine import wrap
 from ...ops import arithmetic, choices, elementary, logic
 from ...support.dtypes import bool_
-from ...support.errors import DTypeError, InputError
+from ...support.errors import DTypeError, InputError, ShapeError
 from ...support.promotion import common_dtype
+from ...support.provenance import named
 
 if TYPE_CHECKING:
     from ...engine import Tensor
@@ -27,10 +29,19 @@ def unary(op: Op) -> Callable[[Tensor], Tensor]:
     function.__doc__ = op.__doc__
     return function
 
+_NUMBERS = (bool, int, float)
+
+
+def _first_operand(input: Any, other: Any) -> Any:
+    """`input`, made a tensor if both are plain numbers, so that the result is a tensor too."""
+    if type(input) in _NUMBERS and type(other) in _NUMBERS:
+        return wrap(common_dtype([input, other]).type(input))
+    return input
+
 
 def _binary(op: Op) -> Callable[[Tensor, Any], Tensor]:
     def function(input: Tensor, other: Any) -> Tensor:
-        return op(input, other)
+        return op(_first_operand(input, other), other)
 
     function.__name__ = function.__qualname__ = op.name
     function.__doc__ = op.__doc__
@@ -41,7 +52,6 @@ neg = unary(arithmetic.neg)
 floor = unary(arithmetic.floor)
 ceil = unary(arithmetic.ceil)
 trunc = unary(arithmetic.trunc)
-sign = unary(arithmetic.sign)
 abs = unary(elementary.abs_)
 exp = unary(elementary.exp)
 expm1 = unary(elementary.expm1)
@@ -86,28 +96,37 @@ bitwise_xor = _binary(logic.bitwise_xor)
 
 def add(input: Tensor, other: Any, *, alpha: float = 1) -> Tensor:
     """input + alpha * other."""
-    return input + (other if alpha == 1 else alpha * other)
+    return _first_operand(input, other) + (other if alpha == 1 else alpha * other)
 
 
 def sub(input: Tensor, other: Any, *, alpha: float = 1) -> Tensor:
     """input - alpha * other."""
-    return input - (other if alpha == 1 else alpha * other)
+    return _first_operand(input, other) - (other if alpha == 1 else alpha * other)
 
 
 def div(input: Tensor, other: Any, *, rounding_mode: str | None = None) -> Tensor:
     """input / other, rounded down for "floor" or towards zero for "trunc"."""
+    input = _first_operand(input, other)
     if rounding_mode is None:
         return input / other
     if rounding_mode == "floor":
         return input // other
     if rounding_mode == "trunc":
-        return sign(input) * sign(other) * (abs(input) // abs(other))
+        if any(np.asarray(getattr(x, "array", x)).dtype.kind == "f" for x in (input, other)):
+            return trunc(input / other)
+        floored = input // other  # integers stay exact, which a float quotient would not
+        return floored + ((floored < 0) & (input % other != 0))
     raise InputError(f'rounding_mode must be None, "floor" or "trunc", not {rounding_mode!r}.')
 
 
 def pow(input: Any, exponent: Any) -> Tensor:
     """Each entry to the power `exponent`."""
-    return input**exponent
+    return _first_operand(input, exponent) ** exponent
+
+
+def sign(input: Tensor) -> Tensor:
+    """-1, 0 or 1, as each entry is negative, zero or positive."""
+    return input.clone() if getattr(input, "dtype", None) == bool_ else arithmetic.sign(input)
 
 
 def square(input: Tensor) -> Tensor:
@@ -122,7 +141,7 @@ def reciprocal(input: Tensor) -> Tensor:
 
 def rsqrt(input: Tensor) -> Tensor:
     """1 / sqrt(input)."""
-    return input**-0.5
+    return 1 / sqrt(input)
 
 
 def round(input: Tensor, *, decimals: int = 0) -> Tensor:
@@ -149,7 +168,7 @@ def clamp(input: Tensor, min: Any = None, max: Any = None) -> Tensor:
     """Each entry pulled into [min, max]. An entry that lies on a bound keeps its gradient."""
     if min is None and max is None:
         raise InputError("clamp needs a min, a max, or both.")
-    return choices.clamp(input, min, max)
+    return choices.clamp(_first_operand(input, max if min is None else min), min, max)
 
 
 def clamp_min(input: Tensor, min: Any) -> Tensor:
@@ -166,9 +185,7 @@ def where(condition: Tensor, input: Any = None, other: Any = None) -> Any:
     """`input` where the condition holds, else `other`. With a condition alone: its positions."""
     if input is None and other is None:
         return condition.nonzero(as_tuple=True)
-    if type(input) in (bool, int, float) and type(other) in (bool, int, float):
-        input = condition._wrap(common_dtype([input, other]).type(input))
-    return choices.where(_as_mask(condition), input, other)
+    return choices.where(_as_mask(condition), _first_operand(input, other), other)
 
 
 def keep_where(input: Tensor, condition: Tensor, other: Any) -> Tensor:
@@ -178,6 +195,8 @@ def keep_where(input: Tensor, condition: Tensor, other: Any) -> Tensor:
 
 def masked_fill(input: Tensor, mask: Tensor, value: Any) -> Tensor:
     """The tensor with `value` wherever the mask is true."""
+    if getattr(value, "ndim", 0):
+        raise ShapeError(f"masked_fill takes one value, not {named(value, 'many')}. Use where().")
     value = value.to(input.dtype) if hasattr(value, "to") else input.dtype.type(value).item()
     return choices.where(_as_mask(mask), value, input)
 
@@ -207,23 +226,26 @@ def logical_not(input: Tensor) -> Tensor:
 
 def logical_and(input: Tensor, other: Tensor) -> Tensor:
     """True where both entries are true or not zero."""
-    return (input != 0) & (other != 0)
+    return (_first_operand(input, other) != 0) & (other != 0)
 
 
 def logical_or(input: Tensor, other: Tensor) -> Tensor:
     """True where either entry is true or not zero."""
-    return (input != 0) | (other != 0)
+    return (_first_operand(input, other) != 0) | (other != 0)
 
 
 def logical_xor(input: Tensor, other: Tensor) -> Tensor:
     """True where just one of the entries is true or not zero."""
-    return (input != 0) ^ (other != 0)
+    return (_first_operand(input, other) != 0) ^ (other != 0)
 
 
 def isclose(
     input: Tensor, other: Tensor, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
 ) -> Tensor:
     """True where `abs(input - other) <= atol + rtol * abs(other)`."""
+    if rtol < 0 or atol < 0:
+        raise InputError(f"tolerances cannot be negative, but got {rtol=} and {atol=}.")
+    input = _first_operand(input, other)
     return logic.isclose(input, other, rtol=rtol, atol=atol, equal_nan=equal_nan)
 
 

@@ -45,6 +45,11 @@ def _widened(input: Tensor, dtype: Any) -> Tensor:
     return input if input.dtype.kind == "f" else input.to(int64)
 
 
+def _as_asked(result: Tensor, dtype: Any) -> Tensor:
+    """NumPy widens small integers by itself, even where the caller has named a dtype."""
+    return result if dtype is None else result.to(dtype)
+
+
 def _floating(input: Tensor, action: str, dtype: Any = None) -> Tensor:
     input = input if dtype is None else input.to(dtype)
     if input.dtype.kind != "f":
@@ -55,7 +60,7 @@ def _floating(input: Tensor, action: str, dtype: Any = None) -> Tensor:
 @numpy_spelling
 def sum(input: Tensor, dim: Any = None, keepdim: bool = False, *, dtype: Any = None) -> Tensor:
     """The sum of all entries, or along the given dimensions."""
-    return _reduce(reductions.sum_, _widened(input, dtype), dim, keepdim)
+    return _as_asked(_reduce(reductions.sum_, _widened(input, dtype), dim, keepdim), dtype)
 
 
 @numpy_spelling
@@ -69,7 +74,7 @@ def prod(input: Tensor, dim: Any = None, keepdim: bool = False, *, dtype: Any = 
     """The product of all entries, or along one dimension."""
     if dim is None:
         input, dim = input.reshape(-1), 0
-    return _along(reductions.prod, _widened(input, dtype), dim, keepdims=keepdim)
+    return _as_asked(_along(reductions.prod, _widened(input, dtype), dim, keepdims=keepdim), dtype)
 
 
 def _spread(op: Op, input: Tensor, dim: Any, unbiased: Any, keepdim: bool, ddof: Any) -> Tensor:
@@ -200,6 +205,8 @@ def sort(input: Tensor, dim: int = -1, descending: bool = False, stable: bool = 
 @numpy_spelling
 def topk(input: Tensor, k: int, dim: int = -1, largest: bool = True, sorted: bool = True) -> Ranked:
     """The k largest (or smallest) entries along a dimension, in order, and where they were."""
+    if not input.ndim and k in (0, 1):
+        return sort(input, dim)
     if not input.ndim or not 0 <= k <= input.shape[as_axis(dim, input.ndim)]:
         raise ShapeError(f"cannot take the top {k} along dim {dim} of {named(input, 'a tensor')}.")
     if k and input.shape[dim] > 64:
@@ -217,6 +224,8 @@ def median(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Any:
         if not input.requires_grad:
             return value
         return amax(input.masked_fill(input > value, -math.inf))  # ties share the gradient
+    if not input.ndim:
+        return sort(input, dim)
     # NaN sorts last, and wins: the median of data with a hole in it is unknown.
     middle = (input.size(dim) - 1) // 2
     place = choices.where(any(input != input, dim, keepdim=True), input.size(dim) - 1, middle)
@@ -228,13 +237,13 @@ def median(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Any:
 @numpy_spelling
 def cumsum(input: Tensor, dim: int, *, dtype: Any = None) -> Tensor:
     """The running sum along a dimension."""
-    return _along(reductions.cumsum, _widened(input, dtype), dim)
+    return _as_asked(_along(reductions.cumsum, _widened(input, dtype), dim), dtype)
 
 
 @numpy_spelling
 def cumprod(input: Tensor, dim: int, *, dtype: Any = None) -> Tensor:
     """The running product along a dimension."""
-    return _along(reductions.cumprod, _widened(input, dtype), dim)
+    return _as_asked(_along(reductions.cumprod, _widened(input, dtype), dim), dtype)
 
 
 @numpy_spelling

@@ -158,8 +158,10 @@ def flip(input: Tensor, *which: Any, dims: Any = None) -> Tensor:
 
 def roll(input: Tensor, shifts: Any, dims: Any = None) -> Tensor:
     """The entries moved along; those that fall off one end come in at the other."""
-    axis = None if dims is None else as_shape((dims,))
-    return shapes.roll(input, shift=as_shape((shifts,)), axis=axis)
+    shift, axis = as_shape((shifts,)), None if dims is None else as_shape((dims,)) or None
+    if len(shift) != (len(axis) if axis else 1):
+        raise InputError(f"roll needs one dim for each shift, but got {shifts=} and {dims=}.")
+    return shapes.roll(input, shift=shift, axis=axis)
 
 
 def pad(
@@ -220,10 +222,13 @@ def diagonal(input: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Te
     return shapes.diagonal(input, k=offset)
 
 
-def diag_embed(input: Tensor, offset: int = 0) -> Tensor:
+def diag_embed(input: Tensor, offset: int = 0, dim1: int = -2, dim2: int = -1) -> Tensor:
     """Square matrices that have the last dimension on a diagonal, and zeros elsewhere."""
     side = input.shape[-1] + abs(offset)
-    return shapes.embed_diagonal(input, k=offset, shape=(*input.shape[:-1], side, side))
+    matrices = shapes.embed_diagonal(input, k=offset, shape=(*input.shape[:-1], side, side))
+    if (dim1, dim2) == (-2, -1):
+        return matrices
+    return movedim(matrices, (-2, -1), (dim1, dim2)).contiguous()
 
 
 def diag(input: Tensor, diagonal: int = 0) -> Tensor:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -11,8 +12,8 @@ from ...handle import Handle
 from ...inplace.indexing import pick, slice_, unpick
 from ...inplace.patches import ARRAY, Index
 from ...inplace.writes import assign
-from ...ops import indexing
-from ...support.dtypes import int64, uint8
+from ...ops import indexing, shapes
+from ...support.dtypes import float32, float64, int64, uint8
 from ...support.errors import DTypeError, InputError, ShapeError
 from ...support.modes import mode
 from ...support.promotion import as_operand
@@ -54,12 +55,14 @@ def _parse(input: Tensor, key: Any) -> tuple[Tensor, Index, list[Tensor]]:
     if type(key) is int:
         return input, (key,), []
     index, arrays = [], []
-    for part in key if isinstance(key, tuple) else (key,):
+    for part in key if isinstance(key, tuple) or _stands_for_tuple(key) else (key,):
         part = _parse_part(part, input)
         if isinstance(part, Handle):
             arrays.append(part)
             part = ARRAY
         index.append(part)
+    if len(arrays) > 1:
+        _check_paired(arrays)
     if arrays and int in map(type, index) and not all(p is ARRAY or type(p) is int for p in index):
         # In x[0, :, rows] NumPy counts the 0 among the arrays, and moves the rows to the front.
         # PyTorch takes x[0] first.
@@ -71,6 +74,26 @@ def _parse(input: Tensor, key: Any) -> tuple[Tensor, Index, list[Tensor]]:
                 first += [EVERYTHING] * (next(widths) if part is ARRAY else 1)
         input, index = input[tuple(first)], [part for part in index if type(part) is not int]
     return input, tuple(index), arrays
+
+
+def _stands_for_tuple(key: Any) -> bool:
+    """PyTorch reads `x[[rows, columns]]` as `x[rows, columns]`, if the list is shorter than 32."""
+    if not isinstance(key, list) or len(key) >= 32:
+        return False
+    return not all(isinstance(part, int | float | np.generic) for part in key)
+
+
+def _check_paired(arrays: Sequence[Tensor]) -> None:
+    """The arrays in one index are read side by side, so their shapes must broadcast."""
+    sizes = [(int(x.array.sum()),) if x.dtype == bool else x.shape for x in arrays]
+    try:
+        if len(set(sizes)) > 1:
+            np.broadcast_shapes(*sizes)
+    except ValueError:
+        raise IndexError(
+            f"the parts of this index hold positions of shapes {' and '.join(map(str, sizes))}. "
+            "They are paired entry by entry, so give each part the same number."
+        ) from None
 
 
 def _parse_part(part: Any, like: Tensor) -> Any:
@@ -124,44 +147,97 @@ def _trimmed(input: Tensor, index: Tensor, spare_axis: int | None) -> Tensor:
     return input[tuple(map(slice, sizes))]
 
 
+def _with_a_dim(x: Tensor) -> Tensor:
+    """As in PyTorch, dim 0 of a scalar has one entry."""
+    return x if x.ndim else x.reshape(1)
+
+
+def _in_shape_of(result: Tensor, like: Tensor) -> Tensor:
+    """Undo `_with_a_dim`."""
+    return result if like.ndim else result.reshape(())
+
+
+def _check_same_dtype(input: Tensor, source: Tensor) -> None:
+    if source.dtype != input.dtype:
+        raise DTypeError(
+            f"{named(source, 'the source')} holds {source.dtype}, but {named(input, 'the input')} "
+            f"holds {input.dtype}. Convert one of them with .to()."
+        )
+
+
+def _vector(index: Tensor) -> Tensor:
+    if index.ndim > 1:
+        raise ShapeError(f"{named(index, 'the index')} must be a vector. Call .flatten() on it.")
+    return _with_a_dim(index)
+
+
 def gather(input: Tensor, dim: int, index: Tensor) -> Tensor:
     """Along one dimension, the entries that `index` names. The result has the index's shape."""
-    axis = as_axis(dim, input.ndim)
-    return indexing.gather(_trimmed(input, index, axis), _positions(index, input, axis), axis=axis)
+    x, axis = _with_a_dim(input), as_axis(dim, input.ndim)
+    places = _positions(_with_a_dim(index), x, axis)
+    return _in_shape_of(indexing.gather(_trimmed(x, places, axis), places, axis=axis), index)
 
 
 def scatter(
-    input: Tensor, dim: int, index: Tensor, src: Any = None, *, value: Any = None
+    input: Tensor,
+    dim: int,
+    index: Tensor,
+    src: Any = None,
+    *,
+    value: Any = None,
+    reduce: str | None = None,
 ) -> Tensor:
     """A copy with `src`, or one `value`, written where `index` says: the reverse of `gather`."""
     axis, src = as_axis(dim, input.ndim), value if src is None else src
-    _trimmed(input, index, axis)
+    is_number = not getattr(src, "ndim", 0)
+    if reduce == "add":
+        src = input.new_zeros(index.shape).fill_(src) if is_number else src
+        return scatter_add(input, dim, index, src)
+    if reduce is not None:
+        raise InputError(f'scatter with reduce={reduce!r} is not supported. Only "add" is.')
+    result, index = _with_a_dim(input).clone(), _with_a_dim(index)
+    _trimmed(result, index, axis)
+    if not is_number:
+        _check_same_dtype(input, src)
     places: list[Any] = list(np.indices(index.shape, sparse=True))
-    places[axis] = _positions(index, input, axis)
-    result = input.clone()
-    result[tuple(places)] = _trimmed(src, index, None) if getattr(src, "ndim", 0) else src
-    return result
+    places[axis] = _positions(index, result, axis)
+    result[tuple(places)] = src if is_number else _trimmed(src, index, None)
+    return _in_shape_of(result, input)
 
 
 def scatter_add(input: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
     """A copy with each entry of `src` added where `index` says."""
-    axis = as_axis(dim, input.ndim)
-    _trimmed(input, index, axis)
-    src, index = _trimmed(src, index, None), _positions(index, input, axis)
-    return input + indexing.ungather(src, index, axis=axis, shape=input.shape)
+    x, axis = _with_a_dim(input), as_axis(dim, input.ndim)
+    _check_same_dtype(input, src)
+    index = _positions(_with_a_dim(index), x, axis)
+    reached = _trimmed(x, index, axis).shape  # a short index reaches only a corner of the input
+    src = _trimmed(_with_a_dim(src), index, None)
+    added = indexing.ungather(src, index, axis=axis, shape=reached)
+    if reached != x.shape:
+        added = shapes.pad(added, widths=tuple((0, n - m) for n, m in zip(x.shape, reached)))
+    return input + _in_shape_of(added, input)
 
 
 def index_select(input: Tensor, dim: int, index: Tensor) -> Tensor:
     """The slices of a dimension that a vector of positions names."""
-    axis = as_axis(dim, input.ndim)
-    return input[(EVERYTHING,) * axis + (_positions(index, input, axis).reshape(-1),)]
+    x, axis = _with_a_dim(input), as_axis(dim, input.ndim)
+    return _in_shape_of(x[(EVERYTHING,) * axis + (_positions(_vector(index), x, axis),)], input)
 
 
 def index_add(input: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha: Any = 1) -> Tensor:
     """A copy with each slice of `source` added at the position that `index` names."""
-    axis = as_axis(dim, input.ndim)
-    places, index = (EVERYTHING,) * axis + (ARRAY,), _positions(index, input, axis)
-    return input.add(unpick(source, index, index=places, shape=input.shape), alpha=alpha)
+    x, axis = _with_a_dim(input), as_axis(dim, input.ndim)
+    _check_same_dtype(input, source)
+    index, source = _positions(_vector(index), x, axis), _with_a_dim(source)
+    needed = (*x.shape[:axis], len(index), *x.shape[axis + 1 :])
+    if source.shape != needed:
+        raise ShapeError(
+            f"{named(source, 'the source')} must have shape {needed}: one slice of "
+            f"{named(input, 'the input')} for each of the {len(index)} positions."
+        )
+    added = unpick(source, index, index=(EVERYTHING,) * axis + (ARRAY,), shape=x.shape)
+    alpha = input.dtype.type(alpha).item()  # so that the sum keeps the input's dtype
+    return input.add(_in_shape_of(added, input), alpha=alpha)
 
 
 def masked_select(input: Tensor, mask: Tensor) -> Tensor:
@@ -179,41 +255,64 @@ def unfold(input: Tensor, dimension: int, size: int, step: int) -> Tensor:
     return input[(EVERYTHING,) * axis + (places,)].movedim(axis + 1, -1)
 
 
-def repeat_interleave(input: Tensor, repeats: Any, dim: int | None = None) -> Tensor:
+def repeat_interleave(
+    input: Tensor, repeats: Any, dim: int | None = None, *, output_size: int | None = None
+) -> Tensor:
     """Each entry, or each slice of a dimension, repeated in a row."""
     if dim is None:
         input, dim = input.flatten(), 0
     sources = np.repeat(np.arange(input.size(dim)), np.asarray(repeats))
+    if output_size not in (None, len(sources)):
+        raise ShapeError(f"output_size is {output_size}, but the repeats make {len(sources)}.")
     return index_select(input, dim, input._wrap(sources))
 
 
 def nonzero(input: Tensor, *, as_tuple: bool = False) -> Any:
     """The positions of the entries that are not zero: a row each, or a vector per dimension."""
-    positions = input._wrap(np.argwhere(input._read()))
+    positions = input._wrap(np.argwhere((_with_a_dim(input) if as_tuple else input)._read()))
     return positions.unbind(1) if as_tuple else positions
 
 
-def bincount(input: Tensor, *, minlength: int = 0) -> Tensor:
-    """How often each of 0, 1, 2, ... occurs in a vector of integers."""
-    return input._wrap(np.bincount(input._read(), minlength=minlength))
+def bincount(input: Tensor, weights: Tensor | None = None, minlength: int = 0) -> Tensor:
+    """How often each of 0, 1, 2, ... occurs in a vector of integers, or the sum of its weights."""
+    if weights is None:
+        return input._wrap(np.bincount(input._read(), minlength=minlength))
+    totals = np.bincount(input._read(), weights._export("bincount()"), minlength)
+    return input._wrap(totals.astype(float32 if weights.dtype == float32 else float64))
 
 
 def histogram(
-    input: Tensor, bins: Any = 100, *, range: Any = None, density: bool = False
+    input: Tensor,
+    bins: Any = 100,
+    *,
+    range: Any = None,
+    weight: Tensor | None = None,
+    density: bool = False,
 ) -> Histogram:
     """How many entries fall in each bin, and the bins' edges. No gradient flows through it."""
     if input.dtype.kind != "f":
         raise DTypeError(f"histogram needs floats, but got {input.dtype}. Call .float() first.")
-    found = np.histogram(input._read(), np.asarray(bins), range, density=density)
+    weights = None if weight is None else weight._read()
+    found = np.histogram(input._read(), np.asarray(bins), range, density, weights)
     return Histogram(*(input._wrap(x.astype(input.dtype)) for x in found))
 
 
 def unique(
-    input: Tensor, sorted: bool = True, return_inverse: bool = False, return_counts: bool = False
+    input: Tensor,
+    sorted: bool = True,
+    return_inverse: bool = False,
+    return_counts: bool = False,
+    dim: int | None = None,
 ) -> Any:
-    """The distinct values in order; on request, each entry's place among them and their counts."""
+    """The distinct values in order, or the distinct slices of a dimension.
+
+    On request, also each entry's place among them, and their counts.
+    """
     if input.requires_grad and mode.recording:
         raise InputError("unique has no gradient. Call .detach() first.")
-    values, inverse, counts = np.unique(input._read(), return_inverse=True, return_counts=True)
+    axis = None if dim is None else as_axis(dim, input.ndim)
+    values, inverse, counts = np.unique(
+        input._read(), return_inverse=True, return_counts=True, axis=axis, equal_nan=False
+    )
     extras = [inverse] * return_inverse + [counts] * return_counts
     return tuple(map(input._wrap, [values, *extras])) if extras else input._wrap(values)

@@ -11,6 +11,7 @@ import numpy as np
 from ...engine import wrap
 from ...inplace.views import become, share
 from ...inplace.writes import assign, update
+from ...support.errors import InputError
 from ...support.modes import Recording
 from .. import rng
 from . import multiplying, pointwise
@@ -87,6 +88,8 @@ def uniform_(
     self: Tensor, a: float = 0, b: float = 1, *, generator: rng.Generator | None = None
 ) -> Tensor:
     """Fill with draws from [a, b)."""
+    if a > b:
+        raise InputError(f"uniform_ takes the lower bound first, but got {a} and then {b}.")
     return _overwrite(
         self, float(a) + float(b - a) * rng.uniform(self.shape, self.dtype, generator)
     )
@@ -96,6 +99,8 @@ def normal_(
     self: Tensor, mean: float = 0, std: float = 1, *, generator: rng.Generator | None = None
 ) -> Tensor:
     """Fill with draws from a normal distribution."""
+    if std < 0:
+        raise InputError(f"a standard deviation cannot be negative, but std is {std}.")
     return _overwrite(
         self, float(mean) + float(std) * rng.normal(self.shape, self.dtype, generator)
     )
