@@ -25,7 +25,7 @@ def _(a: Array, b: Array) -> Array:
         for _ in range(abs(int(b)) - 1):
             out = out * base
         return out
-    return a**b
+    return pow_.forward(a, b)
 
 
 @expm1.kernel

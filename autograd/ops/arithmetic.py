@@ -7,6 +7,7 @@ import numpy as np
 
 from ..engine import op
 from ..support.arrays import Array
+from ..support.errors import InputError
 
 
 @op("{a} + {b}", numpy=np.add)
@@ -83,7 +84,12 @@ def _(upstream: Array, a: Array, b: Array) -> Array:
 @op("{a} ** {b}", numpy=np.power)
 def pow_(a: Array, b: Array) -> Array:
     """Each entry of `a` to the power `b`."""
-    return a**b
+    try:
+        return a**b
+    except ValueError:
+        if np.result_type(a, b).kind == "f" or np.all(b >= 0):
+            raise
+        raise InputError("an integer has no negative powers. Call .float() on it first.") from None
 
 
 @pow_.gradient("a")
@@ -106,6 +112,7 @@ def _(upstream: Array, a: Array, out: Array) -> Array:
 @op("{a} % {b}", numpy=np.remainder)
 def remainder(a: Array, b: Array) -> Array:
     """What is left of `a` after division by `b`, with the sign of `b`."""
+    _check_divisor(a, b)
     return a % b
 
 
@@ -122,7 +129,14 @@ def _(upstream: Array, a: Array, b: Array) -> Array:
 @op("{a} // {b}", numpy=np.floor_divide)
 def floor_divide(a: Array, b: Array) -> Array:
     """The quotient, rounded down."""
+    _check_divisor(a, b)
     return a // b
+
+
+def _check_divisor(a: Array, b: Array) -> None:
+    """Integers have no infinity, and NumPy would answer 0."""
+    if np.result_type(a, b).kind != "f" and np.size(a) and not np.all(b):
+        raise InputError("cannot divide an integer by zero. For inf or NaN, call .float() first.")
 
 
 @op("floor({a})", numpy=np.floor)

@@ -82,10 +82,16 @@ def argmin(a: Array, *, axis: int | None = None, keepdims: bool = False) -> Arra
 def argtop(a: Array, *, k: int, axis: int, largest: bool) -> Array:
     """The positions of the k largest (or smallest) entries, best first, without a full sort."""
     size = a.shape[axis]
-    places = np.arange(size - 1, size - 1 - k, -1) if largest else np.arange(k)
+    count = min(k + 1, size)  # one more, to see a tie for the last place
+    places = np.arange(size - 1, size - 1 - count, -1) if largest else np.arange(count)
     best = np.take(np.argpartition(a, places[-1], axis), places, axis)
-    order = np.argsort(np.take_along_axis(a, best, axis), axis)
-    return np.take_along_axis(best, np.flip(order, axis) if largest else order, axis)
+    values = np.take_along_axis(a, best, axis)
+    ranked = np.moveaxis(np.sort(values, axis), axis, 0)
+    if np.all(ranked[:-1] < ranked[1:]):
+        best = np.take_along_axis(best, argsort(values, axis=axis, descending=largest), axis)
+    else:  # only a full sort keeps tied entries in their order
+        best = argsort(a, axis=axis, descending=largest)
+    return np.take(best, np.arange(k), axis)
 
 
 @op("argsort({a})", numpy=np.argsort, differentiable=False)

@@ -222,3 +222,29 @@ def embed_diagonal(a: Array, *, k: int, shape: Shape) -> Array:
 @embed_diagonal.gradient("a")
 def _(upstream: Array, k: int) -> Array:
     return diagonal(upstream, k=k)
+
+
+@view_op("windows({a})")
+def sliding_windows(a: Array, *, size: int, step: int) -> Array:
+    """The last axis as windows of `size`, `step` apart: (..., length) gives (..., count, size)."""
+    return np.lib.stride_tricks.sliding_window_view(a, size, -1)[..., ::step, :]
+
+
+@sliding_windows.gradient("a")
+def _(upstream: Array, a_shape: Shape, step: int) -> Array:
+    return overlap_add(upstream, length=a_shape[-1], step=step)
+
+
+@op("overlap_add({a})", promote=None)
+def overlap_add(a: Array, *, length: int, step: int) -> Array:
+    """Zeros, with each window added where it was cut out."""
+    count, size = a.shape[-2:]
+    out = np.zeros((*a.shape[:-2], length), a.dtype)
+    for offset in range(size):
+        out[..., offset : offset + count * step : step] += a[..., offset]
+    return out
+
+
+@overlap_add.gradient("a")
+def _(upstream: Array, a_shape: Shape, step: int) -> Array:
+    return sliding_windows(upstream, size=a_shape[-1], step=step)

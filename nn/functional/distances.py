@@ -38,6 +38,8 @@ def triplet_margin_loss(
     reduction: str = "mean",
 ) -> Tensor:
     """Asks each anchor to be nearer to its positive than to its negative, by `margin`."""
+    if margin <= 0:
+        raise InputError(f"the margin must be above 0, not {margin}.")
     near, far = (pairwise_distance(anchor, other, p, eps) for other in (positive, negative))
     if swap:
         far = far.minimum(pairwise_distance(positive, negative, p, eps))

@@ -24,12 +24,14 @@ def interpolate(
     scale_factor: Any = None,
     mode: str = "nearest",
     align_corners: bool | None = None,
+    recompute_scale_factor: bool | None = None,
 ) -> Tensor:
     """Signals (N, C, L) or images (N, C, H, W), resized to `size` or by `scale_factor`.
 
     Args:
         mode: "nearest"; or "linear" for signals and "bilinear" for images.
         align_corners: when blending, line up the corner pixels' centres, not their outer edges.
+        recompute_scale_factor: use `scale_factor` only to find the new size.
 
     >>> nn.functional.interpolate(cg.tensor([[[1.0, 2.0]]]), scale_factor=2)
     tensor([[[1., 1., 2., 2.]]])
@@ -47,6 +49,8 @@ def interpolate(
     if 0 in lengths:
         raise ShapeError(f"there is nothing to resize in {named(input, 'input')}.")
     target, steps = _target(lengths, size, scale_factor)
+    if recompute_scale_factor:
+        target, steps = _target(lengths, target, None)
 
     whole_factors = all(m % n == 0 and n / m == step for n, m, step in zip(lengths, target, steps))
     if mode == "nearest" and whole_factors:

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...engine import Op
-from ...engine import wrap
+from ...engine import Op, wrap
 from ...ops import arithmetic, choices, elementary, logic
 from ...support.dtypes import bool_
 from ...support.errors import DTypeError, InputError, ShapeError
@@ -28,6 +27,7 @@ def unary(op: Op) -> Callable[[Tensor], Tensor]:
     function.__name__ = function.__qualname__ = op.name
     function.__doc__ = op.__doc__
     return function
+
 
 _NUMBERS = (bool, int, float)
 

@@ -121,6 +121,7 @@ def avg_pool(
     """`avg_pool1d` or `avg_pool2d`."""
     x = as_images(input, dims)
     size, slide = _window(dims, input, kernel_size, stride, padding, 1, ceil_mode)
+    x = x if x.is_floating_point() else x.double()
     means = pooling.avg_pool2d(x, size=size, slide=slide)
     if divisor_override == 0:
         raise InputError("divisor_override cannot be 0.")
@@ -132,6 +133,9 @@ def avg_pool(
         ones = np.ones((1, 1, *(n + 2 * c for n, c in zip(x.shape[2:], counted))), means.dtype)
         rest = tuple((a - c, b - c) for (a, b), c in zip(slide["padding"], counted))
         means = means / pooling.avg_pool2d(ones, size=size, slide={**slide, "padding": rest})
+    if not input.is_floating_point():
+        # PyTorch drops the fraction. Rounding first keeps a computed 2.9999999999 from becoming 2.
+        means = means.round(decimals=6).to(input.dtype)
     return shaped_like(means, input, dims)
 
 

@@ -247,12 +247,12 @@ def masked_select(input: Tensor, mask: Tensor) -> Tensor:
 
 
 def unfold(input: Tensor, dimension: int, size: int, step: int) -> Tensor:
-    """A copy of each window of `size` along a dimension, `step` apart, as a new last dimension."""
-    axis = as_axis(dimension, input.ndim)
-    if size > input.shape[axis] or step < 1:
+    """A view of each window of `size` along a dimension, `step` apart, as a new last dimension."""
+    x, axis = _with_a_dim(input), as_axis(dimension, input.ndim)
+    if not 0 <= size <= x.shape[axis] or step < 1:
         raise ShapeError(f"no windows of {size}, {step} apart, fit {named(input, 'the tensor')}.")
-    places = np.arange(0, input.shape[axis] - size + 1, step)[:, None] + np.arange(size)
-    return input[(EVERYTHING,) * axis + (places,)].movedim(axis + 1, -1)
+    windows = shapes.sliding_windows(x.movedim(axis, -1), size=size, step=step).movedim(-2, axis)
+    return windows if input.ndim else windows[0]
 
 
 def repeat_interleave(

@@ -15,7 +15,7 @@ def grid(T):
 
 
 def short_scatter_add(T, dim, index):
-    source = T.ones(2, 3, requires_grad=True)
+    source = T.ones(np.shape(index), requires_grad=True)
     out = T.zeros(3, 4).scatter_add(dim, T.tensor(index), source)
     (out * T.arange(12.0).reshape(3, 4)).sum().backward()
     return out.detach(), source.grad
@@ -32,6 +32,14 @@ def write_to_rows_and_columns(T):
     x = grid(T)
     x[[[0, 1], [2, 0]]] = -1
     return x
+
+
+def write_through_unfold(T):
+    x = T.arange(6.0)
+    windows = x.unfold(0, 2, 3)
+    windows[1] = -1
+    x[0] = 9
+    return x, windows
 
 
 def rsqrt_at_the_edges(T):
@@ -67,6 +75,7 @@ CASES = {
         getattr(T.arange(4), name)(0, dtype=T.int32)
         for name in ("sum", "prod", "cumsum", "cumprod")
     ],
+    "unfold is a view": write_through_unfold,
     "unique NaNs": lambda T: T.tensor([np.nan, 1, np.nan]).unique(),
 }
 
@@ -111,6 +120,27 @@ def test_an_index_mismatch_names_both_lengths(rows):
     with pytest.raises(IndexError, match=r"\(32,\) and \(50,\)") as caught:
         cg.ones(50, 27)[rows, cg.zeros(50, dtype=cg.int64)]
     assert "27" not in str(caught.value)
+
+
+@pytest.mark.parametrize("divide", [cg.floor_divide, cg.remainder])
+@pytest.mark.parametrize("zero", [0, cg.tensor([1, 0])])
+def test_an_integer_is_not_divided_by_zero(divide, zero):
+    with pytest.raises(cg.InputError, match="by zero"):
+        divide(cg.tensor([4, 5]), zero)
+
+
+@given(st.lists(st.integers(0, 200), min_size=60, max_size=70), st.integers(0, 9), st.booleans())
+def test_topk_takes_the_first_of_tied_entries(values, k, largest):
+    order = sorted(range(len(values)), key=values.__getitem__, reverse=largest)
+    assert cg.tensor(values).topk(k, largest=largest).indices.tolist() == order[:k]
+
+
+def test_next_functions_lists_the_tensor_before_a_number(torch):
+    def edges(T):
+        b = T.ones(2, requires_grad=True).sin()
+        return [[f is None for f, _ in y.grad_fn.next_functions] for y in (2 * b, 2 + b)]
+
+    assert edges(cg) == edges(torch)
 
 
 class Polite:
