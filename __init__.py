@@ -93,7 +93,6 @@ keep_freed_memory()
 
 if TYPE_CHECKING:
     from . import datasets, func, nn, optim, utils, viz
-    from .autograd.api.functions.sliding import conv1d, conv2d, convolve
     from .checker import (
         Report,
         check_backward,
@@ -104,6 +103,7 @@ if TYPE_CHECKING:
         gradcheck,
     )
     from .checkpoint import load, save
+    from .nn.functional.convolution import conv1d, conv2d, convolve
 else:
     __getattr__, __dir__ = lazy_exports(
         __name__,
@@ -111,7 +111,7 @@ else:
         names={
             ".checker": "Report check_backward check_layer check_loss "
             "check_network check_value gradcheck",
-            ".autograd.api.functions.sliding": "conv1d conv2d convolve",
+            ".nn.functional.convolution": "conv1d conv2d convolve",
             ".checkpoint": "load save",
         },
     )

@@ -2,14 +2,12 @@
 
 from typing import Any
 
-from .autograd import InputError, ShapeError, Tensor, named
-from .autograd.api.functions import reducing
-from .autograd.ops import products
+from .autograd import InputError, ShapeError, Tensor, functions, named, ops
 
 
 def vector_norm(x: Tensor, ord: float = 2, dim: Any = None, keepdim: bool = False) -> Tensor:
     """The `ord`-norm of all entries, or along the given dimensions."""
-    return reducing.norm(x, ord, dim, keepdim)
+    return functions.reducing.norm(x, ord, dim, keepdim)
 
 
 def norm(A: Tensor, ord: Any = None, dim: Any = None, keepdim: bool = False) -> Tensor:
@@ -20,7 +18,7 @@ def norm(A: Tensor, ord: Any = None, dim: Any = None, keepdim: bool = False) -> 
             f"the matrix norm ord={ord!r} is not supported. To treat the entries as one vector, "
             "use linalg.vector_norm."
         )
-    return reducing.norm(A, ord, dim, keepdim)
+    return functions.reducing.norm(A, ord, dim, keepdim)
 
 
 def inv(A: Tensor) -> Tensor:
@@ -34,5 +32,5 @@ def solve(A: Tensor, B: Tensor) -> Tensor:
     columns = B.unsqueeze(-1) if is_vector else B
     if min(A.ndim, columns.ndim) < 2 or not A.shape[-2] == A.shape[-1] == columns.shape[-2]:
         raise ShapeError(f"{named(A, 'A')} must be square, with as many rows as {named(B, 'B')}.")
-    solution = products.solve(A, columns)
+    solution = ops.products.solve(A, columns)
     return solution.squeeze(-1) if is_vector else solution

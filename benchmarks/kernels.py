@@ -12,19 +12,15 @@ import numpy as np
 
 from chalkgrad.autograd.ops import (
     arithmetic,
-    channels,
     choices,
-    convolution,
     elementary,
     linear,
     losses,
-    normalization,
-    pooling,
     products,
-    resampling,
     shapes,
     softmax,
 )
+from chalkgrad.autograd.ops.images import channels, convolution, normalization, pooling, resampling
 from chalkgrad.autograd.ops.recurrent import gru, lstm, rnn
 
 rng = np.random.default_rng(0)

@@ -1,7 +1,6 @@
 """The blocks that deep convolutional networks are stacked from, with torchvision's names."""
 
-from ..autograd import Tensor
-from ..autograd.api.functions import cat, relu
+from ..autograd import Tensor, functions
 from .containers import Sequential
 from .layers.activations import ReLU
 from .layers.convolution import Conv2d
@@ -85,7 +84,7 @@ class ConvUnit(Module):
         self.bn = BatchNorm2d(out_channels, eps=0.001)
 
     def forward(self, x: Tensor) -> Tensor:
-        return relu(self.bn(self.conv(x)))
+        return functions.relu(self.bn(self.conv(x)))
 
 
 class InceptionBlock(Module):
@@ -125,4 +124,6 @@ class InceptionBlock(Module):
         )
 
     def forward(self, x: Tensor) -> Tensor:
-        return cat([self.branch1(x), self.branch2(x), self.branch3(x), self.branch4(x)], dim=1)
+        return functions.cat(
+            [self.branch1(x), self.branch2(x), self.branch3(x), self.branch4(x)], dim=1
+        )

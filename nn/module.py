@@ -5,8 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import Any, Self
 
-from ..autograd import DTypeError, InputError, RemovableHandle, Scope, Tensor, dtypes, mode, wrap
-from ..autograd.api.functions.converting import target_dtype
+from ..autograd import (
+    DTypeError,
+    InputError,
+    RemovableHandle,
+    Scope,
+    Tensor,
+    dtypes,
+    functions,
+    mode,
+    wrap,
+)
 from . import unlisted
 from .hooks import Hooks
 from .members import Kind
@@ -172,7 +181,7 @@ class Module(Saving):
 
     def to(self, *where: Any, non_blocking: bool = False, **named: Any) -> Self:
         """Convert the float parameters and buffers to a dtype. The only device is the CPU."""
-        dtype = target_dtype(*where, **named)
+        dtype = functions.converting.target_dtype(*where, **named)
         if dtype is None:
             return self
         if dtype.kind != "f":

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..autograd import DTypeError, Tensor, empty, share
+from ..autograd import DTypeError, Tensor, creation, share
 
 
 class Parameter(Tensor):
@@ -16,7 +16,7 @@ class Parameter(Tensor):
     __slots__ = ()
 
     def __init__(self, data: Tensor | None = None, requires_grad: bool = True) -> None:
-        _adopt(self, empty(0) if data is None else data)
+        _adopt(self, creation.empty(0) if data is None else data)
         self.requires_grad_(requires_grad)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -30,13 +30,13 @@ class Buffer(Tensor):
     """A tensor that a module saves and converts, but does not train. See `register_buffer`."""
 
     def __init__(self, data: Tensor | None = None, *, persistent: bool = True) -> None:
-        _adopt(self, empty(0) if data is None else data)
+        _adopt(self, creation.empty(0) if data is None else data)
         self.persistent = persistent
 
 
 def blank(*shape: int, device: Any = None, dtype: Any = None) -> Parameter:
     """A parameter of zeros, for a layer's `reset_parameters` to fill."""
-    parameter = Parameter(empty(shape, device=device, dtype=dtype))
+    parameter = Parameter(creation.empty(shape, device=device, dtype=dtype))
     parameter._alias = None  # it shares its data with nothing, which spares each op a check
     return parameter
 

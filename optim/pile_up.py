@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from ..autograd import Array, Handle, RemovableHandle, Tensor
+from ..autograd import Array, RemovableHandle, Tensor
 
 
 class PileUpWatch:
@@ -66,7 +66,7 @@ class PileUpWatch:
         if grad is None or not grad.array.any():
             self.stop()
         else:
-            self.pile = grad.array + (share.array if isinstance(share, Handle) else share)
+            self.pile = grad.array + (share.array if isinstance(share, Tensor) else share)
         return share
 
     def _is_pile(self, grad: Tensor) -> bool:

@@ -55,6 +55,24 @@ def test_imports_point_one_way():
             assert used <= MAY_IMPORT[folder] | {folder}, name
 
 
+def test_other_packages_reach_the_engine_only_through_its_exports_and_its_ops():
+    for name, package, path in modules():
+        if name != "chalkgrad" and not name.startswith("chalkgrad.autograd"):
+            for target in imports(ast.parse(path.read_bytes()).body, package, everywhere=True):
+                inner = target.removeprefix("chalkgrad.autograd.")
+                if inner != target and "." in inner:
+                    assert inner.startswith(("ops.", "functional.")), (name, target)
+
+
+def test_the_engines_folders_import_one_way():
+    layers = ["support", "engine", "inplace", "graph", "ops", "kernels", "api", "functional"]
+    for name, package, path in modules():
+        if name.startswith("chalkgrad.autograd."):
+            targets = imports(ast.parse(path.read_bytes()).body, package, everywhere=False)
+            used = [layers.index(target.split(".")[2]) for target in targets]
+            assert max(used, default=0) <= layers.index(name.split(".")[2]), name
+
+
 def test_no_import_cycle():
     known = {name for name, _, _ in modules()}
     graph = {

@@ -12,12 +12,13 @@
 # %%
 import inspect
 import math
+import textwrap
 
 from IPython.display import Markdown
 
 import chalkgrad as cg
 from chalkgrad import viz
-from chalkgrad.autograd import graph, walk
+from chalkgrad.autograd import engine, graph
 from chalkgrad.autograd.ops import arithmetic
 from chalkgrad.tutorials import hint, mark  # noqa: F401
 
@@ -190,14 +191,16 @@ mark("3.5", Value, train_step)
 # %% [markdown]
 # ## Reading ours
 #
-# chalkgrad has the same parts as your engine. The cells below show its real source.
+# chalkgrad has the same parts as your engine. One short file, `autograd/engine.py`, holds the whole
+# algorithm, and every gradient that you will compute in this course goes through it. The cells
+# below show its real source.
 #
-# | Yours | Ours | In `chalkgrad/autograd/` |
-# |---|---|---|
-# | `Value` | a `Tensor` holds the array, and its `Node` the history | `tensor.py`, `graph.py` |
-# | `add`, `mul`, ... | ops, with a gradient rule for each input | `ops/` |
-# | `Value(..., parents)` | `apply` runs any op, and records its node | `record.py` |
-# | `topological_order`, `backward` | `walk` | `walk.py` |
+# | Yours | Ours |
+# |---|---|
+# | `Value` | a `Tensor` holds the array, and its `Node` the history |
+# | `add`, `mul`, ... | ops, with a gradient rule for each input, in `autograd/ops/` |
+# | `Value(..., parents)` | `Op.apply` runs any op, and records its node |
+# | `topological_order`, `backward` | `walk` |
 #
 # ### The graph
 #
@@ -242,18 +245,37 @@ show("@op" + next(op for op in ops if "def mul(" in op))
 # same. For arrays, the local gradient can be far too large to store while the rule stays cheap, as
 # lesson 5 will show.
 #
+# ### The forward pass
+#
+# `a * b` calls `mul.apply`. It has three numbered steps: take the inputs' values and nodes, compute
+# the result, and record a node.
+
+# %%
+show(textwrap.dedent(inspect.getsource(engine.Op.apply)))
+
+# %% [markdown]
 # ### The walk
 #
-# This is our `backward`. On a first reading, pass over `wrap`, `targets`, `release`, `short_cut`
-# and the branch for writes, and look for four things:
+# This is our `backward`. Compare its four numbered steps with yours:
 #
-# 1. `pending` holds each node's gradient so far, like your `grad`.
-# 2. `heappop` takes the waiting node with the smallest `order`, which is the newest.
-# 3. `contributions` runs the op's rules: upstream × local.
+# 1. `pending` holds each node's gradient so far, like your `grad`. `heappop` takes the waiting node
+#    with the smallest `order`, which is the newest.
+# 2. `step` is `chain_rule`, which runs the op's rules: upstream × local.
+# 3. `fit` is for arrays, and lesson 5 will explain it. Numbers always have the right shape.
 # 4. `pending[parent] + share` is your `+=`.
 
 # %%
-show(inspect.getsource(walk.walk))
+show(inspect.getsource(engine.walk) + "\n\n" + inspect.getsource(engine.chain_rule))
+
+# %% [markdown]
+# The walk yields each node as it goes, so we can watch it. `a` is used twice, and its gradient is
+# the sum of two shares.
+
+# %%
+names = {a.node: "a", b.node: "b", p.node: "p", L.node: "L"}
+for node, gradient, shares in engine.walk({L.node: L.dtype.type(1)}):
+    sent = {names[node.parents[i]]: float(share) for i, share in shares.items()}
+    print(f"{names[node]} has the gradient {gradient}, and sends {sent}")
 
 # %% [markdown]
 # There is no search for an order. Whatever used a value was made after it, so *newest first* is a

@@ -9,8 +9,17 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from ..autograd import DTypeError, InputError, ShapeError, Tensor, mode, rng, tensor, wrap
-from ..autograd.api.functions import stack
+from ..autograd import (
+    DTypeError,
+    InputError,
+    ShapeError,
+    Tensor,
+    functions,
+    mode,
+    rng,
+    tensor,
+    wrap,
+)
 
 __all__ = [
     "DataLoader",
@@ -241,7 +250,7 @@ def _stacked(items: Sequence[Any]) -> Tensor:
     has_history = mode.trace or any(x._node.requires_grad for x in items if x._node)
     if len({array.dtype for array in arrays}) == 1 and not has_history:
         return wrap(np.array(arrays))  # the usual case, and quicker
-    return stack(list(items))
+    return functions.stack(list(items))
 
 
 def _is_plain(x: Tensor) -> bool:

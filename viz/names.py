@@ -11,8 +11,7 @@ from functools import cache
 from itertools import count, groupby
 from typing import Any
 
-from ..autograd import Node, Scope, shape_of
-from ..autograd.inplace.indexing import put, slice_
+from ..autograd import Node, Scope, indexing, shape_of
 from ..nn.module import Module
 from .bytecode import stored_names
 from .numbers import SUBSCRIPTS
@@ -44,7 +43,7 @@ def name_nodes(nodes: Iterable[Node], known: Mapping[Node, str] | None = None) -
     for node in nodes:
         stem = (known or {}).get(node) or node.name or members.get(node)
         stem = stem or _variable(node, stored.get(node), variables, in_use)
-        if not stem and node.op is put and node.parents[0] in names.chosen:
+        if not stem and node.op is indexing.put and node.parents[0] in names.chosen:
             stem = stems[node.parents[0]]  # x[i] = ... makes a new x
         if stem:
             stems[node] = stem
@@ -145,7 +144,7 @@ def _unpacked(run: list[Node], targets: list[str]) -> dict[Node, str]:
 
 def _row(node: Node, count: int) -> int | None:
     """Which row the node is, if it is one of a tensor that has `count` of them."""
-    if node.op is not slice_ or shape_of(node.values[0])[:1] != (count,):
+    if node.op is not indexing.slice_ or shape_of(node.values[0])[:1] != (count,):
         return None
     index = node.options["index"]
     return index[0] if len(index) == 1 and type(index[0]) is int else None

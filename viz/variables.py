@@ -6,7 +6,7 @@ from itertools import islice
 from types import FrameType, FunctionType, ModuleType
 from typing import Any
 
-from ..autograd import Handle, Node, user_frame
+from ..autograd import Node, Tensor, user_frame
 from ..nn.module import Module
 from .bytecode import loop_variables
 
@@ -33,7 +33,7 @@ class Variables:
                 # A notebook's `_` and `_3` hold earlier results under names that nobody chose.
                 if not isinstance(name, str) or name.startswith(("_", "@", ".")):
                     continue
-                if not issubclass(type(value), Handle):
+                if not issubclass(type(value), Tensor):
                     holders.setdefault(id(value), (name, value))
                 elif value._node and name in borrowers:
                     borrowed[value._node] = name
@@ -54,7 +54,7 @@ class Variables:
                 self.modules[id(holder)] = path, holder
                 continue
             for inner, value in _members(path, holder):
-                if issubclass(type(value), Handle):
+                if issubclass(type(value), Tensor):
                     if value._node:
                         self.paths.setdefault(value._node, inner.removeprefix("self."))
                 elif depth < _DEPTH and id(value) not in seen and _may_hold(value):

@@ -61,9 +61,11 @@ def manual_seed(seed: int) -> Generator:
 
 def source(generator: Generator | None = None) -> np.random.Generator:
     """The NumPy generator behind `generator`, or behind the default one."""
+    stream = (generator or default_generator).numpy
     if mode.trace:
         mode.trace.draws.append(leaf(user_frame()))
-    return (generator or default_generator).numpy
+        mode.trace.generators.add(stream)
+    return stream
 
 
 def uniform(shape: tuple[int, ...], dtype: Any, generator: Generator | None = None) -> np.ndarray:

@@ -1,1 +1,37 @@
-"""Every op, each declared once with its gradient rules, in NumPy's terms."""
+"""Every op, with its gradient rules. Each file has the ops of one kind."""
+
+from . import (
+    activations,
+    arithmetic,
+    choices,
+    elementary,
+    extremes,
+    gather,
+    images,
+    linear,
+    logic,
+    losses,
+    products,
+    recurrent,
+    reductions,
+    shapes,
+    softmax,
+)
+
+__all__ = [
+    "activations",
+    "arithmetic",
+    "choices",
+    "elementary",
+    "extremes",
+    "gather",
+    "images",
+    "linear",
+    "logic",
+    "losses",
+    "products",
+    "recurrent",
+    "reductions",
+    "shapes",
+    "softmax",
+]

@@ -12,7 +12,7 @@ from ..support.arrays import Array, Shape
 from ..support.errors import InputError
 from .choices import gate, relu
 from .elementary import log1p, sigmoid
-from .indexing import ungather
+from .gather import ungather
 from .reductions import sum_
 from .shapes import cast
 from .softmax import log_softmax, softmax

@@ -34,6 +34,7 @@ class Trace:
         self.nodes: list[Node] = []  # every op that ran, in order
         self.roots: list[dict[Node, Any]] = []  # for each backward pass, its starting gradients
         self.draws: list[Node] = []  # for each random draw, a leaf that marks the user's line
+        self.generators: set[Any] = set()  # the NumPy generators behind those draws
         # What no graph can express. Each entry is a node that marks the user's line, and whose
         # one parent is the tensor concerned.
         self.reads: list[Node] = []  # Python looked at a value: `if x > 0`, `.item()`, `.numpy()`

@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...autograd import GradientError, InputError, Tensor, default_generator, grad
-from ...autograd.api.functions.joining import cat
+from ...autograd import GradientError, InputError, Tensor, default_generator, functions, grad, wrap
 from ..algorithm import quietly
 from ..nesting import leaves
 from ..numerics.finite_differences import Point
@@ -99,7 +98,7 @@ def gradgradcheck(
             return 0 * wanted[0]
         found = grad(outputs, wanted, seeds, create_graph=True, materialize_grads=True)
         # As one output, a gradient that has lost its history cannot be passed over.
-        return cat([gradient.reshape(-1) for gradient in found])
+        return functions.cat([gradient.reshape(-1) for gradient in found])
 
     names = names_for(func, len(inputs)) + [f"grad_outputs[{i}]" for i in range(len(upstreams))]
     call = TensorCall(backward_pass, inputs + upstreams, with_parameters=False, names=names)
@@ -118,7 +117,7 @@ def _random_upstreams(func: Callable[..., Any], inputs: list[Any]) -> list[Tenso
     with call, Replay([func], [default_generator]), quietly():
         outputs, _ = call.run([variable.value for variable in call.variables])
     arrays = [np.asarray(random_signs(rng, out.shape), np.result_type(out, 1.0)) for out in outputs]
-    return [Tensor._wrap(array).requires_grad_() for array in arrays]
+    return [wrap(array).requires_grad_() for array in arrays]
 
 
 def _decide(call: TensorCall, eps: float, atol: float, rtol: float, raise_exception: bool) -> bool:

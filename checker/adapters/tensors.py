@@ -110,6 +110,8 @@ class TensorCall:
     def __exit__(self, *exception: object) -> None:
         for tensor, state in zip(self.tensors, self._found):
             tensor.array, tensor._node, tensor._alias = state
+            if tensor._alias:  # a write during the check has not known of it
+                tensor._alias.storage.add(tensor)
 
     def check(self) -> Report:
         """Check in float64, or as given if the code insists on its own dtype."""

@@ -15,8 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from ...autograd import InputError, Tensor, history, wrap
-from ...autograd.api.functions import stack
+from ...autograd import InputError, Tensor, functions, history, wrap
 from ...viz.lines import forget_lines
 from .notation import to_python
 from .vocabulary import CONSTANTS, FUNCTIONS, dot
@@ -184,7 +183,7 @@ def _step(node: ast.expr, results: dict[Any, Any], scope: dict[str, Any]) -> Any
         case ast.Attribute(attr="T_"):
             return _tensor(parts[0]).t()
         case ast.List([_, *_]):
-            entries = stack([_tensor(part) for part in parts])
+            entries = functions.stack([_tensor(part) for part in parts])
             return entries if entries.requires_grad else wrap(entries.array)
         case ast.Subscript():
             return _tensor(parts[0])[parts[1] if isinstance(parts[1], tuple) else _index(parts[1])]

@@ -1,6 +1,5 @@
 """Layers and losses as plain functions, which are handed their weights. Import it as `F`."""
 
-from ...autograd.api.functions import pad
 from .activations import (
     elu,
     gelu,
@@ -57,7 +56,7 @@ from .pooling import (
     max_pool2d,
 )
 from .regression import huber_loss, l1_loss, mse_loss, smooth_l1_loss
-from .resizing import interpolate
+from .resizing import interpolate, pad
 
 # fmt: off
 __all__ = [

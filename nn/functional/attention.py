@@ -4,8 +4,7 @@ import math
 
 import numpy as np
 
-from ...autograd import DTypeError, Tensor, mode, named, wrap
-from ...autograd.ops.choices import gate
+from ...autograd import DTypeError, Tensor, mode, named, ops, wrap
 from .dropout import dropout
 
 
@@ -51,7 +50,7 @@ def attention_weights(
     sees = (bias != -np.inf).any(-1, keepdim=True)
     if sees.array.all() and not mode.trace:  # a trace may be replayed with another mask
         return (scores + bias).softmax(-1)
-    return gate((scores + gate(bias, sees)).softmax(-1), sees)
+    return ops.choices.gate((scores + ops.choices.gate(bias, sees)).softmax(-1), sees)
 
 
 def as_bias(mask: Tensor, like: Tensor, blocks: bool) -> Tensor:

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from ...autograd import DTypeError, InputError, Op, ShapeError, Tensor, named
-from ...autograd.ops import activations, choices, elementary, losses, softmax
+from ...autograd import DTypeError, InputError, Op, ShapeError, Tensor, named, ops
 from .mistakes import RangeError, check_labels, paired, require_tensors, warn_if_made_by
 
 
@@ -32,7 +31,7 @@ def cross_entropy(
     tensor([[-0.5000,  0.5000]])
     """
     require_tensors(input, target)
-    warn_if_made_by(softmax.softmax, input, _SOFTMAX_TWICE)
+    warn_if_made_by(ops.softmax.softmax, input, _SOFTMAX_TWICE)
     if not 0 <= label_smoothing <= 1:
         raise InputError(f"label_smoothing must lie between 0 and 1, not {label_smoothing}.")
     if target.array.dtype.kind == "f" and target.shape == input.shape:
@@ -40,7 +39,7 @@ def cross_entropy(
             raise InputError("ignore_index is for class labels, and this target is probabilities.")
         return _against_probabilities(input, target, weight, reduction, label_smoothing)
     return _against_labels(
-        losses.cross_entropy, input, target, weight, ignore_index, reduction, label_smoothing
+        ops.losses.cross_entropy, input, target, weight, ignore_index, reduction, label_smoothing
     )
 
 
@@ -54,8 +53,8 @@ def nll_loss(
 ) -> Tensor:
     """Minus each label's entry of `input`, which holds log-probabilities. See `cross_entropy`."""
     require_tensors(input, target)
-    warn_if_made_by(softmax.softmax, input, _LOG_MISSING)
-    return _against_labels(losses.nll_loss, input, target, weight, ignore_index, reduction)
+    warn_if_made_by(ops.softmax.softmax, input, _LOG_MISSING)
+    return _against_labels(ops.losses.nll_loss, input, target, weight, ignore_index, reduction)
 
 
 def one_hot(tensor: Tensor, num_classes: int = -1) -> Tensor:
@@ -71,7 +70,7 @@ def one_hot(tensor: Tensor, num_classes: int = -1) -> Tensor:
             f"the label {wrong[0]} is out of range for num_classes={num_classes}. Number the "
             "classes from 0, or raise num_classes."
         )
-    return losses.one_hot(tensor, classes=num_classes).long()
+    return ops.losses.one_hot(tensor, classes=num_classes).long()
 
 
 def multi_margin_loss(
@@ -95,11 +94,11 @@ def multi_margin_loss(
             input[None], target[None], p, margin, weight, reduction=reduction
         ).sum()
     if weight is None:
-        return losses.multi_margin_loss(
+        return ops.losses.multi_margin_loss(
             input, target, p=p, margin=float(margin), reduction=reduction
         )
-    each = losses.multi_margin_loss(input, target, p=p, margin=float(margin), reduction="none")
-    return losses.reduce(each * _class_weights(weight, input)[target.long()], reduction)
+    each = ops.losses.multi_margin_loss(input, target, p=p, margin=float(margin), reduction="none")
+    return ops.losses.reduce(each * _class_weights(weight, input)[target.long()], reduction)
 
 
 def binary_cross_entropy(
@@ -109,7 +108,7 @@ def binary_cross_entropy(
     input, target = paired(input, target, broadcast=False)
     _require_probabilities(input, "input", "For raw scores, use BCEWithLogitsLoss.")
     _require_probabilities(target, "target", "Make the labels 0 and 1, or scale the data to fit.")
-    return _with_weight(losses.binary_cross_entropy, input, target, weight, reduction)
+    return _with_weight(ops.losses.binary_cross_entropy, input, target, weight, reduction)
 
 
 def binary_cross_entropy_with_logits(
@@ -125,16 +124,16 @@ def binary_cross_entropy_with_logits(
     `pos_weight` scales the loss of the positive answers, with one entry for each output.
     """
     input, target = paired(input, target, broadcast=False)
-    warn_if_made_by(elementary.sigmoid, input, _SIGMOID_TWICE)
+    warn_if_made_by(ops.elementary.sigmoid, input, _SIGMOID_TWICE)
     if pos_weight is None:
         return _with_weight(
-            losses.binary_cross_entropy_with_logits, input, target, weight, reduction
+            ops.losses.binary_cross_entropy_with_logits, input, target, weight, reduction
         )
-    yes = losses.weighted(activations.softplus(-input), target)
-    each = _fitted(pos_weight, input) * yes + losses.weighted(
-        activations.softplus(input), 1 - target
+    yes = ops.losses.weighted(ops.activations.softplus(-input), target)
+    each = _fitted(pos_weight, input) * yes + ops.losses.weighted(
+        ops.activations.softplus(input), 1 - target
     )
-    return losses.reduce(each if weight is None else each * _fitted(weight, input), reduction)
+    return ops.losses.reduce(each if weight is None else each * _fitted(weight, input), reduction)
 
 
 def kl_div(
@@ -146,10 +145,10 @@ def kl_div(
     """
     input, target = paired(input, target)
     warn_if_made_by(
-        softmax.softmax, input, "kl_div takes log-probabilities. Use log_softmax, not softmax."
+        ops.softmax.softmax, input, "kl_div takes log-probabilities. Use log_softmax, not softmax."
     )
     p = target.exp() if log_target else target
-    each = losses.kl_div(input, p, reduction="sum" if reduction == "batchmean" else reduction)
+    each = ops.losses.kl_div(input, p, reduction="sum" if reduction == "batchmean" else reduction)
     return each / len(input) if reduction == "batchmean" and input.ndim else each
 
 
@@ -177,13 +176,13 @@ def _against_labels(
         if weight is not None:
             weight = _class_weights(weight, scores)
             counts = weight[labels.long()] * counted
-            each = losses.weighted(each, counts)
+            each = ops.losses.weighted(each, counts)
             if smoothing:  # the part that is spread over the classes takes each one's own weight
                 spread = (scores.log_softmax(1) * weight).mean(1)
                 each = each * (1 - smoothing) - spread * smoothing
-        each = choices.gate(each, counted)
+        each = ops.choices.gate(each, counted)
         result = (
-            each.sum() / counts.sum() if reduction == "mean" else losses.reduce(each, reduction)
+            each.sum() / counts.sum() if reduction == "mean" else ops.losses.reduce(each, reduction)
         )
     else:
         result = loss(scores, labels, reduction=reduction, **options)
@@ -195,10 +194,10 @@ def _against_probabilities(
 ) -> Tensor:
     log_p, target = _classes_last(scores).log_softmax(-1), _classes_last(target)
     if smoothing:
-        target = losses.smoothed(target, smoothing)
+        target = ops.losses.smoothed(target, smoothing)
     if weight is not None:
         target = target * _class_weights(weight, log_p)
-    return losses.soft_nll_loss(log_p, target, reduction=reduction)
+    return ops.losses.soft_nll_loss(log_p, target, reduction=reduction)
 
 
 def _classes_last(scores: Tensor) -> Tensor:
@@ -217,7 +216,9 @@ def _with_weight(
 ) -> Tensor:
     if weight is None:
         return loss(input, target, reduction=reduction)
-    return losses.reduce(loss(input, target, reduction="none") * _fitted(weight, input), reduction)
+    return ops.losses.reduce(
+        loss(input, target, reduction="none") * _fitted(weight, input), reduction
+    )
 
 
 def _fitted(weight: Tensor, input: Tensor) -> Tensor:

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from ...autograd import InputError, Tensor
-from ...autograd.ops import choices, losses
+from ...autograd import InputError, Tensor, ops
 from .mistakes import paired
 
 
@@ -43,7 +42,7 @@ def triplet_margin_loss(
     near, far = (pairwise_distance(anchor, other, p, eps) for other in (positive, negative))
     if swap:
         far = far.minimum(pairwise_distance(positive, negative, p, eps))
-    return losses.reduce((margin + near - far).clamp_min(0), reduction)
+    return ops.losses.reduce((margin + near - far).clamp_min(0), reduction)
 
 
 def margin_ranking_loss(
@@ -52,7 +51,7 @@ def margin_ranking_loss(
     """Asks `input1` to lead `input2` by `margin` where the target is 1, and to trail where -1."""
     input1, input2 = paired(input1, input2)
     lead, target = paired(input1 - input2, target)
-    return losses.reduce((margin - target * lead).clamp_min(0), reduction)
+    return ops.losses.reduce((margin - target * lead).clamp_min(0), reduction)
 
 
 def cosine_embedding_loss(
@@ -62,6 +61,6 @@ def cosine_embedding_loss(
     cosine, target = paired(cosine_similarity(input1, input2, dim=-1), target)
     if (abs(target.array) != 1).any():
         raise InputError("this loss takes targets of 1 and -1. For 0 and 1, pass 2 * target - 1.")
-    return losses.reduce(
-        choices.where(target == 1, 1 - cosine, (cosine - margin).clamp_min(0)), reduction
+    return ops.losses.reduce(
+        ops.choices.where(target == 1, 1 - cosine, (cosine - margin).clamp_min(0)), reduction
     )

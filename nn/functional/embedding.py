@@ -1,7 +1,6 @@
 """Embedding: looking up a learned vector for each token."""
 
-from ...autograd import DTypeError, ShapeError, Tensor, named
-from ...autograd.ops import linear
+from ...autograd import DTypeError, ShapeError, Tensor, named, ops
 from .mistakes import RangeError, all_below
 
 
@@ -22,7 +21,7 @@ def embedding(input: Tensor, weight: Tensor, padding_idx: int | None = None) -> 
             f"the token {token} is out of range: this embedding has {rows} rows, for tokens from 0 "
             f"to {rows - 1}.\nnum_embeddings must be above the largest token or position."
         )
-    return linear.embedding(weight, input, padding=padding_row(padding_idx, rows))
+    return ops.linear.embedding(weight, input, padding=padding_row(padding_idx, rows))
 
 
 def padding_row(padding_idx: int | None, rows: int) -> int | None:

@@ -2,8 +2,7 @@
 
 import math
 
-from ...autograd import DTypeError, Named, ShapeError, Tensor, named
-from ...autograd.ops import linear as ops
+from ...autograd import DTypeError, Named, ShapeError, Tensor, named, ops
 
 
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -17,7 +16,7 @@ def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     if input.array.shape[-1:] != shape[-1:]:
         raise ShapeError(_misfit(named(input, "x"), shape[-1]))
     if bias is not None and len(shape) == 2 and bias.array.shape == shape[:1]:
-        return ops.linear(input, weight, bias)
+        return ops.linear.linear(input, weight, bias)
     product = input @ weight.t()
     return product if bias is None else product + bias
 

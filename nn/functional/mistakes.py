@@ -15,11 +15,12 @@ from ...autograd import (
     Op,
     ShapeError,
     Tensor,
+    highest,
+    lowest,
     mode,
     named,
     user_frame,
 )
-from ...autograd.support.bounds import highest, lowest
 
 _warned: WeakSet[Any] = WeakSet()  # the layers, or failing those the code, already warned about
 

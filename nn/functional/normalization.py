@@ -2,11 +2,8 @@
 
 from collections.abc import Sequence
 
-from ...autograd import InputError, ShapeError, Tensor, named, update
-from ...autograd.api.functions.arguments import as_shape
-from ...autograd.api.functions.geometry import check_tensor, wrong_channels
-from ...autograd.ops import normalization
-from ...autograd.ops.shapes import stack
+from ...autograd import InputError, ShapeError, Tensor, functions, named, ops, update
+from .windows import check_tensor, wrong_channels
 
 
 def batch_norm(
@@ -28,8 +25,8 @@ def batch_norm(
     if (running_mean is None) != (running_var is None) or (running_mean is None and not training):
         raise InputError("batch_norm needs running_mean and running_var, or in training neither.")
     if not training:
-        moments = stack(running_mean, running_var, axis=0)
-        return normalization.batch_norm(input, moments, weight, bias, eps=eps)
+        moments = ops.shapes.stack(running_mean, running_var, axis=0)
+        return ops.images.normalization.batch_norm(input, moments, weight, bias, eps=eps)
 
     n = input.numel() // input.shape[1]
     if n < 2:
@@ -38,13 +35,15 @@ def batch_norm(
             "than one value to have a variance.\nTo predict for one sample, call model.eval() "
             "first. If this is an epoch's last batch, pass drop_last=True to the DataLoader."
         )
-    moments = normalization.batch_moments(input)
+    moments = ops.images.normalization.batch_moments(input)
     if running_mean is not None and running_var is not None:
         keep, unbiased = 1 - momentum, momentum * n / (n - 1)
         for row, (running, add) in enumerate([(running_mean, momentum), (running_var, unbiased)]):
-            moved = normalization.moving_average(running, moments, row=row, keep=keep, add=add)
+            moved = ops.images.normalization.moving_average(
+                running, moments, row=row, keep=keep, add=add
+            )
             update(running, moved)
-    return normalization.batch_norm(input, moments, weight, bias, eps=eps)
+    return ops.images.normalization.batch_norm(input, moments, weight, bias, eps=eps)
 
 
 def layer_norm(
@@ -56,7 +55,7 @@ def layer_norm(
 ) -> Tensor:
     """Normalize over the last dimensions, whose sizes are `normalized_shape`."""
     check_tensor(input)
-    shape = as_shape((normalized_shape,))
+    shape = functions.arguments.as_shape((normalized_shape,))
     if not shape or input.shape[-len(shape) :] != shape:
         raise ShapeError(
             f"this layer normalization expects a shape that ends in {shape}, but got "
@@ -65,7 +64,7 @@ def layer_norm(
     for vector in (weight, bias):
         if vector is not None and vector.shape != shape:
             raise ShapeError(f"{named(vector, 'a weight or bias')} must have the shape {shape}.")
-    return normalization.layer_norm(input, weight, bias, dims=len(shape), eps=eps)
+    return ops.images.normalization.layer_norm(input, weight, bias, dims=len(shape), eps=eps)
 
 
 def group_norm(
@@ -81,7 +80,7 @@ def group_norm(
         raise ShapeError(
             f"cannot cut the channels of {named(input, 'input')} into {num_groups} equal groups."
         )
-    return normalization.group_norm(input, weight, bias, groups=num_groups, eps=eps)
+    return ops.images.normalization.group_norm(input, weight, bias, groups=num_groups, eps=eps)
 
 
 def _check_channels(input: Tensor, taker: str, *vectors: Tensor | None) -> None:

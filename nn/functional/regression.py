@@ -1,19 +1,18 @@
 """Losses for predicting numbers. Each compares a prediction with a target of the same shape."""
 
-from ...autograd import InputError, Tensor
-from ...autograd.ops import losses
+from ...autograd import InputError, Tensor, ops
 from .mistakes import paired
 
 
 def mse_loss(input: Tensor, target: Tensor, *, reduction: str = "mean") -> Tensor:
     """The mean squared error."""
-    return losses.mse_loss(*paired(input, target), reduction=reduction)
+    return ops.losses.mse_loss(*paired(input, target), reduction=reduction)
 
 
 def l1_loss(input: Tensor, target: Tensor, *, reduction: str = "mean") -> Tensor:
     """The mean absolute error."""
     input, target = paired(input, target)
-    return losses.reduce((input - target).abs(), reduction)
+    return ops.losses.reduce((input - target).abs(), reduction)
 
 
 def huber_loss(
@@ -23,7 +22,7 @@ def huber_loss(
     if not delta > 0:
         raise InputError(f"the width of the loss's curved part must be above 0, not {delta}.")
     input, target = paired(input, target)
-    return losses.huber_loss(input - target, delta=float(delta), reduction=reduction)
+    return ops.losses.huber_loss(input - target, delta=float(delta), reduction=reduction)
 
 
 def smooth_l1_loss(

@@ -5,17 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ...autograd import InputError, ShapeError, Tensor, named
-from ...autograd.api.functions.geometry import (
-    as_images,
-    as_pair,
-    as_slide,
-    check_tensor,
-    per_dimension,
-    shaped_like,
-)
-from ...autograd.ops.pooling import spread
-from ...autograd.ops.resampling import resample
+from ...autograd import InputError, ShapeError, Tensor, functions, named, ops
+from .windows import as_images, as_pair, as_slide, check_tensor, per_dimension, shaped_like
+
+pad = functions.pad
 
 
 def interpolate(
@@ -56,7 +49,9 @@ def interpolate(
     if mode == "nearest" and whole_factors:
         factors = as_pair([m // n for n, m in zip(lengths, target)], dims, "scale_factor")
         image, slide = as_pair(target, dims, "size"), as_slide(2, stride=factors)
-        larger = spread(as_images(input, dims), image=image, size=factors, slide=slide)
+        larger = ops.images.pooling.spread(
+            as_images(input, dims), image=image, size=factors, slide=slide
+        )
         return shaped_like(larger, input, dims)
     for axis, count, step in reversed(list(zip((2, 3), target, steps))):
         if mode == "nearest":
@@ -83,7 +78,9 @@ def _target(lengths: tuple[int, ...], size: Any, scale: Any) -> tuple[tuple[int,
 def take(x: Tensor, axis: int, places: np.ndarray) -> Tensor:
     """The entries at these places along an axis. It is indexing, with a quicker gradient."""
     count = len(places)
-    return resample(x, np.arange(count), places, np.ones(count, x.dtype), axis=axis, length=count)
+    return ops.images.resampling.resample(
+        x, np.arange(count), places, np.ones(count, x.dtype), axis=axis, length=count
+    )
 
 
 def _nearest(x: Tensor, axis: int, count: int, step: float) -> Tensor:
@@ -103,4 +100,6 @@ def _blend(x: Tensor, axis: int, count: int, step: float, align_corners: bool) -
     before, beyond = places.astype(int), places % 1
     sources = np.minimum(np.concatenate([before, before + 1]), last)
     shares = np.concatenate([1 - beyond, beyond]).astype(x.dtype)
-    return resample(x, np.tile(targets, 2), sources, shares, axis=axis, length=count)
+    return ops.images.resampling.resample(
+        x, np.tile(targets, 2), sources, shares, axis=axis, length=count
+    )

@@ -2,12 +2,11 @@
 
 from typing import Any
 
-from ...autograd import InputError, ShapeError, Tensor
-from ...autograd.api.functions import sliding
-from ...autograd.api.functions.geometry import as_images, as_pair, as_slide, per_dimension
-from ...autograd.api.functions.reshaping import pad
-from ...autograd.api.functions.sliding import Sizes
+from ...autograd import InputError, ShapeError, Tensor, functions
 from .. import init
+from ..functional import convolution
+from ..functional.convolution import Sizes
+from ..functional.windows import as_images, as_pair, as_slide, per_dimension
 from ..module import Module
 from ..parameter import blank
 
@@ -63,7 +62,7 @@ class _Filters(Module):
 
     def _slide(self) -> Any:
         size = as_pair(self.kernel_size, self.dims, "kernel_size")
-        return sliding.conv_slide(self.dims, size, self.stride, self.padding, self.dilation)
+        return convolution.conv_slide(self.dims, size, self.stride, self.padding, self.dilation)
 
     def extra_repr(self) -> str:
         usual = {
@@ -86,9 +85,12 @@ class _Conv(_Filters):
         padding = self.padding
         if self.padding_mode != "zeros":
             rows, columns = self._slide()["padding"]
-            input, padding = pad(input, (*columns, *rows)[: 2 * self.dims], self.padding_mode), 0
+            input, padding = (
+                functions.pad(input, (*columns, *rows)[: 2 * self.dims], self.padding_mode),
+                0,
+            )
         settings = self.stride, padding, self.dilation, self.groups
-        return sliding.conv(self.dims, input, self.weight, self.bias, *settings)
+        return convolution.conv(self.dims, input, self.weight, self.bias, *settings)
 
 
 class Conv1d(_Conv):
@@ -142,14 +144,14 @@ class _ConvTranspose(_Filters):
         extra = self.output_padding
         if output_size is not None:
             size = as_pair(self.kernel_size, self.dims, "kernel_size")
-            least = sliding.least_image(as_images(input, self.dims).shape[2:], size, slide)
+            least = convolution.least_image(as_images(input, self.dims).shape[2:], size, slide)
             least = least[-self.dims :]
             extra = [n - m for n, m in zip(output_size[-self.dims :], least)]
             if len(extra) != self.dims or not all(0 <= e < s for e, s in zip(extra, self.stride)):
                 most = tuple(n + step - 1 for n, step in zip(least, self.stride))
                 raise ShapeError(f"output_size must be from {least} to {most}, not {output_size}.")
         weights = self.weight, self.bias
-        return sliding.conv_transpose(self.dims, input, *weights, slide, extra, self.groups)
+        return convolution.conv_transpose(self.dims, input, *weights, slide, extra, self.groups)
 
 
 class ConvTranspose1d(_ConvTranspose):

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ...autograd import InputError, ShapeError, Tensor, named, ones, tensor, zeros
-from ...autograd.api.functions.arguments import as_shape
+from ...autograd import InputError, ShapeError, Tensor, creation, functions, named, tensor
 from .. import init
 from ..functional.normalization import batch_norm, group_norm, layer_norm
 from ..module import Module
@@ -17,8 +16,8 @@ class _ScaleAndShift(Module):
     def __init__(self, shape: Any, weight: bool, bias: bool, device: Any, dtype: Any) -> None:
         super().__init__()
         kind = {"device": device, "dtype": dtype}
-        self.weight = Parameter(ones(shape, **kind)) if weight else None
-        self.bias = Parameter(zeros(shape, **kind)) if weight and bias else None
+        self.weight = Parameter(creation.ones(shape, **kind)) if weight else None
+        self.bias = Parameter(creation.zeros(shape, **kind)) if weight and bias else None
 
     def reset_parameters(self) -> None:
         """Set the weight to ones and the bias to zeros."""
@@ -50,8 +49,8 @@ class _BatchNorm(_ScaleAndShift):
         self.num_features, self.eps, self.momentum = num_features, eps, momentum
         self.affine, self.track_running_stats = affine, track_running_stats
         buffers = {
-            "running_mean": zeros(num_features, dtype=dtype),
-            "running_var": ones(num_features, dtype=dtype),
+            "running_mean": creation.zeros(num_features, dtype=dtype),
+            "running_var": creation.ones(num_features, dtype=dtype),
             "num_batches_tracked": tensor(0),
         }
         for name, start in buffers.items():
@@ -133,7 +132,7 @@ class LayerNorm(_ScaleAndShift):
         device: Any = None,
         dtype: Any = None,
     ) -> None:
-        shape = as_shape((normalized_shape,))
+        shape = functions.arguments.as_shape((normalized_shape,))
         super().__init__(shape, elementwise_affine, bias, device, dtype)
         self.normalized_shape, self.eps, self.elementwise_affine = shape, eps, elementwise_affine
 

@@ -3,9 +3,9 @@
 from typing import Any
 
 from ...autograd import Tensor
-from ...autograd.api.functions.pooling import avg_pool, max_pool
-from ...autograd.api.functions.sliding import Sizes
 from ..functional import pooling
+from ..functional.convolution import Sizes
+from ..functional.pooling import avg_pool, max_pool
 from ..functional.resizing import interpolate
 from ..module import Module
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from copy import deepcopy
 from typing import Any
 
-from ...autograd import Tensor, check_device, chosen, mode
+from ...autograd import Tensor, check_device, creation, mode
 from .. import init
 from ..containers import ModuleList
 from ..functional import gelu, relu
@@ -251,4 +251,4 @@ class Transformer(Module):
     def generate_square_subsequent_mask(sz: int, device: Any = None, dtype: Any = None) -> Tensor:
         """The mask that lets no position look at a later one."""
         check_device(device)
-        return causal_bias(sz, sz, chosen(dtype))
+        return causal_bias(sz, sz, creation.chosen(dtype))

@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from ...autograd import Tensor
-from ...autograd.api.functions import pad
+from ...autograd import Tensor, functions
 from ..blocks import BasicBlock, Bottleneck
 from ..containers import Sequential
 from ..layers.activations import ReLU
@@ -68,7 +67,7 @@ class HalveAndWiden(Module):
 
     def forward(self, x: Tensor) -> Tensor:
         extra = x.shape[1] // 2
-        return pad(x[:, :, ::2, ::2], (0, 0, 0, 0, extra, extra))
+        return functions.pad(x[:, :, ::2, ::2], (0, 0, 0, 0, extra, extra))
 
 
 def _stage(

@@ -15,10 +15,9 @@ from ...autograd import (
     grad,
     history,
     named,
+    ops,
     wrap,
 )
-from ...autograd.ops import losses
-from ...autograd.ops.shapes import reshape
 from ..layers.normalization import BatchNorm1d, BatchNorm2d
 from ..module import Module
 from .independence import independent_outputs
@@ -28,10 +27,10 @@ from .rules import NoBatchedRule
 Loss = Callable[[Any, Tensor], Tensor]
 
 _PLAIN_LOSSES = (  # all samples count alike
-    losses.cross_entropy,
-    losses.mse_loss,
-    losses.binary_cross_entropy,
-    losses.binary_cross_entropy_with_logits,
+    ops.losses.cross_entropy,
+    ops.losses.mse_loss,
+    ops.losses.binary_cross_entropy,
+    ops.losses.binary_cross_entropy_with_logits,
 )
 
 
@@ -82,7 +81,9 @@ def _upstream(loss_fn: Loss, out: Tensor, y: Tensor, parameters: list[Tensor]) -
     steps = history(loss.node)
     if not {parameter.node for parameter in parameters}.isdisjoint(steps):
         raise NoBatchedRule  # the loss has a penalty on the weights
-    if loss.node.op in _PLAIN_LOSSES and all(n.op in (None, reshape) for n in steps[:-1]):
+    if loss.node.op in _PLAIN_LOSSES and all(
+        n.op in (None, ops.shapes.reshape) for n in steps[:-1]
+    ):
         (gradient,) = grad(loss.sum() if loss.ndim else loss, scores)
         return gradient.array * (len(y) if loss.node.options["reduction"] == "mean" else 1)
     # Any other loss may weigh the samples as it likes, so it sees them one at a time.

@@ -12,9 +12,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from ...autograd import Array, Node, Tensor, chain_rule, dense, fit, gradients_at, history
-from ...autograd.ops.linear import embedding
-from ...autograd.ops.shapes import reshape, transpose
+from ...autograd import Array, Node, Tensor, chain_rule, dense, fit, gradients_at, history, ops
 from .rules import RULES, Batch, NoBatchedRule
 
 
@@ -31,7 +29,7 @@ class OnePass:
             for position, parent in enumerate(node.parents):
                 if node.plan and parent in self.shared:
                     self.uses[parent].append((node, position))
-                    if node.op.view or node.op is embedding:
+                    if node.op.view or node.op is ops.linear.embedding:
                         self.shared.add(node)
         users = {node for uses in self.uses.values() for node, _ in uses if node.op in RULES}
         if not users:
@@ -63,8 +61,8 @@ class OnePass:
         if user not in self.shared or user is self.out or not user.plan:
             raise NoBatchedRule
         upstreams = self._of(user, user.values[-1])
-        if user.op in (reshape, transpose):
-            return upstreams.mT if user.op is transpose else upstreams
+        if user.op in (ops.shapes.reshape, ops.shapes.transpose):
+            return upstreams.mT if user.op is ops.shapes.transpose else upstreams
         shares = (fit(chain_rule(user, x)[0], user.values[0], user, x) for x in upstreams)
         return np.stack([dense(share) for share in shares])
 

@@ -5,14 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...autograd import Array, Node, Op
-from ...autograd.engine import chain_rule
-from ...autograd.inplace.patches import add_at
-from ...autograd.kernels.outer import outer_products
-from ...autograd.ops import arithmetic, convolution, products
-from ...autograd.ops.activations import leaky_relu
-from ...autograd.ops.linear import embedding, linear
-from ...autograd.ops.normalization import batch_norm, group_norm, layer_norm
+from ...autograd import Array, Node, Op, add_at, chain_rule, ops
+from .outer import outer_products
 
 
 class NoBatchedRule(Exception):
@@ -84,11 +78,13 @@ def _convolution(batch: Batch, position: int) -> Array:
     if position == 2:
         return batch.summed(upstream, (upstream.shape[1], 1, 1))
     x, w = node.values[:2]
-    images, outputs = (x, upstream) if node.op is convolution.conv2d else (upstream, x)
+    images, outputs = (x, upstream) if node.op is ops.images.convolution.conv2d else (upstream, x)
     # Side by side as the groups of a single image, the samples are never summed.
     images, outputs = (a.reshape(1, -1, *a.shape[2:]) for a in (images, outputs))
     slide, groups = node.options["slide"], len(x) * node.options["groups"]
-    each = convolution.conv2d_filters(images, outputs, size=w.shape[2:], slide=slide, groups=groups)
+    each = ops.images.convolution.conv2d_filters(
+        images, outputs, size=w.shape[2:], slide=slide, groups=groups
+    )
     each = each.reshape(len(x), *w.shape)
     return each if len(each) == batch.n else batch.by_sample(each).sum(1)
 
@@ -100,7 +96,7 @@ def _normalization(batch: Batch, position: int) -> Array:
     if position == len(inputs):
         share = share * node.op(*inputs, None, None, **node.options)
     shape = node.values[position].shape
-    if node.op is not layer_norm:  # a number for each channel
+    if node.op is not ops.images.normalization.layer_norm:  # a number for each channel
         shape += (1,) * (share.ndim - 2)
     return batch.summed(share, shape)
 
@@ -118,13 +114,28 @@ def _require(condition: bool) -> None:
 
 
 RULES: dict[Op, Callable[[Batch, int], Array]] = {
-    linear: _linear,
-    products.matmul: _matmul,
-    embedding: _embedding,
-    **dict.fromkeys([convolution.conv2d, convolution.conv2d_transpose], _convolution),
-    **dict.fromkeys([batch_norm, group_norm, layer_norm], _normalization),
+    ops.linear.linear: _linear,
+    ops.products.matmul: _matmul,
+    ops.linear.embedding: _embedding,
     **dict.fromkeys(
-        [arithmetic.add, arithmetic.sub, arithmetic.mul, arithmetic.div, leaky_relu],
+        [ops.images.convolution.conv2d, ops.images.convolution.conv2d_transpose], _convolution
+    ),
+    **dict.fromkeys(
+        [
+            ops.images.normalization.batch_norm,
+            ops.images.normalization.group_norm,
+            ops.images.normalization.layer_norm,
+        ],
+        _normalization,
+    ),
+    **dict.fromkeys(
+        [
+            ops.arithmetic.add,
+            ops.arithmetic.sub,
+            ops.arithmetic.mul,
+            ops.arithmetic.div,
+            ops.activations.leaky_relu,
+        ],
         _entry_by_entry,
     ),
 }

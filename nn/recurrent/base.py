@@ -3,8 +3,7 @@
 import math
 from typing import Any, ClassVar
 
-from ...autograd import DTypeError, InputError, ShapeError, Tensor, named, zeros
-from ...autograd.ops.recurrent.through_time import label
+from ...autograd import DTypeError, InputError, ShapeError, Tensor, creation, named, ops
 from ..init import uniform_
 from ..module import Module
 from ..parameter import blank
@@ -74,7 +73,7 @@ class Recurrent(Module):
     def _first_state(self, hx: Any, shape: tuple[int, ...], dtype: Any, mend: str) -> list[Tensor]:
         """The parts of the state that the user gave, checked, or else zeros."""
         if hx is None:
-            return self._labelled([zeros(shape, dtype=dtype) for _ in self.state_names])
+            return self._labelled([creation.zeros(shape, dtype=dtype) for _ in self.state_names])
         parts = list(hx) if isinstance(hx, tuple | list) else [hx]
         if len(parts) != len(self.state_names) or not all(isinstance(p, Tensor) for p in parts):
             form = "one tensor, h" if len(self.state_names) == 1 else "a pair of tensors, (h, c)"
@@ -90,7 +89,7 @@ class Recurrent(Module):
         return parts
 
     def _labelled(self, state: list[Tensor]) -> list[Tensor]:
-        label(**dict(zip(self.state_names, state)))
+        ops.recurrent.through_time.label(**dict(zip(self.state_names, state)))
         return state
 
     @property

@@ -2,10 +2,7 @@
 
 from typing import Any, ClassVar
 
-from ...autograd import Tensor
-from ...autograd.ops.recurrent.gru import gru_cell
-from ...autograd.ops.recurrent.lstm import lstm_cell
-from ...autograd.ops.recurrent.rnn import rnn_cell
+from ...autograd import Tensor, ops
 from .base import Recurrent, checked_nonlinearity
 
 
@@ -61,7 +58,7 @@ class RNNCell(RNNCellBase):
         self.nonlinearity = checked_nonlinearity(nonlinearity)
 
     def _step(self, *inputs: Any) -> list[Tensor]:
-        return [rnn_cell(*inputs, nonlinearity=self.nonlinearity)]
+        return [ops.recurrent.rnn.rnn_cell(*inputs, nonlinearity=self.nonlinearity)]
 
 
 class GRUCell(RNNCellBase):
@@ -70,7 +67,7 @@ class GRUCell(RNNCellBase):
     gates = 3
 
     def _step(self, *inputs: Any) -> list[Tensor]:
-        return [gru_cell(*inputs)]
+        return [ops.recurrent.gru.gru_cell(*inputs)]
 
 
 class LSTMCell(RNNCellBase):
@@ -79,5 +76,5 @@ class LSTMCell(RNNCellBase):
     gates, state_names = 4, ("h", "c")
 
     def _step(self, *inputs: Any) -> list[Tensor]:
-        state = lstm_cell(*inputs)
+        state = ops.recurrent.lstm.lstm_cell(*inputs)
         return [state[0], state[1]]

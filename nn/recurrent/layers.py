@@ -3,11 +3,7 @@
 from functools import partial
 from typing import Any, ClassVar
 
-from ...autograd import InputError, ShapeError, Tensor
-from ...autograd.api.functions import cat, stack
-from ...autograd.ops.recurrent.gru import gru
-from ...autograd.ops.recurrent.lstm import lstm
-from ...autograd.ops.recurrent.rnn import rnn
+from ...autograd import InputError, ShapeError, Tensor, functions, ops
 from ..functional import dropout
 from .base import Recurrent, checked_nonlinearity
 from .packing import PackedSequence, mirror, run_packed
@@ -123,8 +119,8 @@ class RNNBase(Recurrent):
                 output, end = run(reverse(x) if backwards else x, state, self._weights(suffix))
                 outputs.append(reverse(output) if backwards else output)
                 ends.append(end)
-            x = cat(outputs, -1) if self.bidirectional else outputs[0]
-        return x, [stack(parts) for parts in zip(*ends)]
+            x = functions.cat(outputs, -1) if self.bidirectional else outputs[0]
+        return x, [functions.stack(parts) for parts in zip(*ends)]
 
     def _run(
         self, x: Tensor, state: list[Tensor], weights: list[Any]
@@ -167,7 +163,7 @@ class RNN(RNNBase):
     def _run(
         self, x: Tensor, state: list[Tensor], weights: list[Any]
     ) -> tuple[Tensor, list[Tensor]]:
-        output = rnn(x, *state, *weights, nonlinearity=self.nonlinearity)
+        output = ops.recurrent.rnn.rnn(x, *state, *weights, nonlinearity=self.nonlinearity)
         return output, [output[-1]]
 
 
@@ -179,7 +175,7 @@ class GRU(RNNBase):
     def _run(
         self, x: Tensor, state: list[Tensor], weights: list[Any]
     ) -> tuple[Tensor, list[Tensor]]:
-        output = gru(x, *state, *weights)
+        output = ops.recurrent.gru.gru(x, *state, *weights)
         return output, [output[-1]]
 
 
@@ -197,5 +193,5 @@ class LSTM(RNNBase):
     def _run(
         self, x: Tensor, state: list[Tensor], weights: list[Any]
     ) -> tuple[Tensor, list[Tensor]]:
-        each_h_then_c = lstm(x, *state, *weights)
+        each_h_then_c = ops.recurrent.lstm.lstm(x, *state, *weights)
         return each_h_then_c[:-1], [each_h_then_c[-2], each_h_then_c[-1]]

@@ -11,8 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...autograd import InputError, ShapeError, Tensor, full, tensor
-from ...autograd.api.functions import cat
+from ...autograd import InputError, ShapeError, Tensor, creation, functions, tensor
 
 
 class PackedSequence(NamedTuple):
@@ -42,7 +41,7 @@ def pad_sequence(
     lengths = np.array([len(sequence) for sequence in sequences])
     real = np.arange(lengths.max()) < lengths[:, None]
     real = real if padding_side == "right" else real[:, ::-1]
-    padded = _spread(cat(list(sequences)), real, padding_value)
+    padded = _spread(functions.cat(list(sequences)), real, padding_value)
     return padded if batch_first else padded.transpose(0, 1).contiguous()
 
 
@@ -102,7 +101,9 @@ def run_packed(
         output, state = run(stretch, [part[:batch] for part in state], weights)
         outputs.append(output.flatten(0, 1))
         start = stop
-    return cat(outputs), [cat(parts) for parts in zip(state, *reversed(finished))]
+    return functions.cat(outputs), [
+        functions.cat(parts) for parts in zip(state, *reversed(finished))
+    ]
 
 
 def mirror(batch_sizes: list[int]) -> np.ndarray:
@@ -120,6 +121,6 @@ def _real_steps(batch_sizes: list[int]) -> np.ndarray:
 
 def _spread(rows: Tensor, real: np.ndarray, padding_value: float) -> Tensor:
     """The rows, in order, at the places where `real` is true, and padding at the others."""
-    padded = full((*real.shape, *rows.shape[1:]), padding_value, dtype=rows.dtype)
+    padded = creation.full((*real.shape, *rows.shape[1:]), padding_value, dtype=rows.dtype)
     padded[np.nonzero(real)] = rows
     return padded

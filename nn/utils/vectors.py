@@ -2,13 +2,12 @@
 
 from collections.abc import Iterable
 
-from ...autograd import ShapeError, Tensor
-from ...autograd.api.functions import cat
+from ...autograd import ShapeError, Tensor, functions
 
 
 def parameters_to_vector(parameters: Iterable[Tensor]) -> Tensor:
     """The parameters, flattened and joined."""
-    return cat([parameter.reshape(-1) for parameter in parameters])
+    return functions.cat([parameter.reshape(-1) for parameter in parameters])
 
 
 def vector_to_parameters(vec: Tensor, parameters: Iterable[Tensor]) -> None:

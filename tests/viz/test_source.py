@@ -472,3 +472,17 @@ def test_a_long_chain_is_written_in_short_lines():
     source = viz.to_numpy(chain, x=1.0)
     assert max(map(len, source.splitlines())) <= 100
     assert load(source)(2.0) == {"x": 2250}
+
+
+@pytest.mark.parametrize("make", [np.random.default_rng, np.random.RandomState, random.Random])
+def test_a_draw_from_ones_own_generator_is_refused(make):
+    own = make(0)
+    with pytest.raises(cg.InputError, match="draws"):
+        viz.to_numpy(lambda x: (x * own.random()).sum(), x=np.ones(3))
+
+
+def test_a_generator_made_inside_the_function_is_refused_unless_it_has_a_seed():
+    with pytest.raises(cg.InputError, match="draws"):
+        viz.to_numpy(lambda x: (x * np.random.default_rng().random(3)).sum(), x=np.ones(3))
+    source = viz.to_numpy(lambda x: (x * np.random.default_rng(1).random(3)).sum(), x=np.ones(3))
+    np.testing.assert_allclose(load(source)(np.ones(3))["x"], np.random.default_rng(1).random(3))

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from ...autograd import Tensor, tensor
-from ...autograd.api.functions import stack
+from ...autograd import Tensor, functions, tensor
 from ...autograd.functional import jacobian
 from ...checker import check_loss
 from ...nn.functional import binary_cross_entropy_with_logits
@@ -12,7 +11,9 @@ from ..exercise import exercise, require, require_backward, require_close, requi
 
 @exercise("Row i holds the derivatives of output i. Then weight each row by its `dy`, and add.")
 def exercise_1(J, dx):
-    truth = jacobian(lambda x: stack([x[0] * x[1], x[1] + x[2] ** 2]), tensor([2.0, 3.0, -1.0]))
+    truth = jacobian(
+        lambda x: functions.stack([x[0] * x[1], x[1] + x[2] ** 2]), tensor([2.0, 3.0, -1.0])
+    )
     require_close(J, truth, "J")
     require_close(dx, tensor([1.0, 10.0]) @ truth, "dx")
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...autograd import grad, tensor, zeros
+from ...autograd import creation, grad, tensor
 from ...optim import Adam
 from ...utils.data import DataLoader
 from ..exercise import close, exercise, numbers, require, require_close
@@ -43,7 +43,7 @@ def exercise_2(minibatches):
 def exercise_3(per_sample_dW):
     rng = np.random.default_rng(0)
     x, dout = rng.normal(size=(5, 3)), rng.normal(size=(5, 4))
-    W = zeros(3, 4, dtype=x.dtype, requires_grad=True)
+    W = creation.zeros(3, 4, dtype=x.dtype, requires_grad=True)
     expected = np.array([numbers(grad(row @ W @ upstream, W)[0]) for row, upstream in zip(x, dout)])
     got = per_sample_dW(x, dout)
     require(not close(got, expected.sum(0)), "That is their sum. Keep the examples apart.")

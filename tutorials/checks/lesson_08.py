@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from ...autograd import tensor, zeros
-from ...autograd.api.functions.sliding import conv2d
+from ...autograd import creation, tensor
+from ...nn.functional.convolution import conv2d
 from ..exercise import close, exercise, numbers, require, require_backward, require_close
 
 
 @exercise("The formula for the size rounds down. Each kernel reaches through all three channels.")
 def exercise_1(output_shape, parameters):
-    kernels = zeros(64, 3, 7, 7)
-    out = conv2d(zeros(3, 224, 224), kernels, stride=2, padding=3)
+    kernels = creation.zeros(64, 3, 7, 7)
+    out = conv2d(creation.zeros(3, 224, 224), kernels, stride=2, padding=3)
     require_close(output_shape, out.shape, "output_shape")
     require(not close(parameters, kernels[:, 0].numel()), "That is the count for a grey image.")
     require_close(parameters, kernels.numel(), "parameters")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...autograd import no_grad, ones, tensor
+from ...autograd import creation, no_grad, tensor
 from ...datasets import digits
 from ...nn import functional as F
 from ..exercise import close, exercise, require, require_backward, require_close
@@ -13,10 +13,10 @@ from ..exercise import close, exercise, require, require_backward, require_close
     "value: a pool doubles the width, and a kernel of 5 adds 4."
 )
 def exercise_1(numbers_out, field_width):
-    image = ones(3, 32, 32, requires_grad=True)
+    image = creation.ones(3, 32, 32, requires_grad=True)
     # Average pooling has the same windows, and passes a gradient to every entry of them.
-    hidden = F.avg_pool2d(F.conv2d(image, ones(6, 3, 5, 5)), 2)
-    out = F.avg_pool2d(F.conv2d(hidden, ones(16, 6, 5, 5)), 2)
+    hidden = F.avg_pool2d(F.conv2d(image, creation.ones(6, 3, 5, 5)), 2)
+    out = F.avg_pool2d(F.conv2d(hidden, creation.ones(16, 6, 5, 5)), 2)
     out[0, 0, 0].backward()
     require(not close(numbers_out, out[0].numel()), "That is the count for one channel.")
     require_close(numbers_out, out.numel(), "numbers_out")

@@ -6,8 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from ...autograd import Array, Node, Recording, Tensor, Trace, dense
-from ...autograd.engine import walk
+from ...autograd import Array, Node, Recording, Tensor, Trace, dense, walk
 from ...autograd.ops.choices import where
 
 

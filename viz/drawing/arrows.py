@@ -5,8 +5,7 @@ import textwrap
 
 import numpy as np
 
-from ...autograd import dense, shape_of
-from ...autograd.engine import chain_rule
+from ...autograd import chain_rule, dense, shape_of
 from ..formulas import local_gradient
 from ..numbers import format_number
 from .cards import blank

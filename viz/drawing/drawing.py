@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
-from ...autograd import Array, Handle, InputError, Node, history, lend
+from ...autograd import Array, InputError, Node, Tensor, history, lend
 from ...files import write_atomically
 from ..names import Names, name_nodes
 from .caption import notes
@@ -103,7 +103,7 @@ def draw(
     if len(tensors) == 1 and isinstance(tensors[0], list | tuple):
         tensors = tuple(tensors[0])
     for x in tensors or [None]:
-        if not isinstance(x, Handle):
+        if not isinstance(x, Tensor):
             raise InputError(
                 f"draw takes the tensor that a computation ended in, not {type(x).__name__}. "
                 "Write draw(loss) or, for a model, draw(model(x))."

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-from ...autograd import Array, Handle, Node
+from ...autograd import Array, Node, Tensor
 from ..names import Names
 from .themes import Theme
 
@@ -26,4 +26,4 @@ class Style:
     def gradient(self, node: Node) -> Array:
         """The node's gradient as an array, or None if it is not known."""
         gradient = node.grad if self.gradients is None else self.gradients.get(node)
-        return gradient.array if isinstance(gradient, Handle) else gradient
+        return gradient.array if isinstance(gradient, Tensor) else gradient

@@ -8,9 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ...autograd import Array, dense, shape_of
-from ...autograd.engine import chain_rule
-from ...autograd.inplace.patches import Patch
+from ...autograd import Array, Patch, chain_rule, dense, shape_of
 from ..formulas.expressions import Expression, Partial, call, is_scalar, parts, setting
 from ..formulas.marking import is_sign, product, unlabelled, with_marks
 from ..formulas.parsing import literal

@@ -11,8 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ...autograd import Array, Node, Op, Outline, shape_of
-from ...autograd.inplace.patches import ARRAY
+from ...autograd import ARRAY, Array, Node, Op, Outline, shape_of
 from .expressions import (
     Call,
     Expression,

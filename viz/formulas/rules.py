@@ -14,20 +14,20 @@ import numpy as np
 
 from ...autograd import (
     Array,
-    Handle,
     Node,
     Op,
     Outline,
+    Patch,
     Recording,
+    Tensor,
+    broadcast_axes,
+    chain_rule,
     history,
     leaf,
     shape_of,
     tracing,
     wrap,
 )
-from ...autograd.engine import chain_rule
-from ...autograd.inplace.patches import Patch
-from ...autograd.support.broadcasting import broadcast_axes
 from .expressions import (
     ZERO,
     Call,
@@ -157,7 +157,7 @@ def _formula_of(share: Array, meanings: dict[Node, Expression]) -> Expression:
 
 def _read(result: Array, meanings: dict[Node, Expression]) -> Expression:
     """The formula of something that a traced rule computed."""
-    if not isinstance(result, Handle):
+    if not isinstance(result, Tensor):
         return _constant(result)
     for node in history(result.node):
         if node.op is None or node in meanings:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from ...autograd import InputError, ShapeError, enable_grad, grad, tensor
-from ...autograd.api.functions.sliding import conv2d
+from ...nn.functional.convolution import conv2d
 from ..drawing.themes import THEMES
 from ..numbers import format_number
 from .canvas import axes, numbers

@@ -12,8 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...autograd import Op
-from ...autograd.inplace.indexing import pick, put, slice_
+from ...autograd import Op, indexing
 from .identifiers import Identifiers
 from .literals import Unwritable, literal
 from .stand_ins import FORWARDS, WithoutMath
@@ -168,7 +167,7 @@ class Library:
 @lru_cache(maxsize=512)
 def can_copy(op: Op) -> bool:
     """Whether the op's forward can stand in a module that has only NumPy."""
-    if op in (slice_, pick, put):  # these have a syntax of their own
+    if op in (indexing.slice_, indexing.pick, indexing.put):  # these have a syntax of their own
         return True
     try:
         Library(Identifiers()).refer_to(op)

@@ -8,8 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ...autograd import Array, Op, op
-from ...autograd.inplace.patches import Index
+from ...autograd import Array, Index, Op, op
 from ...autograd.ops.shapes import expand, flip
 
 

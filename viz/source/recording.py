@@ -34,6 +34,7 @@ from ...autograd import (
 )
 from ..names import Names, name_nodes
 from . import refusals, selections
+from .draws import no_hidden_draws
 from .program import Program, Share, Value, ones_like, zeros_like
 from .transcript import Transcript
 
@@ -47,11 +48,11 @@ def record(fn: Callable[..., Any], inputs: dict[str, Any]) -> Program:
         )
     given = _as_leaves(inputs)
     arguments = {x.node: Value("argument", np.array(x.array), name=n) for n, x in given.items()}
-    start, dice = leaf(), refusals.global_random_state()
+    start = leaf()
     with tracing() as trace, Recording(True):
-        out = fn(**given)
+        with no_hidden_draws(trace):
+            out = fn(**given)
         refusals.check_result(out, trace)
-        refusals.check_draws(dice)
         nodes = list(trace.nodes)
         _forget_the_caller([*nodes, *trace.draws])
         names = _name(nodes, fn, {node: value.name or "" for node, value in arguments.items()})

@@ -1,11 +1,8 @@
 """What straight-line source cannot say. To write it anyway would freeze the recorded point."""
 
-import random
 from typing import Any
 
-import numpy as np
-
-from ...autograd import Handle, InputError, Node, Trace
+from ...autograd import InputError, Node, Tensor, Trace
 from ...autograd.ops import shapes
 from ..lines import source_line
 from . import selections
@@ -15,12 +12,12 @@ from .transcript import Transcript
 
 def check_result(out: Any, trace: Trace) -> None:
     """The function must return one tensor with a gradient, and hide no backward pass of its own."""
-    if not isinstance(out, Handle):
+    if not isinstance(out, Tensor):
         raise InputError(
             f"to_numpy needs a function that returns one tensor, but got a {type(out).__name__}. "
             "Return the loss itself, without .item()."
         )
-    if any(not isinstance(seed, Handle) for seeds in trace.roots for seed in seeds.values()):
+    if any(not isinstance(seed, Tensor) for seeds in trace.roots for seed in seeds.values()):
         raise InputError(
             "the function runs a backward pass itself. Leave that to to_numpy and return the loss; "
             "if the loss is made of gradients, compute them with create_graph=True."
@@ -29,21 +26,6 @@ def check_result(out: Any, trace: Trace) -> None:
         raise InputError(
             "the function's result depends on nothing that requires a gradient. Create the inputs "
             "with requires_grad=True, and look for a .detach() or a no_grad() on the way."
-        )
-
-
-def global_random_state() -> object:
-    """Where NumPy's and Python's own generators stand. A trace cannot see their draws."""
-    _, key, *place = np.random.get_state()
-    return np.asarray(key).tobytes(), place, random.getstate()
-
-
-def check_draws(state: object) -> None:
-    """The function must have left those generators as they were."""
-    if global_random_state() != state:
-        raise InputError(
-            "the function draws from np.random or random, and the draws would be written as "
-            "constants. Use chalkgrad's, such as rand or randn, or pass them in as an input."
         )
 
 

@@ -9,8 +9,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...autograd import Array, Node, Op, op, shape_of
-from ...autograd.inplace.indexing import pick, put
+from ...autograd import Array, Node, Op, indexing, op, shape_of
 from ...autograd.ops import arithmetic, choices, elementary, logic, reductions, shapes
 from ..bytecode import is_subscript, used_on_the_spot
 from .program import Value
@@ -42,7 +41,7 @@ def selections(nodes: list[Node]) -> set[Node]:
     """The nodes that a mask selected, and the arrays computed from those."""
     found: set[Node] = set()
     for node in nodes:
-        masked = node.op is pick and any(x.dtype == bool for x in node.values[1:-1])
+        masked = node.op is indexing.pick and any(x.dtype == bool for x in node.values[1:-1])
         if masked or (node.op in _ENTRYWISE and not found.isdisjoint(node.parents)):
             found.add(node)
     return found
@@ -64,7 +63,7 @@ def frozen(transcript: Transcript, live: set[Value], varying: set[Value]) -> Ite
     loose: set[Value] = set()  # the values whose length varies
     for node in transcript.trace.nodes:
         step, by_a_rule = transcript.values.get(node), node in transcript.by_rules
-        if step is None or (step.cause and step.cause.op is put):
+        if step is None or (step.cause and step.cause.op is indexing.put):
             continue  # the gradient of `x[mask] = 0` suits any count
         if not loose.isdisjoint(step.reads):
             suits = _suits_any_length(step, loose) or (by_a_rule and step not in live)
@@ -72,11 +71,11 @@ def frozen(transcript: Transcript, live: set[Value], varying: set[Value]) -> Ite
             suits = True  # an op that changes nothing, such as `* 1`
         elif not _is_masked(step, varying):
             continue
-        elif step.op is put:
+        elif step.op is indexing.put:
             suits = not shape_of(step.operands[1])
         else:
             suits = not by_a_rule
-        if step.shape and step.op is not put:
+        if step.shape and step.op is not indexing.put:
             loose.add(step)
             suits = suits and (by_a_rule or _out_of_reach(node))
         if not suits:
@@ -85,13 +84,13 @@ def frozen(transcript: Transcript, live: set[Value], varying: set[Value]) -> Ite
 
 def _out_of_reach(node: Node) -> bool:
     """Whether no Python, the user's or a function's of ours, had the chance to ask for a length."""
-    if not node.code or (node.op is pick and not is_subscript(node.code, node.offset)):
+    if not node.code or (node.op is indexing.pick and not is_subscript(node.code, node.offset)):
         return False
     return used_on_the_spot(node.code, node.offset, _METHODS)
 
 
 def _is_masked(step: Value, varying: set[Value]) -> bool:
-    index = step.operands[len(step.op.inputs) :] if step.op in (pick, put) else ()
+    index = step.operands[len(step.op.inputs) :] if step.op in (indexing.pick, indexing.put) else ()
     return any(x in varying and x.example.dtype == bool for x in index)
 
 

@@ -7,9 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ...autograd import Op
-from ...autograd.inplace import indexing
-from ...autograd.inplace.patches import ARRAY, Index
+from ...autograd import ARRAY, Index, Op, indexing
 from ...autograd.ops import products
 from .copying import Library, definition, parse, substituted
 from .literals import literal

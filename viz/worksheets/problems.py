@@ -7,8 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ...autograd import Array, InputError, Node, Tensor, history
-from ...autograd.engine import walk
+from ...autograd import Array, InputError, Node, Tensor, history, walk
 from ..lines import forget_lines
 from ..names import Names, name_nodes
 

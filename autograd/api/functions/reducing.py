@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ...engine import Op
 from ...handle import Handle
-from ...ops import choices, extremes, indexing, logic, reductions
+from ...ops import choices, extremes, logic, reductions
+from ...ops import gather as indexing
 from ...ops import softmax as softmax_ops
 from ...support.dtypes import int64
 from ...support.errors import DTypeError, InputError, ShapeError

@@ -12,7 +12,8 @@ from ...handle import Handle
 from ...inplace.indexing import pick, slice_, unpick
 from ...inplace.patches import ARRAY, Index
 from ...inplace.writes import assign
-from ...ops import indexing, shapes
+from ...ops import gather as gathering
+from ...ops import shapes
 from ...support.dtypes import float32, float64, int64, uint8
 from ...support.errors import DTypeError, InputError, ShapeError
 from ...support.modes import mode
@@ -175,7 +176,7 @@ def gather(input: Tensor, dim: int, index: Tensor) -> Tensor:
     """Along one dimension, the entries that `index` names. The result has the index's shape."""
     x, axis = _with_a_dim(input), as_axis(dim, input.ndim)
     places = _positions(_with_a_dim(index), x, axis)
-    return _in_shape_of(indexing.gather(_trimmed(x, places, axis), places, axis=axis), index)
+    return _in_shape_of(gathering.gather(_trimmed(x, places, axis), places, axis=axis), index)
 
 
 def scatter(
@@ -212,7 +213,7 @@ def scatter_add(input: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
     index = _positions(_with_a_dim(index), x, axis)
     reached = _trimmed(x, index, axis).shape  # a short index reaches only a corner of the input
     src = _trimmed(_with_a_dim(src), index, None)
-    added = indexing.ungather(src, index, axis=axis, shape=reached)
+    added = gathering.ungather(src, index, axis=axis, shape=reached)
     if reached != x.shape:
         added = shapes.pad(added, widths=tuple((0, n - m) for n, m in zip(x.shape, reached)))
     return input + _in_shape_of(added, input)

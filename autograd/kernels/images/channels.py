@@ -12,7 +12,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from ...ops.channels import channel_dot, channel_sum, scale_channels
+from ...ops.images.channels import channel_dot, channel_sum, scale_channels
 from ...support.arrays import Array, Shape
 from ...support.sums import ones
 

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...ops.windows import Pair, Slide, count_windows
+from ...ops.images.windows import Pair, Slide, count_windows
 from ...support.arrays import Array
 from .taps import bands, taps_along
 from .tiles import add_products, multiply

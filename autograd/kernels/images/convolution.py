@@ -10,8 +10,8 @@ from types import ModuleType
 
 import numpy as np
 
-from ...ops.convolution import conv2d, conv2d_filters, conv2d_transpose
-from ...ops.windows import Pair, Slide, count_windows
+from ...ops.images.convolution import conv2d, conv2d_filters, conv2d_transpose
+from ...ops.images.windows import Pair, Slide, count_windows
 from ...support.arrays import Array
 from . import columns, patches
 from .channels import stretched

@@ -12,8 +12,8 @@ import math
 
 import numpy as np
 
-from ...ops.channels import grouped, scale_channels
-from ...ops.normalization import (
+from ...ops.images.channels import grouped, scale_channels
+from ...ops.images.normalization import (
     batch_moments,
     batch_norm,
     group_norm,

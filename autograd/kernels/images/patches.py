@@ -6,7 +6,7 @@ wins where the rows are short, as in a small batch. Images are (H, C, W, N): see
 
 import numpy as np
 
-from ...ops.windows import Pair, Slide, count_windows
+from ...ops.images.windows import Pair, Slide, count_windows
 from ...support.arrays import Array
 from .taps import bands, taps_in
 

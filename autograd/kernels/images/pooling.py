@@ -10,8 +10,8 @@ the mean.
 
 import numpy as np
 
-from ...ops.pooling import avg_pool2d, max_pool2d, max_unpool2d, spread
-from ...ops.windows import Pair, Slide, count_windows
+from ...ops.images.pooling import avg_pool2d, max_pool2d, max_unpool2d, spread
+from ...ops.images.windows import Pair, Slide, count_windows
 from ...support.arrays import Array
 from .layout import from_rows, to_rows
 from .taps import taps_along, taps_in

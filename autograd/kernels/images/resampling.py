@@ -8,7 +8,7 @@ Gain, by benchmarks/kernels.py: 3.4x.
 
 import numpy as np
 
-from ...ops.resampling import resample
+from ...ops.images.resampling import resample
 from ...support.arrays import Array
 from .channels import blocks_like, stretched
 

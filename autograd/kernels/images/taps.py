@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import TypeAlias
 
-from ...ops.windows import Pair, Slide
+from ...ops.images.windows import Pair, Slide
 
 Taps: TypeAlias = tuple[tuple[slice, slice], ...]  # for each tap: windows, and the entries met
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from threadpoolctl import threadpool_limits
 
-from chalkgrad.autograd.kernels.outer import outer_products
+from chalkgrad.nn.per_sample.outer import outer_products
 
 
 @pytest.mark.parametrize("threads", [1, 2])

@@ -9,8 +9,8 @@ from image_cases import memory_orders, noise, pairs, stored_as, value_and_gradie
 import chalkgrad as cg
 from chalkgrad.autograd.kernels.images import columns, convolution, patches, tiles
 from chalkgrad.autograd.kernels.images.layout import from_rows, to_rows
-from chalkgrad.autograd.ops.convolution import conv2d, conv2d_filters, conv2d_transpose
-from chalkgrad.autograd.ops.windows import count_windows
+from chalkgrad.autograd.ops.images.convolution import conv2d, conv2d_filters, conv2d_transpose
+from chalkgrad.autograd.ops.images.windows import count_windows
 
 few = st.integers(1, 3)
 slides = st.fixed_dictionaries(

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from image_cases import memory_orders, noise, stored_as
 
 import chalkgrad as cg
-from chalkgrad.autograd.ops import channels, normalization
+from chalkgrad.autograd.ops.images import channels, normalization
 
 shapes = st.sampled_from([(3, 4, 2, 5), (1, 4, 3, 1), (2, 4, 1, 1), (20, 4, 3, 16)])
 

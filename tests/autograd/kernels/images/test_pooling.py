@@ -5,8 +5,8 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from image_cases import memory_orders, noise, pairs, stored_as
 
-from chalkgrad.autograd.ops.pooling import avg_pool2d, max_pool2d, max_unpool2d, spread
-from chalkgrad.autograd.ops.windows import count_windows
+from chalkgrad.autograd.ops.images.pooling import avg_pool2d, max_pool2d, max_unpool2d, spread
+from chalkgrad.autograd.ops.images.windows import count_windows
 
 batches = st.sampled_from([1, 2, 12])
 borders = st.just(((0, 0), (0, 0))) | st.tuples(pairs(0, 2), pairs(0, 2))

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from image_cases import memory_orders, noise, stored_as
 
-from chalkgrad.autograd.ops.resampling import resample
+from chalkgrad.autograd.ops.images.resampling import resample
 
 links = st.lists(st.tuples(st.integers(0, 5), st.integers(0, 2)), min_size=1, max_size=12)
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ..engine import op
-from ..support.arrays import Array
-from .choices import gate
-from .shapes import Shape
+from ...engine import op
+from ...support.arrays import Array
+from ..choices import gate
+from ..shapes import Shape
 from .windows import Pair, Slide, fold, unfold
 
 

@@ -6,9 +6,9 @@ They are also each other's gradients, to any order.
 
 import numpy as np
 
-from ..engine import op
-from ..support.arrays import Array
-from .shapes import Shape
+from ...engine import op
+from ...support.arrays import Array
+from ..shapes import Shape
 
 
 def per_channel(vector: Array, ndim: int) -> Array:

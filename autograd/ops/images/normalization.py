@@ -9,10 +9,10 @@ import math
 
 import numpy as np
 
-from ..engine import op
-from ..support.arrays import Array
+from ...engine import op
+from ...support.arrays import Array
+from ..shapes import Shape
 from .channels import channel_dot, channel_sum, grouped, per_channel, scale_channels
-from .shapes import Shape
 
 # Batch normalization takes its mean and variance as an input: the batch's own in training, and
 # the running ones after it. So in training x gets two shares of gradient, one through each op.

@@ -6,9 +6,9 @@ gradient is a product with the transpose: the same list, with rows and columns s
 
 import numpy as np
 
-from ..engine import op
-from ..support.arrays import Array
-from .shapes import Shape
+from ...engine import op
+from ...support.arrays import Array
+from ..shapes import Shape
 
 
 @op("resample({x}, {targets}, {sources}, {shares})", keep_dtype=("targets", "sources"))

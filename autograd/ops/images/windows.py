@@ -4,9 +4,9 @@ from typing import TypeAlias, TypedDict
 
 import numpy as np
 
-from ..engine import op
-from ..support.arrays import Array
-from .shapes import Shape
+from ...engine import op
+from ...support.arrays import Array
+from ..shapes import Shape
 
 Pair: TypeAlias = tuple[int, ...]  # for the rows, then for the columns
 

@@ -7,8 +7,7 @@ holds one entry of the left vector, in the place that picks one piece, and zeros
 
 import numpy as np
 
-from ..support.arrays import Array
-from ..support.threads import get_num_threads
+from ...autograd import Array, get_num_threads
 
 WORTH_IT = 2**14  # the entries of one outer product
 SHARED = 2**19  # OpenBLAS gives a product of fewer multiplications to one thread

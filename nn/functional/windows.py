@@ -7,16 +7,10 @@ and a lone sample as a batch of one. `dims` is 1 for signals and 2 for images.
 from __future__ import annotations
 
 from operator import index
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from ...handle import Handle
-from ...ops.shapes import reshape
-from ...ops.windows import Pair, Slide, reshaped_copy
-from ...support.errors import DTypeError, InputError, ShapeError
-from ...support.provenance import named
-
-if TYPE_CHECKING:
-    from ...engine import Tensor
+from ...autograd import DTypeError, InputError, ShapeError, Tensor, named, ops
+from ...autograd.ops.images.windows import Pair, Slide
 
 _LAYOUTS = {0: "(N, C)", 1: "(N, C, L)", 2: "(N, C, H, W)", 3: "(N, C, D, H, W)"}
 
@@ -56,7 +50,7 @@ def span(size: int, dilation: int) -> int:
 
 def check_tensor(input: object) -> None:
     """Raise if a layer's input is an array, a list or an image object."""
-    if not isinstance(input, Handle):
+    if not isinstance(input, Tensor):
         raise DTypeError(
             f"expected a tensor, but got a {type(input).__name__}. Convert it with tensor(...)."
         )
@@ -77,7 +71,7 @@ def as_images(input: Tensor, dims: int) -> Tensor:
             f"{flat * (input.ndim == dims == 2)}"
         )
     *outer, width = input.shape if input.ndim == dims + 2 else (1, *input.shape)
-    return reshape(input, shape=(*outer, width) if dims == 2 else (*outer, 1, width))
+    return ops.shapes.reshape(input, shape=(*outer, width) if dims == 2 else (*outer, 1, width))
 
 
 def shaped_like(images: Tensor, input: Tensor, dims: int) -> Tensor:
@@ -85,7 +79,7 @@ def shaped_like(images: Tensor, input: Tensor, dims: int) -> Tensor:
     if input.ndim == 4:
         return images
     shape = images.shape[:2] + images.shape[4 - dims :]
-    return reshaped_copy(images, shape=shape[-input.ndim :])
+    return ops.images.windows.reshaped_copy(images, shape=shape[-input.ndim :])
 
 
 def check_window_fits(input: Tensor, dims: int, size: Pair, slide: Slide) -> None:

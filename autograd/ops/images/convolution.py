@@ -13,10 +13,10 @@ cut into that many groups, and each filter sees only its own.
 
 import numpy as np
 
-from ..engine import op
-from ..support.arrays import Array
+from ...engine import op
+from ...support.arrays import Array
+from ..shapes import Shape
 from .channels import channel_sum, grouped
-from .shapes import Shape
 from .windows import Pair, Slide, fold, unfold
 
 
