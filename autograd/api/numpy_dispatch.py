@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..handle import Handle
+from ..engine import Tensor, wrap
 from ..ops import products, shapes
 from ..support.arrays import Array
 from ..support.declaration import NUMPY_OPS
@@ -65,7 +65,7 @@ def on_arrays(function: Any, name: str, args: tuple[Any, ...], kwargs: dict[str,
     def unwrap(value: Any) -> Any:
         if type(value) in (list, tuple):
             return type(value)(map(unwrap, value))
-        if not isinstance(value, Handle):
+        if not isinstance(value, Tensor):
             return value
         copy = value._export(name)
         copy.flags.writeable = False  # so that np.copyto or `out=` fails, and is not lost
@@ -91,7 +91,7 @@ def _dot(a: Array, b: Array) -> Array:
 
 
 def _filled(a: Array, value: float, dtype: Any) -> Array:
-    return a._wrap(np.full(a.shape, value, a.dtype if dtype is None else as_dtype(dtype)))
+    return wrap(np.full(a.shape, value, a.dtype if dtype is None else as_dtype(dtype)))
 
 
 def _flat(a: Array, axis: int | None) -> tuple[Array, int]:

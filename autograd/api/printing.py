@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..handle import Handle
+from ..engine import Tensor
 from ..support.dtypes import bool_, get_default_dtype, int64
 
 _options = {"precision": 4, "threshold": 1000, "edgeitems": 3, "linewidth": 80}
@@ -23,7 +23,7 @@ def set_printoptions(
     _scientific["wanted"] = sci_mode
 
 
-def describe(tensor: Handle) -> str:
+def describe(tensor: Tensor) -> str:
     """The values, then whatever about the tensor is not the default."""
     array = np.asarray(tensor.array)
     parts = [_values(array) if array.size else "[]"]

@@ -311,11 +311,6 @@ class TensorMethods(Methods):
     # For the library's own code
 
     _lend, _twin, _rebind = lend, twin, rebind
-    _wrap = staticmethod(wrap)
-    _array = property(lambda self: self.array)
-
-    def _apply(self, op: Any, inputs: Any, options: Any) -> Any:
-        return op.apply(inputs, options)
 
     def _cast(self, dtype: Any) -> Tensor:
         return cast(self, dtype=dtype)

@@ -15,8 +15,7 @@ from ...autograd import (
     Op,
     ShapeError,
     Tensor,
-    highest,
-    lowest,
+    bounds,
     mode,
     named,
     user_frame,
@@ -96,7 +95,7 @@ def check_labels(scores: Tensor, labels: Tensor, ignore_index: int | None) -> bo
 
 def all_below(integers: Array, limit: int) -> bool:
     """Whether all lie in [0, limit)."""
-    return not integers.size or (lowest(integers) >= 0 and highest(integers) < limit)
+    return not integers.size or (bounds.lowest(integers) >= 0 and bounds.highest(integers) < limit)
 
 
 def _one_for_each_sample(shape: tuple[int, ...]) -> tuple[int, ...]:

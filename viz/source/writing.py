@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...autograd.inplace.indexing import put, scatter
+from ...autograd import indexing
 from .copying import Library, parse
 from .identifiers import Identifiers
 from .layout import Layout
@@ -83,10 +83,10 @@ class _Writer:
         right = ast.unparse(self._spelled(value))
         name = self._variable(value, stem)
         lines = [f"{name} = {right}"]
-        if value.op is put:
+        if value.op is indexing.put:
             place = self._place(name, value.options["index"], value.operands[2:])
             lines.append(f"{place} = {self._text(value.operands[1])}")
-        if value.op is scatter:
+        if value.op is indexing.scatter:
             for index, part in zip(value.options["indices"], value.operands):
                 lines.append(f"{self._place(name, index, ())} += {self._text(part)}")
         return lines

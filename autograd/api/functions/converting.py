@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from ...handle import Handle
+from ...engine import Tensor, wrap
 from ...inplace.views import share, would_be_contiguous
 from ...ops import shapes
 from ...support.dtypes import as_array, as_dtype
 from ...support.modes import mode
 from ..devices import check_device, device
 from .arguments import as_shape
-
-if TYPE_CHECKING:
-    from ...engine import Tensor
 
 
 def to(
@@ -36,7 +33,7 @@ def target_dtype(*where: Any, dtype: Any = None, device: Any = None) -> Any:
         if isinstance(place, _DEVICE_TYPES):
             check_device(place)
         elif place is not None:
-            dtype = place.dtype if isinstance(place, Handle) else place
+            dtype = place.dtype if isinstance(place, Tensor) else place
     return None if dtype is None else as_dtype(dtype)
 
 
@@ -73,7 +70,7 @@ def clone(input: Tensor) -> Tensor:
 
 def detach(input: Tensor) -> Tensor:
     """The same data with no history: no gradient flows back through the result."""
-    result = input._wrap(input.array, shapes.detach(input)._node if mode.trace else None)
+    result = wrap(input.array, shapes.detach(input)._node if mode.trace else None)
     share(result, input)
     return result
 
@@ -126,4 +123,4 @@ def new_tensor(
     """A copy of `data`, by default in this tensor's dtype."""
     check_device(device)
     array = as_array(data, input.dtype if dtype is None else dtype)
-    return input._wrap(array).requires_grad_(requires_grad)
+    return wrap(array).requires_grad_(requires_grad)

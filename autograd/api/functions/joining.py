@@ -4,22 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import accumulate
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from ...handle import Handle
+from ...engine import Tensor
 from ...ops import shapes
 from ...support.errors import InputError, ShapeError
 from ...support.provenance import named
 from .arguments import as_axis, as_shape, numpy_spelling
 
-if TYPE_CHECKING:
-    from ...engine import Tensor
-
 
 def _parts(tensors: Sequence[Tensor], action: str) -> list[Tensor]:
-    parts = [] if isinstance(tensors, Handle) else list(tensors)
+    parts = [] if isinstance(tensors, Tensor) else list(tensors)
     if not parts or not all(hasattr(part, "shape") for part in parts):
         raise InputError(f"{action} takes a list of one or more tensors, as in {action}([a, b]).")
     return parts

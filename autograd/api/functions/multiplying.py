@@ -4,17 +4,14 @@ from __future__ import annotations
 
 import re
 from string import ascii_letters
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from ...handle import Handle
+from ...engine import Tensor, wrap
 from ...ops import products
 from ...support.errors import InputError, ShapeError
 from ...support.promotion import as_operand
 from ...support.provenance import named
 from .joining import stack
-
-if TYPE_CHECKING:
-    from ...engine import Tensor
 
 _BY_RANK = {(1, 1): products.dot, (2, 1): products.matvec, (1, 2): products.vecmat}
 
@@ -22,10 +19,10 @@ _BY_RANK = {(1, 1): products.dot, (2, 1): products.matvec, (1, 2): products.vecm
 def matmul(input: Tensor, other: Tensor) -> Tensor:
     """`input @ other`, for vectors, matrices and stacks of matrices."""
     a, b = input, other
-    if not isinstance(a, Handle):
-        a = as_operand(a, b._wrap)
-    elif not isinstance(b, Handle):
-        b = as_operand(b, a._wrap)
+    if not isinstance(a, Tensor):
+        a = as_operand(a, wrap)
+    elif not isinstance(b, Tensor):
+        b = as_operand(b, wrap)
     ranks = getattr(a, "ndim", 0), getattr(b, "ndim", 0)
     if min(ranks) > 1:
         return products.matmul(a, b)
@@ -114,8 +111,8 @@ def trace(input: Tensor) -> Tensor:
 def einsum(equation: str, *operands: Any) -> Tensor:
     """A sum of products, in Einstein's notation: `einsum("ij,jk->ik", a, b)` is `a @ b`."""
     given = operands[0] if len(operands) == 1 and type(operands[0]) in (list, tuple) else operands
-    like = next(x for x in given if isinstance(x, Handle))
-    factors = [as_operand(x, like._wrap) for x in given]
+    like = next(x for x in given if isinstance(x, Tensor))
+    factors = [as_operand(x, wrap) for x in given]
     terms, result = _spelled_out(equation, factors)
     for i in range(len(factors)):  # the op wants no letter twice in a term: take the diagonal
         while twice := next((c for c in terms[i] if terms[i].count(c) > 1), None):

@@ -3,26 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from ...engine import Op, wrap
+from ...engine import Op, Tensor, wrap
 from ...ops import arithmetic, choices, elementary, logic
 from ...support.dtypes import bool_
 from ...support.errors import DTypeError, InputError, ShapeError
 from ...support.promotion import common_dtype
 from ...support.provenance import named
 
-if TYPE_CHECKING:
-    from ...engine import Tensor
-
 
 def unary(op: Op) -> Callable[[Tensor], Tensor]:
     """The function that users call for an op with one input."""
 
     def function(input: Tensor) -> Tensor:
-        return op.apply((input,), {}) if hasattr(input, "array") else op(input)
+        return op.apply((input,), {}) if isinstance(input, Tensor) else op(input)
 
     function.__name__ = function.__qualname__ = op.name
     function.__doc__ = op.__doc__

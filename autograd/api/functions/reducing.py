@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-from ...engine import Op
-from ...handle import Handle
+from ...engine import Op, Tensor
 from ...ops import choices, extremes, logic, reductions
 from ...ops import gather as indexing
 from ...ops import softmax as softmax_ops
@@ -15,9 +14,6 @@ from ...support.errors import DTypeError, InputError, ShapeError
 from ...support.provenance import named
 from .arguments import as_axes, as_axis, numpy_spelling
 from .joining import broadcast_tensors, stack
-
-if TYPE_CHECKING:
-    from ...engine import Tensor
 
 
 class Ranked(NamedTuple):
@@ -142,7 +138,7 @@ def amin(input: Tensor, dim: Any = (), keepdim: bool = False) -> Tensor:
 @numpy_spelling
 def max(input: Tensor, dim: Any = None, keepdim: bool = False, *, other: Any = None) -> Any:
     """The largest entry; with a `dim`, (values, indices); with a second tensor, `maximum`."""
-    if other is not None or isinstance(dim, Handle):
+    if other is not None or isinstance(dim, Tensor):
         return choices.maximum(input, dim if other is None else other)
     if dim is None:
         return amax(input, keepdim=keepdim)
@@ -153,7 +149,7 @@ def max(input: Tensor, dim: Any = None, keepdim: bool = False, *, other: Any = N
 @numpy_spelling
 def min(input: Tensor, dim: Any = None, keepdim: bool = False, *, other: Any = None) -> Any:
     """The smallest entry; with a `dim`, (values, indices); with a second tensor, `minimum`."""
-    if other is not None or isinstance(dim, Handle):
+    if other is not None or isinstance(dim, Tensor):
         return choices.minimum(input, dim if other is None else other)
     if dim is None:
         return amin(input, keepdim=keepdim)

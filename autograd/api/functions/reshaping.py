@@ -4,18 +4,16 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from ...engine import Tensor, wrap
 from ...inplace.views import lend, would_be_contiguous
 from ...ops import shapes
 from ...support.errors import InputError, ShapeError
 from ...support.provenance import named
 from .arguments import as_axis, as_shape, numpy_spelling
-
-if TYPE_CHECKING:
-    from ...engine import Tensor
 
 
 def view(input: Tensor, *sizes: Any, size: Any = None) -> Tensor:
@@ -28,7 +26,7 @@ def reshape(input: Tensor, *sizes: Any, shape: Any = None) -> Tensor:
     shape = as_shape(sizes, shape)
     result = shapes.reshape(input, shape=shape)
     if not would_be_contiguous(input, shape):  # PyTorch copies here, so writes must not carry over
-        return result._wrap(lend(result), result._node)
+        return wrap(lend(result), result._node)
     return result
 
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...handle import Handle
+from ...engine import Tensor, wrap
 from ...inplace.indexing import pick, slice_, unpick
 from ...inplace.patches import ARRAY, Index
 from ...inplace.writes import assign
@@ -21,9 +21,6 @@ from ...support.promotion import as_operand
 from ...support.provenance import named
 from .arguments import as_axis
 from .joining import broadcast_tensors
-
-if TYPE_CHECKING:
-    from ...engine import Tensor
 
 EVERYTHING = slice(None)
 _PLAIN_BOUNDS = {int, type(None)}
@@ -39,11 +36,11 @@ class Histogram(NamedTuple):
 def getitem(input: Tensor, key: Any) -> Tensor:
     """`input[key]`: a view for integers and slices, a copy for masks and lists of positions."""
     if type(key) is int:  # as a data set does for every sample
-        return input._apply(slice_, (input,), {"index": (key,)})
+        return slice_.apply((input,), {"index": (key,)})
     input, index, arrays = _parse(input, key)
     if arrays:
         return pick(input, *arrays, index=index)
-    return input._apply(slice_, (input,), {"index": index})
+    return slice_.apply((input,), {"index": index})
 
 
 def setitem(input: Tensor, key: Any, value: Any) -> None:
@@ -58,7 +55,7 @@ def _parse(input: Tensor, key: Any) -> tuple[Tensor, Index, list[Tensor]]:
     index, arrays = [], []
     for part in key if isinstance(key, tuple) or _stands_for_tuple(key) else (key,):
         part = _parse_part(part, input)
-        if isinstance(part, Handle):
+        if isinstance(part, Tensor):
             arrays.append(part)
             part = ARRAY
         index.append(part)
@@ -106,13 +103,13 @@ def _parse_part(part: Any, like: Tensor) -> Any:
             return part
         return slice(*[None if bound is None else operator.index(bound) for bound in bounds])
     if isinstance(part, bool | np.bool_):
-        return like._wrap(np.bool_(part))
+        return wrap(np.bool_(part))
     if isinstance(part, np.integer):
         return int(part)
     if isinstance(part, list | tuple | range) and not part:
         part = np.zeros(0, int64)
-    if isinstance(part, Handle | np.ndarray | list | tuple | range):
-        part = as_operand(part, like._wrap)
+    if isinstance(part, Tensor | np.ndarray | list | tuple | range):
+        part = as_operand(part, wrap)
         if part.dtype.kind != "f" and part.dtype != uint8:
             is_number = not part.ndim and part.dtype.kind == "i" and not mode.trace
             return int(part.array) if is_number else part
@@ -265,21 +262,21 @@ def repeat_interleave(
     sources = np.repeat(np.arange(input.size(dim)), np.asarray(repeats))
     if output_size not in (None, len(sources)):
         raise ShapeError(f"output_size is {output_size}, but the repeats make {len(sources)}.")
-    return index_select(input, dim, input._wrap(sources))
+    return index_select(input, dim, wrap(sources))
 
 
 def nonzero(input: Tensor, *, as_tuple: bool = False) -> Any:
     """The positions of the entries that are not zero: a row each, or a vector per dimension."""
-    positions = input._wrap(np.argwhere((_with_a_dim(input) if as_tuple else input)._read()))
+    positions = wrap(np.argwhere((_with_a_dim(input) if as_tuple else input)._read()))
     return positions.unbind(1) if as_tuple else positions
 
 
 def bincount(input: Tensor, weights: Tensor | None = None, minlength: int = 0) -> Tensor:
     """How often each of 0, 1, 2, ... occurs in a vector of integers, or the sum of its weights."""
     if weights is None:
-        return input._wrap(np.bincount(input._read(), minlength=minlength))
+        return wrap(np.bincount(input._read(), minlength=minlength))
     totals = np.bincount(input._read(), weights._export("bincount()"), minlength)
-    return input._wrap(totals.astype(float32 if weights.dtype == float32 else float64))
+    return wrap(totals.astype(float32 if weights.dtype == float32 else float64))
 
 
 def histogram(
@@ -295,7 +292,7 @@ def histogram(
         raise DTypeError(f"histogram needs floats, but got {input.dtype}. Call .float() first.")
     weights = None if weight is None else weight._read()
     found = np.histogram(input._read(), np.asarray(bins), range, density, weights)
-    return Histogram(*(input._wrap(x.astype(input.dtype)) for x in found))
+    return Histogram(*(wrap(x.astype(input.dtype)) for x in found))
 
 
 def unique(
@@ -316,4 +313,4 @@ def unique(
         input._read(), return_inverse=True, return_counts=True, axis=axis, equal_nan=False
     )
     extras = [inverse] * return_inverse + [counts] * return_counts
-    return tuple(map(input._wrap, [values, *extras])) if extras else input._wrap(values)
+    return tuple(map(wrap, [values, *extras])) if extras else wrap(values)

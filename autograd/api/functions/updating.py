@@ -4,20 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import wraps
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from ...engine import wrap
+from ...engine import Tensor, wrap
 from ...inplace.views import become, share
 from ...inplace.writes import assign, update
 from ...support.errors import InputError
 from ...support.modes import Recording
 from .. import rng
 from . import multiplying, pointwise
-
-if TYPE_CHECKING:
-    from ...engine import Tensor
 
 
 def in_place(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
