@@ -7,7 +7,7 @@ from .autograd import InputError, ShapeError, Tensor, functions, named, ops
 
 def vector_norm(x: Tensor, ord: float = 2, dim: Any = None, keepdim: bool = False) -> Tensor:
     """The `ord`-norm of all entries, or along the given dimensions."""
-    return functions.reducing.norm(x, ord, dim, keepdim)
+    return functions.reductions.norm(x, ord, dim, keepdim)
 
 
 def norm(A: Tensor, ord: Any = None, dim: Any = None, keepdim: bool = False) -> Tensor:
@@ -18,7 +18,7 @@ def norm(A: Tensor, ord: Any = None, dim: Any = None, keepdim: bool = False) -> 
             f"the matrix norm ord={ord!r} is not supported. To treat the entries as one vector, "
             "use linalg.vector_norm."
         )
-    return functions.reducing.norm(A, ord, dim, keepdim)
+    return functions.reductions.norm(A, ord, dim, keepdim)
 
 
 def inv(A: Tensor) -> Tensor:

@@ -6,7 +6,7 @@
 # Tensors, the ops, and PyTorch's functions
 from .engine import Node, Op, Tensor, wrap
 from . import functional, kernels, ops
-from .api import creation, functions, rng, tensor as _methods
+from .api import creation, functions, memory_order, rng, tensor as _methods
 from .api.backward import backward, grad, gradients_at
 from .api.creation import as_tensor, tensor
 from .api.devices import check_device

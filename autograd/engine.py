@@ -93,7 +93,10 @@ class Node:
         self.requires_grad = plan is not None
         self.grad: Array = None  # what backward passes have added up here
         self.hooks: Any = None  # the user's functions that look at the gradient, or change it
-        self.name = self.scope = self.code = self.offset = None  # where it came from, for drawings
+        self.name: str | None = None  # the rest says where the node came from, for drawings
+        self.scope: Any = None  # the module that was running
+        self.code: Any = None  # the user's function, and the place in its bytecode
+        self.offset = 0
 
 
 class Op(Declaration):

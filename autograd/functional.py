@@ -8,7 +8,7 @@ from typing import Any
 
 from .api.backward import grad
 from .api.creation import eye, ones_like, zeros, zeros_like
-from .api.functions.joining import stack
+from .api.functions.cat_split import stack
 from .engine import Tensor
 from .support.errors import GradientError, ShapeError
 from .support.modes import enable_grad

@@ -181,7 +181,7 @@ class Module(Saving):
 
     def to(self, *where: Any, non_blocking: bool = False, **named: Any) -> Self:
         """Convert the float parameters and buffers to a dtype. The only device is the CPU."""
-        dtype = functions.converting.target_dtype(*where, **named)
+        dtype = functions.conversion.target_dtype(*where, **named)
         if dtype is None:
             return self
         if dtype.kind != "f":

@@ -18,7 +18,7 @@ from ..support.arrays import Array
 from ..support.errors import GradientError
 from ..support.modes import Recording, mode
 from .creation import zeros
-from .functions.joining import cat
+from .functions.cat_split import cat
 
 
 class FunctionCtx:

@@ -8,16 +8,18 @@ from ..ops import arithmetic, logic
 from ..support import dtypes
 from ..support.errors import DTypeError
 from .functions import (
-    converting,
-    joining,
-    multiplying,
-    pointwise,
-    reducing,
-    reshaping,
-    selecting,
-    updating,
+    cat_split,
+    conversion,
+    counting,
+    elementwise,
+    gather_scatter,
+    indexing,
+    inplace,
+    products,
+    reductions,
+    shapes,
 )
-from .functions.updating import in_place, in_place_view
+from .functions.inplace import in_place, in_place_view
 
 
 def operator(op: Op, reflected: bool = False) -> Callable[[Tensor, Any], Tensor]:
@@ -65,193 +67,193 @@ class Methods:
     __iand__ = in_place(__and__)
     __ior__ = in_place(__or__)
     __ixor__ = in_place(__xor__)
-    __lt__, __le__, __gt__, __ge__ = pointwise.lt, pointwise.le, pointwise.gt, pointwise.ge
-    __neg__, __abs__, __invert__ = pointwise.neg, pointwise.abs, pointwise.bitwise_not
-    __matmul__ = multiplying.matmul
-    __getitem__, __setitem__ = selecting.getitem, selecting.setitem
+    __lt__, __le__, __gt__, __ge__ = elementwise.lt, elementwise.le, elementwise.gt, elementwise.ge
+    __neg__, __abs__, __invert__ = elementwise.neg, elementwise.abs, elementwise.bitwise_not
+    __matmul__ = products.matmul
+    __getitem__, __setitem__ = indexing.getitem, indexing.setitem
 
-    add = pointwise.add
-    sub = pointwise.sub
-    mul = pointwise.mul
-    div = pointwise.div
-    pow = pointwise.pow
-    neg = pointwise.neg
-    abs = pointwise.abs
-    remainder = pointwise.remainder
-    floor_divide = pointwise.floor_divide
-    multiply = pointwise.multiply
-    divide = pointwise.divide
-    subtract = pointwise.subtract
-    square = pointwise.square
-    reciprocal = pointwise.reciprocal
-    sqrt = pointwise.sqrt
-    rsqrt = pointwise.rsqrt
-    exp = pointwise.exp
-    expm1 = pointwise.expm1
-    log = pointwise.log
-    log1p = pointwise.log1p
-    log2 = pointwise.log2
-    log10 = pointwise.log10
-    sin = pointwise.sin
-    cos = pointwise.cos
-    tan = pointwise.tan
-    asin = pointwise.asin
-    acos = pointwise.acos
-    atan = pointwise.atan
-    atan2 = pointwise.atan2
-    sinh = pointwise.sinh
-    cosh = pointwise.cosh
-    tanh = pointwise.tanh
-    sigmoid = pointwise.sigmoid
-    erf = pointwise.erf
-    relu = pointwise.relu
-    floor = pointwise.floor
-    ceil = pointwise.ceil
-    trunc = pointwise.trunc
-    round = pointwise.round
-    sign = pointwise.sign
-    clamp = pointwise.clamp
-    clip = pointwise.clip
-    clamp_min = pointwise.clamp_min
-    clamp_max = pointwise.clamp_max
-    maximum = pointwise.maximum
-    minimum = pointwise.minimum
-    where = pointwise.keep_where
-    masked_fill = pointwise.masked_fill
-    nan_to_num = pointwise.nan_to_num
-    lerp = pointwise.lerp
-    addcmul = pointwise.addcmul
-    addcdiv = pointwise.addcdiv
-    eq = pointwise.eq
-    ne = pointwise.ne
-    lt = pointwise.lt
-    le = pointwise.le
-    gt = pointwise.gt
-    ge = pointwise.ge
-    equal = pointwise.equal
-    isclose = pointwise.isclose
-    allclose = pointwise.allclose
-    isnan = pointwise.isnan
-    isinf = pointwise.isinf
-    isfinite = pointwise.isfinite
-    logical_not = pointwise.logical_not
-    logical_and = pointwise.logical_and
-    logical_or = pointwise.logical_or
-    logical_xor = pointwise.logical_xor
-    bitwise_not = pointwise.bitwise_not
-    bitwise_and = pointwise.bitwise_and
-    bitwise_or = pointwise.bitwise_or
-    bitwise_xor = pointwise.bitwise_xor
+    add = elementwise.add
+    sub = elementwise.sub
+    mul = elementwise.mul
+    div = elementwise.div
+    pow = elementwise.pow
+    neg = elementwise.neg
+    abs = elementwise.abs
+    remainder = elementwise.remainder
+    floor_divide = elementwise.floor_divide
+    multiply = elementwise.multiply
+    divide = elementwise.divide
+    subtract = elementwise.subtract
+    square = elementwise.square
+    reciprocal = elementwise.reciprocal
+    sqrt = elementwise.sqrt
+    rsqrt = elementwise.rsqrt
+    exp = elementwise.exp
+    expm1 = elementwise.expm1
+    log = elementwise.log
+    log1p = elementwise.log1p
+    log2 = elementwise.log2
+    log10 = elementwise.log10
+    sin = elementwise.sin
+    cos = elementwise.cos
+    tan = elementwise.tan
+    asin = elementwise.asin
+    acos = elementwise.acos
+    atan = elementwise.atan
+    atan2 = elementwise.atan2
+    sinh = elementwise.sinh
+    cosh = elementwise.cosh
+    tanh = elementwise.tanh
+    sigmoid = elementwise.sigmoid
+    erf = elementwise.erf
+    relu = elementwise.relu
+    floor = elementwise.floor
+    ceil = elementwise.ceil
+    trunc = elementwise.trunc
+    round = elementwise.round
+    sign = elementwise.sign
+    clamp = elementwise.clamp
+    clip = elementwise.clip
+    clamp_min = elementwise.clamp_min
+    clamp_max = elementwise.clamp_max
+    maximum = elementwise.maximum
+    minimum = elementwise.minimum
+    where = elementwise.keep_where
+    masked_fill = elementwise.masked_fill
+    nan_to_num = elementwise.nan_to_num
+    lerp = elementwise.lerp
+    addcmul = elementwise.addcmul
+    addcdiv = elementwise.addcdiv
+    eq = elementwise.eq
+    ne = elementwise.ne
+    lt = elementwise.lt
+    le = elementwise.le
+    gt = elementwise.gt
+    ge = elementwise.ge
+    equal = elementwise.equal
+    isclose = elementwise.isclose
+    allclose = elementwise.allclose
+    isnan = elementwise.isnan
+    isinf = elementwise.isinf
+    isfinite = elementwise.isfinite
+    logical_not = elementwise.logical_not
+    logical_and = elementwise.logical_and
+    logical_or = elementwise.logical_or
+    logical_xor = elementwise.logical_xor
+    bitwise_not = elementwise.bitwise_not
+    bitwise_and = elementwise.bitwise_and
+    bitwise_or = elementwise.bitwise_or
+    bitwise_xor = elementwise.bitwise_xor
 
-    sum = reducing.sum
-    mean = reducing.mean
-    prod = reducing.prod
-    var = reducing.var
-    std = reducing.std
-    norm = reducing.norm
-    max = reducing.max
-    min = reducing.min
-    amax = reducing.amax
-    amin = reducing.amin
-    argmax = reducing.argmax
-    argmin = reducing.argmin
-    all = reducing.all
-    any = reducing.any
-    count_nonzero = reducing.count_nonzero
-    sort = reducing.sort
-    argsort = reducing.argsort
-    median = reducing.median
-    topk = reducing.topk
-    cumsum = reducing.cumsum
-    cumprod = reducing.cumprod
-    logsumexp = reducing.logsumexp
-    softmax = reducing.softmax
-    log_softmax = reducing.log_softmax
+    sum = reductions.sum
+    mean = reductions.mean
+    prod = reductions.prod
+    var = reductions.var
+    std = reductions.std
+    norm = reductions.norm
+    max = reductions.max
+    min = reductions.min
+    amax = reductions.amax
+    amin = reductions.amin
+    argmax = reductions.argmax
+    argmin = reductions.argmin
+    all = reductions.all
+    any = reductions.any
+    count_nonzero = reductions.count_nonzero
+    sort = reductions.sort
+    argsort = reductions.argsort
+    median = reductions.median
+    topk = reductions.topk
+    cumsum = reductions.cumsum
+    cumprod = reductions.cumprod
+    logsumexp = reductions.logsumexp
+    softmax = reductions.softmax
+    log_softmax = reductions.log_softmax
 
-    matmul = multiplying.matmul
-    mm = multiplying.mm
-    bmm = multiplying.bmm
-    mv = multiplying.mv
-    dot = multiplying.dot
-    outer = multiplying.outer
-    trace = multiplying.trace
+    matmul = products.matmul
+    mm = products.mm
+    bmm = products.bmm
+    mv = products.mv
+    dot = products.dot
+    outer = products.outer
+    trace = products.trace
 
-    view = reshaping.view
-    view_as = reshaping.view_as
-    reshape = reshaping.reshape
-    reshape_as = reshaping.reshape_as
-    flatten = reshaping.flatten
-    ravel = reshaping.ravel
-    unflatten = reshaping.unflatten
-    squeeze = reshaping.squeeze
-    unsqueeze = reshaping.unsqueeze
-    permute = reshaping.permute
-    transpose = reshaping.transpose
-    swapaxes = reshaping.swapaxes
-    t = reshaping.t
-    T, mT = property(reshaping.reverse_dims), property(reshaping.matrix_transpose)
-    movedim = reshaping.movedim
-    moveaxis = reshaping.moveaxis
-    expand = reshaping.expand
-    expand_as = reshaping.expand_as
-    broadcast_to = reshaping.broadcast_to
-    repeat = reshaping.repeat
-    tile = reshaping.tile
-    flip = reshaping.flip
-    roll = reshaping.roll
-    tril = reshaping.tril
-    triu = reshaping.triu
-    diag = reshaping.diag
-    diagonal = reshaping.diagonal
-    diag_embed = reshaping.diag_embed
+    view = shapes.view
+    view_as = shapes.view_as
+    reshape = shapes.reshape
+    reshape_as = shapes.reshape_as
+    flatten = shapes.flatten
+    ravel = shapes.ravel
+    unflatten = shapes.unflatten
+    squeeze = shapes.squeeze
+    unsqueeze = shapes.unsqueeze
+    permute = shapes.permute
+    transpose = shapes.transpose
+    swapaxes = shapes.swapaxes
+    t = shapes.t
+    T, mT = property(shapes.reverse_dims), property(shapes.matrix_transpose)
+    movedim = shapes.movedim
+    moveaxis = shapes.moveaxis
+    expand = shapes.expand
+    expand_as = shapes.expand_as
+    broadcast_to = shapes.broadcast_to
+    repeat = shapes.repeat
+    tile = shapes.tile
+    flip = shapes.flip
+    roll = shapes.roll
+    tril = shapes.tril
+    triu = shapes.triu
+    diag = shapes.diag
+    diagonal = shapes.diagonal
+    diag_embed = shapes.diag_embed
 
-    select = joining.select
-    narrow = joining.narrow
-    unbind = joining.unbind
-    split = joining.split
-    chunk = joining.chunk
+    select = cat_split.select
+    narrow = cat_split.narrow
+    unbind = cat_split.unbind
+    split = cat_split.split
+    chunk = cat_split.chunk
 
-    gather = selecting.gather
-    scatter = selecting.scatter
-    scatter_add = selecting.scatter_add
-    index_select = selecting.index_select
-    index_add = selecting.index_add
-    masked_select = selecting.masked_select
-    repeat_interleave = selecting.repeat_interleave
-    unfold = selecting.unfold
-    nonzero = selecting.nonzero
-    bincount = selecting.bincount
-    unique = selecting.unique
+    gather = gather_scatter.gather
+    scatter = gather_scatter.scatter
+    scatter_add = gather_scatter.scatter_add
+    index_select = gather_scatter.index_select
+    index_add = gather_scatter.index_add
+    masked_select = gather_scatter.masked_select
+    repeat_interleave = gather_scatter.repeat_interleave
+    unfold = gather_scatter.unfold
+    nonzero = counting.nonzero
+    bincount = counting.bincount
+    unique = counting.unique
 
-    to = converting.to
-    type = converting.type_
-    type_as = converting.type_as
-    cpu = converting.cpu
-    cuda = converting.cuda
-    new_tensor = converting.new_tensor
-    new_full = converting.new_full
-    new_zeros = new_empty = converting.new_zeros
-    new_ones = converting.new_ones
-    clone = converting.clone
-    detach = converting.detach
-    contiguous = converting.contiguous
-    is_contiguous = converting.is_contiguous
+    to = conversion.to
+    type = conversion.type_
+    type_as = conversion.type_as
+    cpu = conversion.cpu
+    cuda = conversion.cuda
+    new_tensor = conversion.new_tensor
+    new_full = conversion.new_full
+    new_zeros = new_empty = conversion.new_zeros
+    new_ones = conversion.new_ones
+    clone = conversion.clone
+    detach = conversion.detach
+    contiguous = conversion.contiguous
+    is_contiguous = conversion.is_contiguous
 
-    copy_ = updating.copy_
-    fill_ = updating.fill_
-    zero_ = updating.zero_
-    uniform_ = updating.uniform_
-    normal_ = updating.normal_
-    bernoulli_ = updating.bernoulli_
-    random_ = updating.random_
+    copy_ = inplace.copy_
+    fill_ = inplace.fill_
+    zero_ = inplace.zero_
+    uniform_ = inplace.uniform_
+    normal_ = inplace.normal_
+    bernoulli_ = inplace.bernoulli_
+    random_ = inplace.random_
 
-    float = converting.converter(dtypes.float32)
-    double = converting.converter(dtypes.float64)
-    half = converting.converter(dtypes.float16)
-    long = converting.converter(dtypes.int64)
-    int = converting.converter(dtypes.int32)
-    byte = converting.converter(dtypes.uint8)
-    bool = converting.converter(dtypes.bool_)
+    float = conversion.converter(dtypes.float32)
+    double = conversion.converter(dtypes.float64)
+    half = conversion.converter(dtypes.float16)
+    long = conversion.converter(dtypes.int64)
+    int = conversion.converter(dtypes.int32)
+    byte = conversion.converter(dtypes.uint8)
+    bool = conversion.converter(dtypes.bool_)
 
     add_ = in_place(add)
     sub_ = in_place(sub)

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from .. import ops
 from ..engine import Tensor, wrap
-from ..ops import products, shapes
 from ..support.arrays import Array
 from ..support.declaration import NUMPY_OPS
 from ..support.dtypes import as_dtype
 from ..support.promotion import is_operand
-from .functions import converting, joining, multiplying, pointwise, reducing, reshaping
+from .functions import cat_split, conversion, elementwise, products, reductions, shapes
 
 
 def call_numpy(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -78,16 +78,16 @@ def _pad(array: Array, pad_width: Any, mode: str = "constant", constant_values: 
     if mode != "constant" or np.ndim(constant_values):
         return NotImplemented
     widths = np.broadcast_to(pad_width, (array.ndim, 2)).tolist()
-    return shapes.pad(array, widths=tuple(map(tuple, widths)), value=constant_values)
+    return ops.shapes.pad(array, widths=tuple(map(tuple, widths)), value=constant_values)
 
 
 def _clip(a: Array, a_min: Any = None, a_max: Any = None) -> Array:
-    return pointwise.clamp(a, a_min, a_max)
+    return elementwise.clamp(a, a_min, a_max)
 
 
 def _dot(a: Array, b: Array) -> Array:
     ranks = np.ndim(a), np.ndim(b)
-    return a * b if 0 in ranks else multiplying.matmul(a, b) if ranks[1] < 3 else NotImplemented
+    return a * b if 0 in ranks else products.matmul(a, b) if ranks[1] < 3 else NotImplemented
 
 
 def _filled(a: Array, value: float, dtype: Any) -> Array:
@@ -105,39 +105,39 @@ _ADAPTERS: dict[Any, Callable[..., Any]] = {
     np.size: lambda a: a.numel(),
     np.zeros_like: lambda a, dtype=None: _filled(a, 0, dtype),
     np.ones_like: lambda a, dtype=None: _filled(a, 1, dtype),
-    np.astype: lambda x, dtype: converting.to(x, np.dtype(dtype), copy=True),
-    np.copy: lambda a: converting.clone(a),
+    np.astype: lambda x, dtype: conversion.to(x, np.dtype(dtype), copy=True),
+    np.copy: lambda a: conversion.clone(a),
     np.square: lambda x: x**2,
     np.reciprocal: lambda x: 1 / x,
-    np.positive: lambda x: converting.clone(x),
-    np.logical_not: lambda x: pointwise.logical_not(x),
-    np.logical_and: lambda a, b: pointwise.logical_and(a, b),
-    np.logical_or: lambda a, b: pointwise.logical_or(a, b),
+    np.positive: lambda x: conversion.clone(x),
+    np.logical_not: lambda x: elementwise.logical_not(x),
+    np.logical_and: lambda a, b: elementwise.logical_and(a, b),
+    np.logical_or: lambda a, b: elementwise.logical_or(a, b),
     np.clip: _clip,
-    np.matmul: lambda a, b: multiplying.matmul(a, b),
+    np.matmul: lambda a, b: products.matmul(a, b),
     np.dot: _dot,
-    np.outer: lambda a, b: products.outer(np.ravel(a), np.ravel(b)),
-    np.einsum: lambda equation, *operands, optimize=None: multiplying.einsum(equation, *operands),
-    np.trace: lambda a: multiplying.trace(a),
-    np.amax: lambda a, axis=None, *, keepdims=False: reducing.amax(a, axis, keepdims),
-    np.amin: lambda a, axis=None, *, keepdims=False: reducing.amin(a, axis, keepdims),
-    np.prod: lambda a, axis=None, *, keepdims=False: reducing.prod(a, axis, keepdims),
-    np.cumsum: lambda a, axis=None: reducing.cumsum(*_flat(a, axis)),
-    np.cumprod: lambda a, axis=None: reducing.cumprod(*_flat(a, axis)),
-    np.sort: lambda a, axis=-1: reducing.sort(*_flat(a, axis)).values,
-    np.linalg.norm: lambda x, *, axis=None, keepdims=False: reducing.norm(x, 2, axis, keepdims),
-    np.reshape: lambda a, shape: reshaping.reshape(a, shape),
-    np.ravel: lambda a: reshaping.ravel(a),
-    np.transpose: lambda a, axes=None: a.T if axes is None else reshaping.permute(a, axes),
-    np.swapaxes: lambda a, axis1, axis2: reshaping.transpose(a, axis1, axis2),
-    np.moveaxis: lambda a, source, destination: reshaping.movedim(a, source, destination),
-    np.squeeze: lambda a, axis=None: reshaping.squeeze(a, axis),
+    np.outer: lambda a, b: ops.products.outer(np.ravel(a), np.ravel(b)),
+    np.einsum: lambda equation, *operands, optimize=None: products.einsum(equation, *operands),
+    np.trace: lambda a: products.trace(a),
+    np.amax: lambda a, axis=None, *, keepdims=False: reductions.amax(a, axis, keepdims),
+    np.amin: lambda a, axis=None, *, keepdims=False: reductions.amin(a, axis, keepdims),
+    np.prod: lambda a, axis=None, *, keepdims=False: reductions.prod(a, axis, keepdims),
+    np.cumsum: lambda a, axis=None: reductions.cumsum(*_flat(a, axis)),
+    np.cumprod: lambda a, axis=None: reductions.cumprod(*_flat(a, axis)),
+    np.sort: lambda a, axis=-1: reductions.sort(*_flat(a, axis)).values,
+    np.linalg.norm: lambda x, *, axis=None, keepdims=False: reductions.norm(x, 2, axis, keepdims),
+    np.reshape: lambda a, shape: shapes.reshape(a, shape),
+    np.ravel: lambda a: shapes.ravel(a),
+    np.transpose: lambda a, axes=None: a.T if axes is None else shapes.permute(a, axes),
+    np.swapaxes: lambda a, axis1, axis2: shapes.transpose(a, axis1, axis2),
+    np.moveaxis: lambda a, source, destination: shapes.movedim(a, source, destination),
+    np.squeeze: lambda a, axis=None: shapes.squeeze(a, axis),
     np.expand_dims: lambda a, axis: a.view(np.expand_dims(np.empty(a.shape, bool), axis).shape),
-    np.tile: lambda A, reps: reshaping.tile(A, reps),
-    np.diag: lambda v, k=0: reshaping.diag(v, k),
+    np.tile: lambda A, reps: shapes.tile(A, reps),
+    np.diag: lambda v, k=0: shapes.diag(v, k),
     np.pad: _pad,
-    np.concatenate: lambda arrays, axis=0: joining.cat(arrays, axis),
-    np.stack: lambda arrays, axis=0: joining.stack(arrays, axis),
-    np.hstack: lambda tup: joining.hstack(tup),
-    np.vstack: lambda tup: joining.vstack(tup),
+    np.concatenate: lambda arrays, axis=0: cat_split.cat(arrays, axis),
+    np.stack: lambda arrays, axis=0: cat_split.stack(arrays, axis),
+    np.hstack: lambda tup: cat_split.hstack(tup),
+    np.vstack: lambda tup: cat_split.vstack(tup),
 }

@@ -24,7 +24,7 @@ from ..support.surface import Surface, extends
 from .backward import backward
 from .creation import fill_in
 from .devices import CPU
-from .functions import multiplying
+from .functions import products
 from .functions.arguments import as_axis
 from .hooks import RemovableHandle, add_hook, retain_grad
 from .methods import Methods
@@ -45,7 +45,7 @@ class TensorMethods(Methods):
     # Gradients
 
     def backward(
-        self,
+        self: Any,
         gradient: Tensor | None = None,
         retain_graph: bool | None = None,
         create_graph: bool = False,
@@ -96,7 +96,7 @@ class TensorMethods(Methods):
     def requires_grad(self, wanted: bool) -> None:
         self.requires_grad_(wanted)
 
-    def requires_grad_(self, requires_grad: bool = True) -> Tensor:
+    def requires_grad_(self: Any, requires_grad: bool = True) -> Tensor:
         """Start, or stop, collecting a gradient for this leaf."""
         if requires_grad and self.dtype.kind != "f":
             raise DTypeError(
@@ -124,15 +124,15 @@ class TensorMethods(Methods):
         """The node of the op that made this tensor, or None for a leaf."""
         return None if self.is_leaf else self.node
 
-    def retain_grad(self) -> None:
+    def retain_grad(self: Any) -> None:
         """Keep this intermediate's gradient in `.grad`, however large it is."""
         retain_grad(self)
 
-    def register_hook(self, hook: Callable[[Tensor], Tensor | None]) -> RemovableHandle:
+    def register_hook(self: Any, hook: Callable[[Tensor], Tensor | None]) -> RemovableHandle:
         """Call `hook(gradient)` in each backward pass. A tensor that it returns is used instead."""
         return add_hook(self, hook)
 
-    def detach_(self) -> Tensor:
+    def detach_(self: Any) -> Tensor:
         """Forget how this tensor was made."""
         if self.requires_grad and self.is_leaf:  # it has no history, and keeps its .grad
             return self.requires_grad_(False)
@@ -140,12 +140,12 @@ class TensorMethods(Methods):
         return self
 
     @property
-    def data(self) -> Tensor:
+    def data(self: Any) -> Tensor:
         """The same data with no history. Writing to it changes this tensor, unrecorded."""
         return self.detach()
 
     @data.setter
-    def data(self, value: Tensor) -> None:
+    def data(self: Any, value: Tensor) -> None:
         if not isinstance(value, Tensor) or (self.requires_grad and value.dtype.kind != "f"):
             raise DTypeError(".data must be a tensor, and one of floats if it needs a gradient.")
         if mode.trace:
@@ -197,10 +197,10 @@ class TensorMethods(Methods):
             raise TypeError("a scalar tensor has no length and no items. Use .item().")
         return self.shape[0]
 
-    def __iter__(self) -> Iterator[Tensor]:
+    def __iter__(self: Any) -> Iterator[Tensor]:
         return (self[i] for i in range(len(self)))
 
-    def __reversed__(self) -> Tensor:
+    def __reversed__(self: Any) -> Tensor:
         return self.flip(0)
 
     def __contains__(self, value: Any) -> bool:
@@ -221,7 +221,7 @@ class TensorMethods(Methods):
         """The entries as nested lists of Python numbers."""
         return self._read().tolist()
 
-    def numpy(self, *, force: bool = False) -> np.ndarray:
+    def numpy(self: Any, *, force: bool = False) -> np.ndarray:
         """A NumPy array that shares this tensor's memory. Detach first, or pass `force=True`."""
         tensor = self.detach() if force else self
         tensor._read(".numpy()")
@@ -247,7 +247,7 @@ class TensorMethods(Methods):
             raise TypeError("only a tensor of one integer can stand for an index or a count.")
         return int(self.item())
 
-    def __repr__(self) -> str:
+    def __repr__(self: Any) -> str:
         return describe(self)
 
     def __format__(self, spec: str) -> str:
@@ -263,11 +263,11 @@ class TensorMethods(Methods):
     def __ne__(self, other: Any) -> Tensor:  # pyright: ignore[reportIncompatibleMethodOverride]
         return self.ne(other) if is_operand(other) else NotImplemented
 
-    def __pos__(self) -> Tensor:
+    def __pos__(self: Any) -> Tensor:
         return self
 
-    def __rmatmul__(self, other: Any) -> Tensor:
-        return multiplying.matmul(other, self)
+    def __rmatmul__(self: Any, other: Any) -> Tensor:
+        return products.matmul(other, self)
 
     # NumPy's functions hand their work to our ops
 
@@ -281,7 +281,7 @@ class TensorMethods(Methods):
 
     # Copies keep the values and the gradient, and leave the graph behind
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self: Any) -> dict[str, Any]:
         grad = None if self.grad is None else wrap(lend(self.grad))
         facts = {"requires_grad": self.requires_grad, "grad": grad, "name": self.name}
         self._read()  # a copy starts a new history, as a number read out would
@@ -310,7 +310,9 @@ class TensorMethods(Methods):
 
     # For the library's own code
 
-    _lend, _twin, _rebind = lend, twin, rebind
+    _lend: Any = lend
+    _twin: Any = twin
+    _rebind: Any = rebind
 
     def _cast(self, dtype: Any) -> Tensor:
         return cast(self, dtype=dtype)

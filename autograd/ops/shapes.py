@@ -99,7 +99,7 @@ def detach(a: Array) -> Array:
 @op("flip({a})", numpy=np.flip, promote=None)
 def flip(a: Array, *, axis: Axes = None) -> Array:
     """The entries in reverse order along each of the axes."""
-    return np.flip(a, axis).copy()
+    return np.flip(a, axis).copy(order="K")
 
 
 @flip.gradient("a")

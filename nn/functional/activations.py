@@ -4,7 +4,7 @@ from typing import Any
 
 from ...autograd import InputError, ShapeError, Tensor, functions, ops, update
 
-sigmoid, tanh = functions.pointwise.sigmoid, functions.pointwise.tanh
+sigmoid, tanh = functions.elementwise.sigmoid, functions.elementwise.tanh
 
 
 def finish(input: Tensor, result: Tensor, inplace: bool) -> Tensor:
@@ -117,12 +117,12 @@ def glu(input: Tensor, dim: int = -1) -> Tensor:
 
 def softmax(input: Tensor, dim: int | None = None, *, dtype: Any = None) -> Tensor:
     """Scores turned into probabilities that sum to 1 along `dim`."""
-    return functions.reducing.softmax(input, _class_dim(input, dim), dtype)
+    return functions.reductions.softmax(input, _class_dim(input, dim), dtype)
 
 
 def log_softmax(input: Tensor, dim: int | None = None, *, dtype: Any = None) -> Tensor:
     """The logarithm of the softmax, finite even where a probability rounds to 0."""
-    return functions.reducing.log_softmax(input, _class_dim(input, dim), dtype)
+    return functions.reductions.log_softmax(input, _class_dim(input, dim), dtype)
 
 
 def _class_dim(input: Tensor, dim: int | None) -> int:

@@ -114,7 +114,7 @@ def test_explain_to_numpy_and_find_nan_watch_the_same_walk(request):
         exec(viz.to_numpy(lambda w: w * w, w=3.0), module)
         huge = cg.tensor(1e-38, requires_grad=True)  # each share is finite, and their sum is not
         with np.errstate(all="ignore"):
-            overflows = viz.find_nan(lambda x: x * 3e38 + x * 3e38, huge)
+            overflows = viz.find_nan(lambda: huge * 3e38 + huge * 3e38)
         explained = viz.explain(w * w, names={"w": w}).gradients["w"]
         return float(explained), float(module["gradients"](3.0)["w"]), bool(overflows)
 

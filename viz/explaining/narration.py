@@ -169,5 +169,5 @@ def _hook_step(story: Story, visit: Visit) -> Iterator[Step]:
 
 def _names_in_copy(story: Story, fused: Node) -> dict[Node, str]:
     """The names that an opened op's inputs have in the opened graph."""
-    twins = {parent: story.opened.twins.get(parent, parent) for parent in fused.parents if parent}
+    twins = {x: story.opened.twins.get(x) or x for x in fused.parents if x}
     return {parent: story.names.get(twin, "…") for parent, twin in twins.items()}

@@ -20,11 +20,11 @@ def no_hidden_draws(trace: Trace) -> Iterator[None]:
     states = {generator: _state(generator) for generator in _all_generators()}
     seeds: list[int] = []
     # A generator that is made inside the block, with no seed, asks the system for one.
-    vars(random)["_urandom"] = lambda size: seeds.append(size) or os.urandom(size)
+    random.__dict__["_urandom"] = lambda size: seeds.append(size) or os.urandom(size)
     try:
         yield
     finally:
-        vars(random)["_urandom"] = os.urandom
+        random.__dict__["_urandom"] = os.urandom
     moved = {generator for generator, state in states.items() if _state(generator) != state}
     if seeds or moved - {generator.bit_generator for generator in trace.generators}:
         raise InputError(

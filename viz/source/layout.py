@@ -3,7 +3,7 @@
 import ast
 from collections import Counter
 
-from ...autograd.inplace import indexing
+from ...autograd import indexing
 from ...autograd.ops import arithmetic, shapes
 from .copying import Library
 from .identifiers import Identifiers

@@ -1,7 +1,7 @@
 """PyTorch's names and signatures for the ops. Most are also methods: see methods.py."""
 
-from .converting import clone, detach
-from .joining import (
+from . import arguments as arguments
+from .cat_split import (
     broadcast_tensors,
     cat,
     chunk,
@@ -16,8 +16,9 @@ from .joining import (
     unbind,
     vstack,
 )
-from .multiplying import addmm, bmm, cdist, dot, einsum, mm, mv, outer, trace
-from .pointwise import (
+from .conversion import clone, detach
+from .counting import bincount, histogram, nonzero, unique
+from .elementwise import (
     abs,
     acos,
     addcdiv,
@@ -88,7 +89,18 @@ from .pointwise import (
     trunc,
     where,
 )
-from .reducing import (
+from .gather_scatter import (
+    gather,
+    index_add,
+    index_select,
+    masked_select,
+    repeat_interleave,
+    scatter,
+    scatter_add,
+)
+from .inplace import add, div, matmul, mul, sub
+from .products import addmm, bmm, cdist, dot, einsum, mm, mv, outer, trace
+from .reductions import (
     all,
     amax,
     amin,
@@ -115,7 +127,7 @@ from .reducing import (
     topk,
     var,
 )
-from .reshaping import (
+from .shapes import (
     broadcast_to,
     diag,
     diag_embed,
@@ -139,20 +151,6 @@ from .reshaping import (
     unflatten,
     unsqueeze,
 )
-from .selecting import (
-    bincount,
-    gather,
-    histogram,
-    index_add,
-    index_select,
-    masked_select,
-    nonzero,
-    repeat_interleave,
-    scatter,
-    scatter_add,
-    unique,
-)
-from .updating import add, div, matmul, mul, sub
 
 # fmt: off
 __all__ = [

@@ -11,7 +11,7 @@ from ...ops import products
 from ...support.errors import InputError, ShapeError
 from ...support.promotion import as_operand
 from ...support.provenance import named
-from .joining import stack
+from .cat_split import stack
 
 _BY_RANK = {(1, 1): products.dot, (2, 1): products.matvec, (1, 2): products.vecmat}
 
@@ -111,7 +111,6 @@ def trace(input: Tensor) -> Tensor:
 def einsum(equation: str, *operands: Any) -> Tensor:
     """A sum of products, in Einstein's notation: `einsum("ij,jk->ik", a, b)` is `a @ b`."""
     given = operands[0] if len(operands) == 1 and type(operands[0]) in (list, tuple) else operands
-    like = next(x for x in given if isinstance(x, Tensor))
     factors = [as_operand(x, wrap) for x in given]
     terms, result = _spelled_out(equation, factors)
     for i in range(len(factors)):  # the op wants no letter twice in a term: take the diagonal

@@ -14,7 +14,7 @@ from ...inplace.writes import assign, update
 from ...support.errors import InputError
 from ...support.modes import Recording
 from .. import rng
-from . import multiplying, pointwise
+from . import elementwise, products
 
 
 def in_place(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
@@ -61,8 +61,10 @@ def with_out(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
     return storing
 
 
-add, sub, mul, div = map(with_out, (pointwise.add, pointwise.sub, pointwise.mul, pointwise.div))
-matmul = with_out(multiplying.matmul)
+add, sub, mul, div = map(
+    with_out, (elementwise.add, elementwise.sub, elementwise.mul, elementwise.div)
+)
+matmul = with_out(products.matmul)
 
 
 def copy_(self: Tensor, src: Any, non_blocking: bool = False) -> Tensor:

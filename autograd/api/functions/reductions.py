@@ -13,7 +13,7 @@ from ...support.dtypes import int64
 from ...support.errors import DTypeError, InputError, ShapeError
 from ...support.provenance import named
 from .arguments import as_axes, as_axis, numpy_spelling
-from .joining import broadcast_tensors, stack
+from .cat_split import broadcast_tensors, stack
 
 
 class Ranked(NamedTuple):
