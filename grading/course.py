@@ -99,7 +99,8 @@ def grade(
         _mark_all(task, waiting, workers, journal, keys, progress)
     results = [journal.result(keys[each.digest]) for each in handed_in]
 
-    notices = [f"{each.student}: {problem}" for each in results for problem in each.problems]
+    notices = [f"{each.student}: {hold}" for each in results for hold in each.holds()]
+    notices += [f"{each.student}: {problem}" for each in results for problem in each.problems]
     notices += [f"{name} is nobody's .py file or notebook, and was passed over." for name in strays]
     tables = {"grades.csv": grades_csv(results)}
     if gradebook:

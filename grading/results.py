@@ -18,15 +18,27 @@ class Skipped(NamedTuple):
 
 @dataclass(frozen=True)
 class Mark:
-    """The outcome of one exercise."""
+    """The outcome of one exercise: a fact about the student's work, or else held."""
 
     exercise: str
-    score: float | None  # None where a person must decide: see `feedback`
+    score: float | None  # None if the mark is held: `feedback` then says why
     points: float
     mistake: str | None  # a few words, the same for all who made it; None if all is right
     feedback: str
     feedback_html: str = ""  # the checker's report, where there is one
     printed: str = ""
+
+    @classmethod
+    def held(cls, exercise: str, points: float, kind: str, reason: str) -> "Mark":
+        """A mark that is left empty in every table, listed for the teacher, and tried again.
+
+        `kind` is a few words, such as "two files". The student reads `reason` too.
+        """
+        return cls(exercise, None, points, kind, reason)
+
+    @property
+    def is_held(self) -> bool:
+        return self.score is None
 
 
 @dataclass(frozen=True)
@@ -58,6 +70,14 @@ class Result:
         marks = tuple(Mark(**mark) for mark in data["marks"])
         skipped = tuple(Skipped(*each) for each in data["skipped"])
         return cls(data["student"], marks, skipped, tuple(data["problems"]))
+
+    def holds(self) -> list[str]:
+        """One line for each reason for which marks are held."""
+        exercises: dict[str, list[str]] = {}
+        for mark in self.marks:
+            if mark.is_held:
+                exercises.setdefault(mark.feedback.partition("\n")[0], []).append(mark.exercise)
+        return [f"Held ({', '.join(names)}): {reason}" for reason, names in exercises.items()]
 
     def notes(self) -> str:
         """What could not be read and what was skipped, as text."""

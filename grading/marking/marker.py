@@ -49,9 +49,7 @@ class Marker:
         return Result(submission.student, marks, tuple(skipped), tuple(problems))
 
     def _problems(self, marks: tuple[Mark, ...], definitions: Definitions) -> Iterator[str]:
-        if held := [mark for mark in marks if mark.score is None]:
-            yield held[0].feedback
-        else:
+        if not any(mark.is_held for mark in marks):
             names = [name for each in self.assignment.exercises for name in each.functions]
             for paths in definitions.rivals(names)[:5]:
                 yield f"These look like versions of one file: {', '.join(paths[:5])}."
@@ -70,7 +68,7 @@ class Marker:
             raise  # the machine's trouble, which would strike the next submission too
         except Exception as error:
             text = f"{exercise.name} needs marking by hand: chalkgrad failed with {error!r:.200}."
-            return Mark(exercise.name, None, exercise.points, "not marked", text)
+            return Mark.held(exercise.name, exercise.points, "not marked", text)
 
     def _mark(self, exercise: Exercise, definitions: Definitions) -> Mark:
         names = exercise.functions
@@ -81,7 +79,7 @@ class Marker:
                     f"More than one file defines {name}: {', '.join(paths[:5])}. "
                     "Keep one, and mark again."
                 )
-                return Mark(exercise.name, None, exercise.points, "two files", text)
+                return Mark.held(exercise.name, exercise.points, "two files", text)
         functions = [(paths[0], name) for name, paths in homes.items() if paths]
         if not homes[names[0]]:
             return _as_mark(exercise, 0, _missing(names[0], definitions), Attempt())

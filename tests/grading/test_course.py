@@ -164,7 +164,7 @@ def test_a_submission_that_trips_the_grader_is_left_to_the_teacher(course, monke
     course.write("class/bob.py", "")
     with monkeypatch.context() as patch:
         patch.setattr(marking, "judge_forward", None)
-        assert "ada: relu needs marking by hand" in grade("assignment.py", "class").notices[0]
+        assert "ada: Held (relu): relu needs" in grade("assignment.py", "class").notices[0]
     assert [row[-1] for row in table()] == ["total", "", "0"]
     assert (grade("assignment.py", "class").resumed, table()[1][-1]) == (1, "3")
 
