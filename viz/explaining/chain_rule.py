@@ -14,8 +14,8 @@ from ..formulas.marking import is_sign, product, unlabelled, with_marks
 from ..formulas.parsing import literal
 from ..formulas.rules import Rule, backward_formulas, summed_axes
 from ..formulas.substitution import with_numbers, written_out
+from ..replay import Visit, runnable
 from . import remarks
-from .replay import Visit, runnable
 from .step import Step
 from .story import Story, shown_parents
 from .wording import Equation, Sentence, if_it_fits, say, shape_check, shown

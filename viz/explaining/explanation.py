@@ -12,9 +12,9 @@ import numpy as np
 
 from ...autograd import Array, InputError, Node, Recording, Tensor
 from ...files import write_atomically
+from ..replay import replay
 from . import as_latex, as_markdown, as_text
 from .narration import narrate
-from .replay import replay
 from .step import Step
 from .stepper import Stepper
 from .story import Story

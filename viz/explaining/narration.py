@@ -13,9 +13,9 @@ from ..formulas.expressions import Expression, Partial, Symbol, Word, call
 from ..formulas.parsing import forward_formula
 from ..formulas.simplifying import tidy
 from ..formulas.substitution import with_numbers
+from ..replay import Visit
 from . import remarks
 from .chain_rule import ChainRule
-from .replay import Visit
 from .step import Step
 from .story import Story
 from .wording import Equation, Sentence, if_it_fits, say, shape_check, shown

@@ -10,7 +10,7 @@ import numpy as np
 from ...autograd import InputError, Node, Outline, Recording, history, mode, tracing, wrap
 from ..formulas.parsing import spoken_name
 from ..formulas.rules import or_zeros
-from .replay import runnable
+from ..replay import runnable
 
 
 @dataclass

@@ -15,13 +15,9 @@ from ..formulas.parsing import function_name, spoken_name
 from ..formulas.rules import Rule
 from ..formulas.simplifying import spread_evenly
 from ..numbers import format_axes, format_shape
-from .replay import Visit
+from ..replay import Visit
 from .wording import Sentence, quoted, say
 
-READ_FROM_GRAD = say(
-    "{} has freed the large arrays, so this is read from {}, which adds up over backward passes.",
-    *(Word("backward()"), Word(".grad")),
-)
 NOT_COMPUTED = say(
     "{} has freed the large arrays. To see all the numbers, explain before it.", Word("backward()")
 )
@@ -113,7 +109,5 @@ def on_overflow(upstream: Array, share: Array) -> list[Sentence]:
 
 
 def on_missing_numbers(visit: Visit) -> list[Sentence]:
-    """Where a gradient comes from that could not be computed again."""
-    if visit.from_grad:
-        return [READ_FROM_GRAD]
+    """Why a gradient has no numbers."""
     return [NOT_COMPUTED] if visit.arrived is None else []

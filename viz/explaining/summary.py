@@ -10,10 +10,10 @@ from ...autograd import SMALL, Array, Node
 from ..formulas.expressions import Word
 from ..formulas.parsing import spoken_name
 from ..numbers import counted
+from ..replay import replay
 from . import remarks
 from .narration import forward_step, gradient_equation, start_step, value_equation
 from .parts import Part, divide
-from .replay import replay
 from .step import Step
 from .story import Story
 from .wording import Sentence, say

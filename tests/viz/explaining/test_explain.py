@@ -193,8 +193,18 @@ def test_after_backward_large_numbers_are_missing_and_never_made_up():
     after = viz.explain(L)
     assert "z" in before.gradients and "z" not in after.gradients
     assert "= not computed" in after.text and "∂L/∂W = xᵀ · ∂L/∂z" in after.text
-    assert "read from .grad" in said(after)
-    np.testing.assert_array_equal(after.gradients["W"], before.gradients["W"])
+    assert "W" not in after.gradients and "explain before it" in said(after)
+
+
+@pytest.mark.parametrize("retain_graph", [False, True])
+@pytest.mark.parametrize("limit", [0, None])
+def test_the_gradients_of_earlier_passes_are_never_reported(retain_graph, limit):
+    W, x = cg.ones(40, 40, requires_grad=True), cg.ones(40, requires_grad=True)
+    for _ in range(2):
+        L = ((W @ x) ** 2).sum()
+        L.backward(retain_graph=retain_graph)
+    gradient = viz.explain(L, limit=limit).gradients.get("x")
+    assert (gradient == 2 * 40 * 40).all() if retain_graph else gradient is None
 
 
 def test_an_op_opens_without_an_input_that_its_gradient_does_not_need():

@@ -20,7 +20,7 @@ def test_a_resnet_is_told_block_by_block():
     loss.backward()
     for name, parameter in model.named_parameters():
         np.testing.assert_allclose(steps.gradients[name], parameter.grad.numpy(), 1e-4, 1e-6)
-    assert "read from .grad" in " ".join(viz.explain(loss).text.split())
+    assert "explain before it" in " ".join(viz.explain(loss).text.split())
 
 
 def test_a_long_chain_is_told_in_stretches():

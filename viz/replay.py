@@ -1,7 +1,8 @@
 """Watching the engine's walk go through a graph, with nothing stored and nothing freed.
 
 An earlier `backward()` may have let go of a large array that a rule reads. That rule's share is
-then unknown, and so is every sum that it is part of.
+then unknown, and so is every sum that it is part of. `.grad` cannot stand in for it, because that
+adds up over all the backward passes of all losses.
 """
 
 from __future__ import annotations
@@ -11,9 +12,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 
-import numpy as np
-
-from ...autograd import Array, Deferred, Node, Outline, Patch, Plan, Tensor, chain_rule, dense, walk
+from ..autograd import Array, Deferred, Node, Outline, Patch, Plan, chain_rule, dense, walk
 
 
 @dataclass
@@ -23,7 +22,6 @@ class Visit:
     node: Node
     arrived: Array  # the sum of its shares
     gradient: Array  # the same, after any hooks
-    from_grad: bool  # whether it had to be read from the node's `.grad`
     shares: dict[int, Array]  # what it sent to each input, by position
 
 
@@ -48,12 +46,9 @@ def replay(nodes: Sequence[Node], seed: Array, *, keep_shares: bool) -> Iterator
     """Visit the nodes that a gradient reaches from the last of `nodes`, in the walk's order."""
     with _watching_hooks(nodes) as before_hooks:
         for node, upstream, shares in walk({nodes[-1]: seed}, _step):
-            gradient = _known(node, upstream)
-            from_grad = upstream is UNKNOWN and gradient is not None
-            kept = {
-                at: None if x is UNKNOWN else dense(x) for at, x in shares.items() if keep_shares
-            }
-            yield Visit(node, before_hooks.get(node, gradient), gradient, from_grad, kept)
+            gradient = _known(upstream)
+            kept = {at: _known(x) for at, x in shares.items() if keep_shares}
+            yield Visit(node, before_hooks.get(node, gradient), gradient, kept)
 
 
 def runnable(node: Node) -> Plan | None:
@@ -74,7 +69,7 @@ def runnable(node: Node) -> Plan | None:
 
 def _step(node: Node, upstream: Array) -> dict[int, Array]:
     """The chain rule, for as many of the node's inputs as it can still be applied to."""
-    upstream = _known(node, upstream)
+    upstream = _known(upstream)
     plan = None if upstream is None else runnable(node)
     shares = chain_rule(node, upstream, plan) if plan else {}
     lost = [at for at in node.plan.wanted if not (plan and plan.needs[at])]
@@ -83,11 +78,9 @@ def _step(node: Node, upstream: Array) -> dict[int, Array]:
     return dict(sorted((shares | dict.fromkeys(lost, UNKNOWN)).items()))
 
 
-def _known(node: Node, gradient: Array) -> Array:
-    """The gradient as an array. For an unknown one, the node's `.grad` stands in, or None."""
-    if gradient is not UNKNOWN:
-        return dense(gradient)
-    return np.array(node.grad.array) if isinstance(node.grad, Tensor) else node.grad
+def _known(gradient: Array) -> Array:
+    """The gradient as an array, or None for an unknown one."""
+    return None if gradient is UNKNOWN else dense(gradient)
 
 
 @contextmanager
