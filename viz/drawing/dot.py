@@ -11,7 +11,7 @@ from .arrows import arrow_label
 from .boxes import folded_box, op_box, panel_title
 from .caption import caption
 from .cards import card_box
-from .markup import FONT
+from .fonts import FAMILY
 from .picture import Arrow, Card, Picture
 from .style import Style
 from .units import Unit
@@ -61,12 +61,14 @@ class Writer:
     def _graph(self) -> Digraph:
         style, level = self.style, self.picture.levels
         graph = Digraph()
-        graph.attr(id=f"{style.prefix}graph", rankdir=style.direction, fontname=FONT)
+        graph.attr(id=f"{style.prefix}graph", rankdir=style.direction, fontname=FAMILY)
         graph.attr(bgcolor=style.theme.paper, pad="0.2", nodesep="0.28")
         graph.attr(newrank="true")  # or arrows into panels may point backward
         graph.attr(ranksep="0.26" if style.direction == "LR" else "0.22")
-        graph.attr("node", shape="box", fontname=FONT, width="0.1", height="0.1")
-        graph.attr("edge", fontname=FONT, color=style.theme.line, arrowsize="0.65", penwidth="1.2")
+        graph.attr("node", shape="box", fontname=FAMILY, width="0.1", height="0.1")
+        graph.attr(
+            "edge", fontname=FAMILY, color=style.theme.line, arrowsize="0.65", penwidth="1.2"
+        )
         length = sum(
             level[unit] - level[arrow.card.maker]
             for unit, arrows in self.picture.arrows.items()

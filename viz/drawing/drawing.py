@@ -13,6 +13,7 @@ from .caption import notes
 from .cards import is_small
 from .dot import Ids, Writer
 from .folding import fold
+from .fonts import with_font
 from .layout import fit_to_cell, render, render_svgs
 from .style import Style
 from .themes import THEMES
@@ -39,7 +40,7 @@ class Drawing:
     @cached_property
     def svg(self) -> str:
         """The picture as SVG text."""
-        return render_svgs([self.dot])[0]
+        return with_font(render_svgs([self.dot])[0])
 
     @cached_property
     def png(self) -> bytes:

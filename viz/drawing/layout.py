@@ -3,6 +3,7 @@
 Either way it runs as a child process, because Graphviz ignores Ctrl-C while it lays a graph out.
 """
 
+import os
 import re
 import shutil
 import subprocess
@@ -11,7 +12,8 @@ from collections.abc import Sequence
 from importlib.util import find_spec
 
 from ...autograd import ChalkgradError
-from .markup import FONT
+from .fonts import FAMILY, FOLDER
+from .placeholders import with_words, without_words
 
 PATIENCE = 120  # seconds
 _BATCH = 200  # small pictures, which take far less than that
@@ -25,8 +27,8 @@ for source in sys.stdin.buffer.read().decode().split("\\0"):
     sys.stdout.buffer.write(graph.draw(format=sys.argv[1], prog="dot", args=" ".join(sys.argv[2:])))
 """
 _ROOT = (
-    f'role="img" aria-label="A computation graph" font-family="{FONT},Helvetica,sans-serif" '
-    'style="max-width:100%;height:auto"'
+    f'role="img" aria-label="A computation graph" font-family="{FAMILY}" '
+    'text-rendering="geometricPrecision" style="max-width:100%;height:auto"'
 )
 _INSTALL = (
     "Install Graphviz (apt install graphviz, brew install graphviz or winget install graphviz). "
@@ -49,9 +51,13 @@ def render(format: str, *sources: str) -> bytes:
         source, mend = "\0".join(sources), _INSTALL
     else:
         raise LayoutError(f"drawing needs Graphviz, and there is none here. {_INSTALL}")
+    # For a PNG or a PDF, Graphviz writes the words itself. It finds our font in this place.
+    environment = os.environ | {"XDG_DATA_HOME": str(FOLDER.parent)}
     try:
         # On Ctrl-C, as on a timeout, `run` kills the child.
-        done = subprocess.run(command, input=source.encode(), capture_output=True, timeout=PATIENCE)
+        done = subprocess.run(
+            command, input=source.encode(), capture_output=True, timeout=PATIENCE, env=environment
+        )
     except subprocess.TimeoutExpired:
         raise LayoutError(
             f"Graphviz was still laying the graph out after {PATIENCE} seconds. Draw it with a "
@@ -64,7 +70,11 @@ def render(format: str, *sources: str) -> bytes:
 
 
 def render_svgs(sources: Sequence[str]) -> list[str]:
-    """An SVG for each DOT text. They share a process, as starting one costs more than a layout."""
+    """An SVG for each DOT text. They share a process, as starting one costs more than a layout.
+
+    They do not hold the font yet: see `with_font`.
+    """
+    sources = [without_words(source) for source in sources]
     batches = [render("svg", *sources[at : at + _BATCH]) for at in range(0, len(sources), _BATCH)]
     *pictures, _ = b"".join(batches).decode().split("</svg>")
     return [_tidied(f"{picture}</svg>\n") for picture in pictures]
@@ -77,8 +87,7 @@ def _tidied(svg: str) -> str:
     # A cell gets an id only as a link. Keep the id, and drop the link.
     svg = re.sub(r"<a [^>]*>\s*|</a>\s*", "", svg).replace('<g id="a_', '<g id="')
     svg = re.sub(r'(?<=<g id=")page\d+,\d+_', "", svg)  # an old dot numbers a batch's pictures
-    svg = svg.replace(f' font-family="{FONT}"', "").replace(' text-anchor="start"', "")
-    return svg.replace("<svg", f"<svg {_ROOT}", 1)
+    return with_words(svg).replace("<svg", f"<svg {_ROOT}", 1)
 
 
 def fit_to_cell(svg: str) -> str:

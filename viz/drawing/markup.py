@@ -3,7 +3,6 @@
 import html
 from typing import Any
 
-FONT = "Arial"  # every system has it, or a stand-in with the same widths
 _LONGEST = 60  # characters
 
 

@@ -6,6 +6,7 @@ from typing import Any
 from ...autograd import Array, Node
 from ...autograd.ops.products import matvec
 from ..drawing import Drawing, draw_nodes
+from ..drawing.fonts import font_style
 from ..drawing.layout import render_svgs
 from ..explaining import Step, as_html, explain
 from ..formulas import Expression, Symbol, fill_formula
@@ -40,7 +41,7 @@ def answer_key(sheets: Sequence[Sheet], title: str, seed: int) -> str:
 
 def _page(template: str, **values: Any) -> str:
     path = f"viz/worksheets/templates/{template}"
-    return as_html.render(path, definitions=_definitions, given=_given, **values)
+    return as_html.render(path, font=font_style(), definitions=_definitions, given=_given, **values)
 
 
 def _pictures(problems: Sequence[Problem], blanks: Sequence[str] = ()) -> list[str]:

@@ -12,7 +12,7 @@ from pictures import Seen
 
 import chalkgrad as cg
 from chalkgrad import viz
-from chalkgrad.viz.drawing import layout
+from chalkgrad.viz.drawing import fonts, layout
 
 
 @pytest.fixture
@@ -54,7 +54,7 @@ def test_many_pictures_share_a_layout_process(either_graphviz, monkeypatch):
     monkeypatch.setattr(layout, "_BATCH", 2)
     drawings = [viz.draw(cg.tensor(1.0, name=name)) for name in ("a", "</svg>", "c")]
     pictures = layout.render_svgs([drawing.dot for drawing in drawings])
-    assert pictures == [drawing.svg for drawing in drawings]
+    assert [*map(fonts.with_font, pictures)] == [drawing.svg for drawing in drawings]
 
 
 def test_an_unknown_format_is_refused(drawing, tmp_path):
@@ -115,3 +115,21 @@ def test_a_wide_picture_shrinks_to_a_notebooks_cell(either_graphviz):
     assert float(saved.get("width").removesuffix("pt")) > 700
     assert shown.get("width") == "660pt"
     assert shown.get("viewBox") == saved.get("viewBox")
+
+
+def test_an_svg_does_not_depend_on_the_machines_fonts(either_graphviz, tmp_path, monkeypatch):
+    w = cg.tensor([2.0, -1.5], requires_grad=True, name="権重 & ŵ")
+    loss = cg.nn.functional.cross_entropy(w.tanh(), cg.tensor(0))
+    usual = viz.draw(loss)
+    assert "権重 & ŵ" in Seen(usual).words
+    (tmp_path / "fonts.conf").write_text("<fontconfig/>")  # a machine with no font at all
+    monkeypatch.setenv("FONTCONFIG_FILE", str(tmp_path / "fonts.conf"))
+    assert viz.draw(loss).svg == usual.svg
+
+
+def test_the_widths_are_those_of_the_font():
+    font = pytest.importorskip("matplotlib.ft2font").FT2Font(str(fonts.FOLDER / "bold.ttf"))
+    font.set_size(100, 72)
+    words = "∂L/∂w₁ = −0.25 ⊙ Wᵀ"
+    measured = sum(font.load_char(ord(c)).linearHoriAdvance for c in words) / 2**16
+    assert fonts.text_width(words, 100, bold=True) == pytest.approx(measured, rel=1e-3)

@@ -65,6 +65,7 @@ function showNumbers(reached) {
     byId(id).querySelector(".subtotal")?.remove();
     const subtotal = total.cloneNode();
     const box = total.getBBox();
+    subtotal.removeAttribute("textLength");
     subtotal.setAttribute("x", box.x + box.width);
     subtotal.setAttribute("text-anchor", "end");
     subtotal.classList.add("subtotal");
