@@ -133,8 +133,8 @@ def _require(sandbox: Sandbox) -> None:
             raise
         raise SandboxError(
             f"there is no working sandbox here ({error}), so students' code could read and change "
-            "your files. Grade on macOS, or on Linux 5.13 or later with Landlock and libseccomp. "
-            "In a machine that you can throw away, pass --unconfined."
+            "your files. Grade on macOS, on Linux 5.13 or later with Landlock and libseccomp, or "
+            "on Windows inside WSL2. In a machine that you can throw away, pass --unconfined."
         ) from None
 
 

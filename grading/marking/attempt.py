@@ -111,7 +111,7 @@ class Caller:
             text = f"{running} returned an array far larger than its inputs. Check the shapes."
             return Mistake("wrong return value", text)
         exit_code = reply.exit_code
-        if exit_code is None or -exit_code == getattr(signal, "SIGXCPU", None):
+        if -exit_code == getattr(signal, "SIGXCPU", None):
             return self._raised(running, "OutOfTime", "", [])
         if exit_code < 0:
             cause = signal.strsignal(-exit_code)

@@ -11,7 +11,7 @@ from ..assignment.cases import Case, draw_cases
 from ..assignment.exercise import Exercise
 from ..assignment.loading import Assignment
 from ..results import AUTOGRAD_LIBRARY, MISSING_MODULE, Mark, Result
-from ..sandbox.processes import Sandbox, SandboxError
+from ..sandbox.processes import Disturbed, Sandbox, SandboxError
 from ..sandbox.runner import wire
 from ..submissions.definitions import Definitions
 from ..submissions.reading import Submission
@@ -64,6 +64,8 @@ class Marker:
         """One odd submission must neither stop the class's grades nor get a zero for our fault."""
         try:
             return self._mark(exercise, definitions)
+        except Disturbed as error:
+            return Mark.held(exercise.name, exercise.points, "not marked", str(error))
         except (SandboxError, OSError):
             raise  # the machine's trouble, which would strike the next submission too
         except Exception as error:

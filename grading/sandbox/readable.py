@@ -6,6 +6,7 @@ import sys
 import sysconfig
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,11 +29,17 @@ def package_folders() -> list[str]:
     return list(dict.fromkeys([*folders, str(Path(np.__file__).parents[1])]))
 
 
+class Reach(NamedTuple):
+    """What confined code may read, said in the two ways that sandboxes take it."""
+
+    roots: list[str]
+    hidden: list[str]  # the parts of `roots` that are left out
+    readable: list[str]  # what remains of them, piece by piece
+
+
 @functools.lru_cache(maxsize=16)
-def readable_paths(
-    private: tuple[str, ...], allowed: tuple[tuple[str, str], ...]
-) -> tuple[list[str], list[str]]:
-    """Return the paths whose files may be read, and the folders whose names may be listed.
+def readable_paths(private: tuple[str, ...], allowed: tuple[tuple[str, str], ...]) -> Reach:
+    """Find what may be read.
 
     `private` paths are left out even where they lie among the libraries. `allowed` pairs the name
     of each import that the assignment allows with its file.
@@ -51,11 +58,12 @@ def readable_paths(
     hidden = {*map(Path, private), *(path.resolve() for path in libraries if path.exists())}
 
     readable = {str(path) for root in roots for path in _without(root, hidden)}
-    return sorted(readable), [str(root) for root in roots if root.is_dir()]
+    inside = {str(path) for path in hidden if any(map(path.is_relative_to, roots))}
+    return Reach(list(map(str, roots)), sorted(inside), sorted(readable))
 
 
 def _without(path: Path, hidden: set[Path]) -> Iterator[Path]:
-    """A sandbox grants whole folders, so one with a hidden part is granted piece by piece."""
+    """Landlock grants whole folders, so one with a hidden part is granted piece by piece."""
     if path in hidden or path.is_symlink():
         return
     if any(secret.is_relative_to(path) for secret in hidden):

@@ -11,6 +11,7 @@ import socket
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +24,7 @@ from chalkgrad.grading import grade
 from chalkgrad.grading.sandbox import processes as sandbox_module
 from chalkgrad.grading.sandbox.processes import Sandbox, SandboxError
 from chalkgrad.grading.sandbox.readable import readable_paths
-from chalkgrad.grading.sandbox.runner import wire
+from chalkgrad.grading.sandbox.runner import clock, confine, wire
 
 
 def relu_mark(course, code, unconfined=False):
@@ -42,7 +43,11 @@ def relu_mark(course, code, unconfined=False):
         ("while True: pass", "out of time", "line"),
         ("import time; time.sleep(60)", "out of time", "0.3 s"),
         ("while True: print('x' * 10**5)", "out of time", "0.3 s"),
-        ("import signal; signal.alarm(0)\nwhile True: pass", "out of time", "0.3 s"),
+        (
+            "import signal; signal.signal(signal.SIGPROF, signal.SIG_IGN)\nwhile True: pass",
+            "out of time",
+            "0.3 s",
+        ),
         ("sys.exit(0)", "exited", "relu_forward exited"),
         ("os._exit(0)", "exited", "relu_forward exited"),
         ("import ctypes; ctypes.string_at(0)", "crashed", "Segmentation fault"),
@@ -58,6 +63,75 @@ def test_a_runaway_costs_one_exercise(course, sandbox, code, mistake, said):
     assert (mark.score, mark.mistake) == (0, mistake)
     assert said in mark.feedback
     assert len(mark.printed) <= 2000
+
+
+def test_time_in_which_the_code_could_not_run_is_not_counted(course, linux, monkeypatch):
+    """A process that is stopped gets no processor, like one on a busy machine."""
+    course.assign(options="seconds=0.3")
+    code = """
+        import signal, subprocess
+        if not os.path.exists("once"):
+            open("once", "w").close()
+            subprocess.Popen(f"while sleep 1; do kill -CONT {os.getpid()}; done", shell=True)
+            os.kill(os.getpid(), signal.SIGSTOP)
+    """
+    with monkeypatch.context() as patch:
+        patch.setattr(sandbox_module, "STARTUP", 0)
+        patch.setattr(sandbox_module, "PATIENCE", 2)
+        assert "may have been busy" in (mark := relu_mark(course, code, unconfined=True)).feedback
+    assert mark.is_held
+    assert relu_mark(course, code, unconfined=True).score == 1
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "with open('/dev/full', 'w') as file: file.write('x')",
+        "os.kill(os.getpid(), 9)",  # as the system does when memory runs short
+    ],
+)
+def test_the_machines_trouble_is_held(course, linux, code):
+    assert relu_mark(course, code, unconfined=True).is_held
+
+
+def test_windows_has_a_time_limit_too(monkeypatch):
+    monkeypatch.delattr("signal.setitimer", raising=False)
+    before = clock.signal.getsignal(clock.signal.SIGINT)
+    try:
+        with clock.time_limit(0.1):
+            time.sleep(0.2)
+        with pytest.raises(clock.OutOfTime), clock.time_limit(0.1):
+            while True:
+                pass
+    finally:
+        clock.signal.signal(clock.signal.SIGINT, before)
+
+
+def test_a_sandbox_that_hides_the_libraries_fails_its_self_test(sandbox):
+    with pytest.raises(SandboxError, match="cannot read .*numpy"):
+        Sandbox.of_this_system(Path(np.__file__).parent).verify()
+
+
+def test_a_python_without_o_path_is_confined(sandbox, linux, tmp_path):
+    program = f"""
+import os, runpy
+restrict_files = runpy.run_path({confine.__file__!r})["restrict_files"]
+import landlock
+del os.O_PATH
+restrict_files([], [], {str(tmp_path)!r})
+open({__file__!r})"""
+    run = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert run.stderr.splitlines()[-1].startswith("PermissionError")
+
+
+def test_the_profile_for_macos_does_not_grow_with_the_packages(course, monkeypatch):
+    module, secret = course.write("kit/__init__.py", ""), course.write("kit/answers.py", "")
+    course.write("kit/one_of_thousands.py", "")
+    reach = readable_paths((str(secret),), (("kit", str(module)),))
+    monkeypatch.setattr(sys, "platform", "darwin")
+    profile = Sandbox("system")._sandbox_exec(course.folder, reach)[-1]
+    assert "one_of_thousands" not in profile
+    assert str(secret) in next(line for line in profile.splitlines() if "deny file-read" in line)
 
 
 def test_memory_is_limited(course, sandbox, linux):
@@ -119,6 +193,11 @@ def test_the_scratch_folder_and_threads_work(course, sandbox, monkeypatch):
         x = concurrent.futures.ThreadPoolExecutor().submit(np.load, "x.npy").result()
         with tempfile.TemporaryDirectory() as folder:
             open(folder + "/note", "w").close()
+        import multiprocessing.pool, pathlib, shutil
+        with multiprocessing.pool.ThreadPool(2) as pool:
+            assert pool.map(abs, [-1]) == [1]
+        shutil.copy2(shutil.copy("x.npy", "y.npy"), pathlib.Path.home() / "z.npy")
+        np.load("z.npy", mmap_mode="r+").flush()
         os.makedirs("locked", mode=0, exist_ok=True)
     """
     assert relu_mark(course, code).score == 1
@@ -142,7 +221,7 @@ def test_an_autograd_library_is_out_of_reach_even_without_the_import_rule(course
 
 def test_private_files_among_the_libraries_stay_private(course):
     module, secret = course.write("kit/__init__.py", ""), course.write("kit/deep/answers.py", "")
-    readable, _ = readable_paths((str(secret),), (("kit", str(module)),))
+    readable = readable_paths((str(secret),), (("kit", str(module)),)).readable
     assert str(module.resolve()) in readable
     assert not any(secret.resolve().is_relative_to(path) for path in readable)
 

@@ -69,7 +69,7 @@ def main(folder: str) -> None:
 def _shut_doors(job: dict[str, Any], folder: Path) -> None:
     scratch = str(folder / "scratch")
     os.chdir(scratch)
-    os.environ.update(HOME=scratch, TMPDIR=scratch)
+    os.environ.update(HOME=scratch, USERPROFILE=scratch, TMPDIR=scratch)
     sys.argv = [""]
     with open(os.devnull, "r+b") as nothing:
         for stream in (0, 1, 2):
@@ -78,13 +78,7 @@ def _shut_doors(job: dict[str, Any], folder: Path) -> None:
     # Closed before the student's code runs, so that it cannot pass for a broken sandbox.
     with open(folder / "setup", "w", encoding="utf-8") as setup:
         try:
-            confine.limit_resources(job["seconds"], job["memory"], job["file size"])
-            if job["confinement"] == "system" and sys.platform != "darwin":  # there, done already
-                calls = confine.system_call_filter()
-                confine.restrict_files(job["readable"], job["listable"], scratch)
-                calls.load()
-            elif job["confinement"] == "nobody":
-                confine.give_up_root()
+            confine.apply(job, scratch)
         except Exception as error:
             print(f"{type(error).__name__}: {error}", file=setup, flush=True)
             os._exit(1)

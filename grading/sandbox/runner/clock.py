@@ -1,10 +1,13 @@
 """A polite time limit, which can say on which line the time ran out.
 
-Code can catch or switch off this alarm. The limit that counts is the parent's, which kills.
+It counts processor time, so a busy machine costs the student nothing. Code can catch or switch off
+this alarm. The limits that count are the system's and the parent's, which kill.
 """
 
+import _thread
 import contextlib
 import signal
+import threading
 import time
 from collections.abc import Iterator
 
@@ -17,17 +20,37 @@ def _ring(*_: object) -> None:
     raise OutOfTime("it ran for too long")
 
 
-@contextlib.contextmanager
-def time_limit(seconds: float) -> Iterator[None]:
+def time_limit(seconds: float) -> contextlib.AbstractContextManager[None]:
     """Raise OutOfTime in the block after `seconds`. An enclosing limit goes on afterwards."""
-    if not hasattr(signal, "setitimer"):  # Windows
-        yield
-        return
-    signal.signal(signal.SIGALRM, _ring)
-    start = time.monotonic()
-    enclosing, _ = signal.setitimer(signal.ITIMER_REAL, seconds)
+    return _timer(seconds) if hasattr(signal, "setitimer") else _watching_thread(seconds)
+
+
+@contextlib.contextmanager
+def _timer(seconds: float) -> Iterator[None]:
+    signal.signal(signal.SIGPROF, _ring)
+    start = time.process_time()
+    enclosing, _ = signal.setitimer(signal.ITIMER_PROF, seconds)
     try:
         yield
     finally:
-        left = max(enclosing - (time.monotonic() - start), 1e-3) if enclosing else 0
-        signal.setitimer(signal.ITIMER_REAL, left)
+        left = max(enclosing - (time.process_time() - start), 1e-3) if enclosing else 0
+        signal.setitimer(signal.ITIMER_PROF, left)
+
+
+@contextlib.contextmanager
+def _watching_thread(seconds: float) -> Iterator[None]:
+    """Windows has no timer of processor time."""
+    deadline, has_ended = time.process_time() + seconds, threading.Event()
+
+    def watch() -> None:
+        while not has_ended.wait(0.02):
+            if time.process_time() > deadline:
+                _thread.interrupt_main()
+                return
+
+    signal.signal(signal.SIGINT, _ring)
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield
+    finally:
+        has_ended.set()

@@ -9,17 +9,23 @@ import contextlib
 import ctypes
 import errno
 import functools
+import math
+import multiprocessing.context
 import os
+import shutil
 import sys
+import threading
 from collections.abc import Sequence
 from typing import Any
+
+import numpy as np
 
 HARMLESS_CALLS = """
     read readv pread64 write writev pwrite64 lseek _llseek close dup dup2 dup3 pipe pipe2
     stat stat64 lstat lstat64 fstat fstat64 newfstatat fstatat64 statx access faccessat faccessat2
     getdents getdents64 readlink readlinkat getcwd chdir fchdir umask fsync fdatasync ftruncate
-    mkdir mkdirat rmdir unlink unlinkat rename renameat renameat2
-    brk mmap mmap2 mremap munmap mprotect
+    mkdir mkdirat rmdir unlink unlinkat rename renameat renameat2 flock statfs fstatfs
+    brk mmap mmap2 mremap munmap mprotect msync
     futex futex_time64 set_robust_list rseq sched_yield sched_getaffinity getcpu membarrier
     rt_sigaction rt_sigprocmask rt_sigreturn sigreturn sigaltstack restart_syscall
     clock_gettime clock_gettime64 clock_getres gettimeofday time times getrusage
@@ -30,6 +36,36 @@ HARMLESS_CALLS = """
 CLONE_THREAD = 0x10000
 FIRST_PRIVILEGED_ADVICE = 100  # madvise() from here on takes memory pages out of service
 NOBODY = 65534
+O_PATH = 0o10000000
+GRACE = 0.5  # seconds in which a child that is out of time can say where it was
+LIBRARY_SPACE = 8 * 2**30  # addresses for the code of libraries, which takes little memory
+
+
+def apply(job: dict[str, Any], scratch: str) -> None:
+    """Set the job's limits and confinement. Raise if right code could not run under them."""
+    limit_resources(job["seconds"], job["memory"], job["file size"])
+    if job["confinement"] == "system":
+        _do_without_refused_calls()
+        if sys.platform != "darwin":  # there, the process was started inside its sandbox
+            calls = system_call_filter()
+            restrict_files(job["readable"], job["listable"], scratch)
+            calls.load()
+    elif job["confinement"] == "nobody":
+        give_up_root()
+    # On some disks, such as WSL2's Windows drives, Landlock refuses even what its rules allow.
+    for file in (contextlib.__file__, np.__file__, *job["allowed"].values()):
+        try:
+            os.close(os.open(file, os.O_RDONLY))
+        except PermissionError:
+            raise OSError(f"confined code cannot read {file}: move it to a local disk") from None
+    os.listdir(scratch)
+
+
+def _do_without_refused_calls() -> None:
+    """Let `shutil.copy` and `ThreadPool` work, which would fail on a step that nobody needs."""
+    vars(shutil).update(dict.fromkeys(("copymode", "copystat"), lambda *paths, **options: None))
+    # A lock between processes is a file outside the scratch folder. There is one process here.
+    multiprocessing.context.BaseContext.Lock = staticmethod(threading.Lock)  # pyright: ignore
 
 
 def limit_resources(seconds: float, memory: int, file_size: int) -> None:
@@ -39,26 +75,33 @@ def limit_resources(seconds: float, memory: int, file_size: int) -> None:
     import resource
 
     limits = {
-        resource.RLIMIT_CPU: int(seconds) + 3,  # in case whoever watches the clock is killed
+        resource.RLIMIT_CPU: math.ceil(sum(os.times()[:2]) + seconds + GRACE),
         resource.RLIMIT_FSIZE: file_size,
         resource.RLIMIT_NOFILE: 256,
         resource.RLIMIT_CORE: 0,
     }
-    if sys.platform == "linux":  # macOS does not enforce this one
+    if sys.platform == "linux":  # macOS does not enforce these
         with open("/proc/self/statm") as sizes:
-            in_use = int(sizes.read().split()[0]) * resource.getpagesize()
-        limits[resource.RLIMIT_AS] = in_use + memory
+            pages = sizes.read().split()
+        mapped, data = (int(pages[i]) * resource.getpagesize() for i in (0, 5))
+        limits[resource.RLIMIT_DATA] = data + memory
+        limits[resource.RLIMIT_AS] = mapped + memory + LIBRARY_SPACE
     for kind, limit in limits.items():
+        # The signal at the lower limit of processor time tells the parent why the child ended.
+        pair = (limit, limit + (kind == resource.RLIMIT_CPU))
         ceiling = resource.getrlimit(kind)[1]
         if ceiling != resource.RLIM_INFINITY:
-            limit = min(limit, ceiling)
-        resource.setrlimit(kind, (limit, limit))
+            pair = (min(pair[0], ceiling), min(pair[1], ceiling))
+        resource.setrlimit(kind, pair)
 
 
 def restrict_files(readable: Sequence[str], listable: Sequence[str], scratch: str) -> None:
     """Allow reading `readable`, listing `listable`, and plain files in `scratch`. Nothing else."""
     from landlock import FSAccess, Ruleset
 
+    vars(os).setdefault(
+        "O_PATH", O_PATH
+    )  # the library needs it, and some of conda's Pythons lack it
     ctypes.set_errno(0)  # the library takes a leftover error number for a failure of its own
     rules = Ruleset()
     for paths, right in ((readable, FSAccess.READ_FILE), (listable, FSAccess.READ_DIR)):

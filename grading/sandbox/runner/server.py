@@ -1,7 +1,7 @@
 """A fork server for Linux: import NumPy once, then fork a fresh child for each job.
 
 A child inherits this process's memory. So this process is a new interpreter, not a fork of the
-grader, and all that it ever learns of a job is a folder's name and a time limit.
+grader, and all that it ever learns of a job is a folder's name and its time limits.
 """
 
 import contextlib
@@ -22,11 +22,15 @@ from . import child, confine
 
 PR_SET_PDEATHSIG = 1
 PR_SET_CHILD_SUBREAPER = 36
+TICK = 0.05  # seconds between two looks at a child
 _libc = ctypes.CDLL(None)
 
 
 def main() -> None:
-    """Answer each line of input, `[folder, seconds]`, with the child's exit code or `null`."""
+    """Answer each line of input, `[folder, seconds, clock]`, with the child's exit code.
+
+    The answer is `null` if the child was still there after `clock` seconds.
+    """
     for name in ("numpy.random", "numpy.typing", "numpy.fft", "dataclasses", "decimal"):
         importlib.import_module(name)
     with contextlib.suppress(Exception):  # a child that needs them will say what is missing
@@ -36,14 +40,15 @@ def main() -> None:
     signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGCHLD})
     gc.freeze()  # else each child's garbage collector would touch, and so copy, every page
     for request in sys.stdin:
-        folder, seconds = json.loads(request)
+        folder, seconds, clock = json.loads(request)
         pid = os.fork() or _become_child(folder)
-        in_time = _wait(pid, time.monotonic() + seconds)
+        ending = _wait(pid, seconds, time.monotonic() + clock)
         code = _end_family(pid)
         if _grader_has_left():
             shutil.rmtree(folder, ignore_errors=True)
             return
-        print(json.dumps(code if in_time else None), flush=True)
+        answers = {"ended": code, "overslept": -signal.SIGXCPU, "unfinished": None}
+        print(json.dumps(answers[ending]), flush=True)
 
 
 def _become_child(folder: str) -> int:
@@ -63,12 +68,29 @@ def _grader_has_left() -> bool:
     return bool(select.select([sys.stdin], [], [], 0)[0])
 
 
-def _wait(pid: int, deadline: float) -> bool:
+def _wait(pid: int, seconds: float, deadline: float) -> str:
+    """Sleeping takes no processor time, but it is the code's own choice, so it is limited too."""
+    asleep, is_warned = 0.0, False
     while not os.waitid(os.P_PID, pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
         if time.monotonic() > deadline or _grader_has_left():
-            return False
-        signal.sigtimedwait({signal.SIGCHLD}, 0.05)
-    return True
+            return "unfinished"
+        if asleep > seconds + confine.GRACE:
+            return "overslept"
+        if asleep > seconds and not is_warned:
+            os.kill(pid, signal.SIGPROF)
+            is_warned = True
+        if not signal.sigtimedwait({signal.SIGCHLD}, TICK) and _is_asleep(pid):
+            asleep += TICK
+    return "ended"
+
+
+def _is_asleep(pid: int) -> bool:
+    """A thread that waits for a processor is in the state R, and for a disk in the state D."""
+    try:
+        threads = [path.read_bytes() for path in Path(f"/proc/{pid}/task").glob("*/stat")]
+    except OSError:  # one has just ended
+        return False
+    return {status.rpartition(b") ")[2][:1] for status in threads} == {b"S"}
 
 
 def _end_family(pid: int) -> int:
