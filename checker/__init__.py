@@ -8,11 +8,13 @@ from .adapters.layers import check_layer
 from .adapters.reference import choose_upstreams, compare_gradients
 from .adapters.scalar_engines import check_value
 from .adapters.tensors import gradcheck
+from .algorithm import EXAMINER
 from .exceptions import failing_line
 from .names import gradient_key
 from .report import Finding, Report
 
 __all__ = [
+    "EXAMINER",
     "Finding",
     "Report",
     "check_backward",

@@ -4,7 +4,8 @@ import contextlib
 import dataclasses
 import io
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -32,11 +33,17 @@ OTHER_INPUTS = (
     "say), tiny or huge ones, and kinks can hide a mistake."
 )
 
+# The grader has the true gradients, so it needs no finite differences. It calls `check_backward`
+# and the others only to have the student's code wrapped as a `run`, and takes over from here.
+EXAMINER: ContextVar[Callable[[Run, Sequence[Variable]], Report]] = ContextVar("examiner")
+
 
 def check(
     run: Run, variables: Sequence[Variable], code: Iterable[Any], generators: Iterable[Any] = ()
 ) -> Report:
     """Check the gradients that `run` gives. `code` is searched for random generators to replay."""
+    if examiner := EXAMINER.get(None):
+        return examiner(run, variables)
     with Replay(code, generators) as replay, np.errstate(all="ignore"), warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:
