@@ -4,11 +4,16 @@ import sys
 from typing import Any
 
 
-def is_torch(thing: Any) -> bool:
-    """Whether `thing` is a tensor, a module or an `autograd.Function` of PyTorch's."""
+def loaded_torch() -> Any:
+    """PyTorch, if the program has imported it, and else None."""
     torch = sys.modules.get("torch")
     # Under `sys.modules["torch"] = chalkgrad`, nothing is PyTorch's.
-    if torch is None or torch.__name__ != "torch":
+    return torch if getattr(torch, "__name__", None) == "torch" else None
+
+
+def is_torch(thing: Any) -> bool:
+    """Whether `thing` is a tensor, a module or an `autograd.Function` of PyTorch's."""
+    if not (torch := loaded_torch()):
         return False
     if isinstance(thing, type):
         return issubclass(thing, torch.autograd.Function)

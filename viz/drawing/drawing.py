@@ -6,9 +6,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
-from ...autograd import Array, InputError, Node, Tensor, history, lend
+from ...autograd import Array, InputError, Node, history, lend
 from ...files import write_atomically
 from ..names import Names, name_nodes
+from ..running import to_draw
 from .caption import notes
 from .cards import is_small
 from .dot import Ids, Writer
@@ -85,6 +86,9 @@ def draw(
 ) -> Drawing:
     """Draw the graph that led to `tensors`, with its values and, after `backward()`, gradients.
 
+    Or pass a function or a module, ours or PyTorch's, and its inputs: `draw(model, x)`. It is run
+    once and left as it was. If it returns a scalar, the gradients of that are shown.
+
     Args:
         depth: how many levels of modules to open. 0 draws a model as one box, and 1 its layers.
             By default, as many as give a readable picture.
@@ -101,17 +105,12 @@ def draw(
     >>> cg.viz.draw(loss).svg.startswith("<svg")
     True
     """
-    if len(tensors) == 1 and isinstance(tensors[0], list | tuple):
-        tensors = tuple(tensors[0])
-    for x in tensors or [None]:
-        if not isinstance(x, Tensor):
-            raise InputError(
-                f"draw takes the tensor that a computation ended in, not {type(x).__name__}. "
-                "Write draw(loss) or, for a model, draw(model(x))."
-            )
+    graph = to_draw(tensors)
     return draw_nodes(
-        [x.node for x in tensors],
-        root_values={x.node: lend(x) for x in tensors},
+        [x.node for x in graph.results],
+        known=graph.names,
+        gradients=graph.gradients,
+        root_values={x.node: lend(x) for x in graph.results},
         depth=depth,
         max_nodes=max_nodes,
         values=values,
@@ -126,6 +125,7 @@ def draw_nodes(
     roots: Sequence[Node],
     names: Names | None = None,
     *,
+    known: Mapping[Node, str] | None = None,
     gradients: Mapping[Node, Array] | None = None,
     blanks: Collection[str] = (),
     prefix: str = "",
@@ -142,6 +142,7 @@ def draw_nodes(
 
     Args:
         names: the names to use, so that a picture agrees with the formulas beside it.
+        known: without `names`, those that some of the nodes are to have.
         gradients: the gradients to show, instead of those that the nodes hold.
         blanks: which of "values", "gradients" and "locals" to leave as empty boxes.
         prefix: the start of each id in the SVG, so that two can share a page.
@@ -153,7 +154,7 @@ def draw_nodes(
     _check_choice("theme", theme, list(THEMES))
 
     nodes, given = history(*roots), names is not None
-    names = names if names is not None else name_nodes(nodes)
+    names = names if names is not None else name_nodes(nodes, known)
     picture = fold(nodes, dict.fromkeys(roots) | dict(root_values or {}), names, depth, max_nodes)
 
     numeric = values and 2 * sum(map(is_small, picture.cards)) > len(picture.cards)

@@ -10,9 +10,11 @@ from typing import Any, overload
 
 import numpy as np
 
-from ...autograd import Array, InputError, Node, Recording, Tensor
+from ...autograd import Array, InputError, Node, Recording
 from ...files import write_atomically
+from ..either import is_tensor, node_of
 from ..replay import replay
+from ..running import to_explain
 from . import as_latex, as_markdown, as_text
 from .narration import narrate
 from .step import Step
@@ -22,18 +24,21 @@ from .summary import summarise
 
 
 def explain(
-    output: Tensor,
+    output: Any,
+    *inputs: Any,
     gradient: Any = None,
-    *,
     open: bool | str | Iterable[str] = False,
-    names: Mapping[str, Tensor] | None = None,
+    names: Mapping[str, Any] | None = None,
     limit: int | None = 60,
 ) -> Explanation:
     """Tell how `output` was computed, and how its gradient flows back. No `.grad` changes.
 
     Args:
-        output: a scalar, such as a loss, before or after its `backward()`.
-        gradient: the upstream gradient, if `output` is not a scalar.
+        output: a scalar, such as a loss, before or after its `backward()`. Or a function or a
+            module that computes one, ours or PyTorch's. It is run once and left as it was.
+        inputs: what to call that function or module with.
+        gradient: the upstream gradient, if `output` is not a scalar. After a tensor, it may also
+            be passed by position.
         open: the fused ops to show as their primitive steps, by name; True for all of them.
         names: names for tensors, where their variables' names will not do.
         limit: a graph of more ops than this is summarised by module. None tells any.
@@ -47,11 +52,12 @@ def explain(
          ∂L/∂w = ∂L/∂z · ∂z/∂w = ∂L/∂z · 2
                = 12 · 2 = 24
     """
-    if not all(isinstance(x, Tensor) for x in (names or {}).values()):
+    output, gradient, known = to_explain(output, inputs, gradient)
+    if not all(map(is_tensor, (names or {}).values())):
         raise InputError('names takes a tensor for each name, as in names={"W": layer.weight}.')
     if limit is not None and (not hasattr(limit, "__index__") or limit < 0):
         raise InputError(f"limit must be a number of ops, or None, but it is {limit!r}.")
-    known = {x.node: str(name) for name, x in (names or {}).items()}
+    known |= {node_of(x): str(name) for name, x in (names or {}).items()}
     story = Story(output, gradient, open, known, limit)
     with Recording(False), np.errstate(all="ignore"):
         if story.too_long:

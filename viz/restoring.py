@@ -1,0 +1,62 @@
+"""Putting back what a run of the user's code has changed.
+
+Our library and PyTorch have the same names, so one piece of code serves both.
+"""
+
+import copy
+import random
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import numpy as np
+
+from ..reaching import reachable
+
+OURS: Any = sys.modules[__name__.partition(".")[0]]
+
+
+@contextmanager
+def untouched(code: Any, library: Any) -> Iterator[None]:
+    """Afterwards, all of `library`'s state within the reach of `code` is as it was: weights,
+    buffers, gradients, optimizers and random generators."""
+
+    def within_reach(kind: type) -> list[Any]:
+        return list(reachable({"": code}, kind).values())
+
+    with ExitStack() as afterwards:
+        afterwards.callback(random.setstate, random.getstate())
+        afterwards.callback(np.random.set_state, np.random.get_state())
+        for generator in {library.default_generator, *within_reach(library.Generator)}:
+            afterwards.callback(generator.set_state, generator.get_state())
+        for optimizer in within_reach(library.optim.Optimizer):
+            afterwards.callback(optimizer.load_state_dict, copy.deepcopy(optimizer.state_dict()))
+        for module in {m for top in within_reach(library.nn.Module) for m in top.modules()}:
+            # A forward may replace a tensor, as in `self.mean = 0.9 * self.mean + ...`.
+            for name, value in [*vars(module).items(), *module.named_buffers(recurse=False)]:
+                if isinstance(value, library.Tensor):
+                    afterwards.callback(_reassign, module, name, value)
+        for tensor in filter(_has_numbers, within_reach(library.Tensor)):
+            afterwards.callback(_refill, tensor, tensor.detach().clone())
+            if tensor.is_leaf and tensor.requires_grad:
+                afterwards.callback(_reassign, tensor, "grad", tensor.grad)
+                if tensor.grad is not None and _has_numbers(tensor.grad):
+                    afterwards.callback(_refill, tensor.grad, tensor.grad.detach().clone())
+        yield
+
+
+def _has_numbers(tensor: Any) -> bool:
+    """A lazy layer's weights have none yet. They keep those that their first run gives them."""
+    unusual = (getattr(tensor, kind, False) for kind in ("is_meta", "is_sparse", "is_nested"))
+    return not hasattr(tensor, "materialize") and not any(unusual)
+
+
+def _reassign(holder: Any, name: str, value: Any) -> None:
+    if getattr(holder, name, None) is not value:
+        setattr(holder, name, value)
+
+
+def _refill(tensor: Any, before: Any) -> None:
+    if tensor.shape == before.shape and not tensor.detach().equal(before):
+        tensor.data.copy_(before)
