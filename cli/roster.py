@@ -1,4 +1,4 @@
-"""The students' names, from a list with one a line or from a spreadsheet saved as CSV."""
+"""The students' names, from a list with one a line or from a spreadsheet."""
 
 import re
 import unicodedata
@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 from ..autograd import InputError
-from ..tables import CsvFile
+from ..tables import TableFile
 
 MAX_MB = 5
 
@@ -19,7 +19,7 @@ _NOT_STUDENTS = ("points possible", "student, test", "total", "totals", "average
 
 def read_roster(path: Path) -> list[str]:
     """The names in their order. A second student of the same name is `Ada (2)`."""
-    file = CsvFile(path, MAX_MB)
+    file = TableFile(path, MAX_MB)
     names = _from_table(file) or _from_list(file.text, path)
     names = [unicodedata.normalize("NFC", " ".join(name.split())) for name in names]
     names = [name for name in names if re.search(r"\w", name) and name.lower() not in _NOT_STUDENTS]
@@ -39,7 +39,7 @@ def _numbered(names: list[str]) -> list[str]:
     return numbered
 
 
-def _from_table(file: CsvFile) -> list[str] | None:
+def _from_table(file: TableFile) -> list[str] | None:
     """The names under a header such as Name, or First name and Last name, below any title."""
     tables = (table for table in file.tables(skip_spaces=True) if _name_columns(table.header))
     widest = max(tables, key=lambda table: len(table.header), default=None)

@@ -2,23 +2,28 @@
 
 import contextlib
 import hashlib
+import json
 import os
 import sys
-from concurrent.futures import Executor, as_completed
+from collections.abc import Iterator
+from concurrent.futures import Executor, Future, as_completed
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..autograd import ChalkgradError, InputError
+from ..autograd import InputError
 from ..files import write_atomically
 from .assignment.loading import AssignmentFile
-from .marking.executors import Task, local_executor
+from .marking.executors import Task, local_executor, mark_submission, versions_of
 from .marking.marker import Marker
+from .reports.folder import update_folder
 from .reports.gradebook import Gradebook
 from .reports.journal import Journal
+from .reports.overrides import TITLES, overridden, read_overrides
 from .reports.pages import feedback_page, overview_page, page_names
-from .reports.spreadsheet import grades_csv
-from .results import Result
+from .reports.spreadsheet import grades_csv, to_csv
+from .results import Mark, Result
 from .sandbox.processes import Sandbox, SandboxError, stop_children
+from .submissions.copies import identical
 from .submissions.reading import Submission, read_class, read_one
 
 PathLike = str | os.PathLike[str]
@@ -66,6 +71,7 @@ def grade(
         assignment: The Python file that defines EXERCISES.
         submissions: A folder, or a zip such as Canvas and Moodle give.
         out: Results already there are kept, if neither the submission nor the assignment changed.
+            The scores in its `overrides.csv` replace ours.
         gradebook: A sheet from Canvas or Moodle, of which a filled-in copy is written.
         executor: Where to mark. By default, on this machine.
         jobs: How many submissions this machine marks at a time. By default, one for each core.
@@ -82,6 +88,8 @@ def grade(
     if gradebook:
         gradebook.check(loaded.points, out)
     handed_in, strays = read_class(source, leave_out=(file.path, out))
+    points = {exercise.name: exercise.points for exercise in loaded.exercises}
+    overrides = read_overrides(out, [each.student for each in handed_in], points)
     private = (file.path, source, out, *([gradebook.path] if gradebook else []))
     sandbox = Sandbox("none") if unconfined else Sandbox.of_this_system(*private)
     if executor is None:
@@ -89,29 +97,37 @@ def grade(
 
     journal = Journal(out / ".journal.jsonl")
     seed = journal.records.get("seed", seed_from(handed_in))
-    task = Task(file, seed, sandbox, run=os.urandom(8).hex())
+    task = Task(file, seed, sandbox, os.urandom(8).hex(), versions_of(loaded))
     fingerprint = task.marker.fingerprint()
     (out / "feedback").mkdir(parents=True, exist_ok=True)
     journal.add("seed", seed)
+    if not (out / "overrides.csv").exists():
+        write_atomically(out / "overrides.csv", to_csv([TITLES]))
     keys = {each.digest: f"{fingerprint} {each.digest}" for each in handed_in}
     waiting = [each for each in handed_in if fresh or not journal.is_settled(keys[each.digest])]
     with contextlib.nullcontext(executor) if executor else local_executor(jobs) as workers:
         _mark_all(task, waiting, workers, journal, keys, progress)
-    results = [journal.result(keys[each.digest]) for each in handed_in]
+    marked = (journal.result(keys[each.digest]) for each in handed_in)
+    results = [overridden(each, overrides.get(each.student, [])) for each in marked]
 
-    notices = [f"{each.student}: {hold}" for each in results for hold in each.holds()]
-    notices += [f"{each.student}: {problem}" for each in results for problem in each.problems]
+    notices = [*_notices(handed_in, results), *_outdated_overrides(handed_in, results, journal)]
     notices += [f"{name} is nobody's .py file or notebook, and was passed over." for name in strays]
     tables = {"grades.csv": grades_csv(results)}
     if gradebook:
         tables[gradebook.output_name], unmatched = gradebook.filled(handed_in, results)
-        notices += unmatched
-    for name, content in tables.items():
-        notices += _write_table(out / name, content, journal)
+        notices = unmatched + notices
     pages = page_names([each.student for each in results])
-    for result, page in zip(results, pages):
-        _write_if_changed(out / "feedback" / page, feedback_page(loaded.title, result).encode())
-    write_atomically(out / "overview.html", overview_page(loaded.title, results, pages, notices))
+    feedback = {
+        f"feedback/{page}": feedback_page(loaded.title, result).encode()
+        for result, page in zip(results, pages)
+    }
+
+    def overview(notices: list[str]) -> dict[str, bytes]:
+        return {"overview.html": overview_page(loaded.title, results, pages, notices).encode()}
+
+    if changes := update_folder(out, tables | feedback | overview(notices), journal):
+        notices = changes + notices  # the overview lists these too
+        update_folder(out, tables | feedback | overview(notices), journal)
     files = [*(out / name for name in tables), out / "overview.html", out / "feedback"]
     return Grades(results, len(handed_in) - len(waiting), notices, files)
 
@@ -123,6 +139,39 @@ def seed_from(submissions: list[Submission]) -> int:
     """
     digests = "".join(sorted(each.digest for each in submissions))
     return int.from_bytes(hashlib.sha256(digests.encode()).digest()[:8])
+
+
+def _notices(submissions: list[Submission], results: list[Result]) -> Iterator[str]:
+    held: dict[str, list[str]] = {}
+    for result in results:
+        for hold in result.holds() if result.total is None else ():
+            held.setdefault(hold, []).append(result.student)
+    yield from (f"{', '.join(students)}: {hold}" for hold, students in held.items())
+    yield from (f"{each.student}: {problem}" for each in results for problem in each.problems)
+    if len(submissions) == 1 and len(files := list(submissions[0].files)) > 1:
+        yield (
+            f"All files ({', '.join(files[:5])}) were taken as the work of one student, "
+            f"{submissions[0].student}. If not, give each student a file or folder of their own."
+        )
+    # Those who earned nothing have usually handed in the starter, untouched.
+    earners = (each for each, result in zip(submissions, results) if result.total != 0)
+    for students in identical(earners):
+        yield f"These handed in identical code: {', '.join(students)}."
+
+
+def _outdated_overrides(
+    submissions: list[Submission], results: list[Result], journal: Journal
+) -> Iterator[str]:
+    for submission, result in zip(submissions, results):
+        for override in result.overrides:
+            key = f"override {json.dumps([result.student, *override])}"
+            if key not in journal.records:
+                journal.add(key, submission.digest)
+            if journal.records[key] != submission.digest:
+                yield (
+                    f"{result.student}: their work has changed since your override of "
+                    f"{override.exercise}, which still counts. Change or remove its row."
+                )
 
 
 def _require(sandbox: Sandbox) -> None:
@@ -146,19 +195,16 @@ def _mark_all(
     keys: dict[str, str],
     progress: bool,
 ) -> None:
-    """Save each result as it arrives. One that fails does not keep the others from finishing."""
+    """Save each result as it arrives. One that fails is held, and the others go on."""
     from tqdm import tqdm
 
-    futures = {executor.submit(task.mark, each): each for each in submissions}
-    failures = []
+    futures = {executor.submit(mark_submission, task, each): each for each in submissions}
     done = len(keys) - len(submissions)
     try:
         with tqdm(total=len(keys), initial=done, unit=" submissions", disable=not progress) as bar:
             for future in as_completed(futures):
-                if error := future.exception():
-                    failures.append((futures[future].student, error))
-                else:
-                    journal.add_result(keys[futures[future].digest], future.result())
+                submission = futures[future]
+                journal.add_result(keys[submission.digest], _outcome(future, submission, task))
                 bar.update()
     except BaseException:
         for future in futures:
@@ -167,30 +213,13 @@ def _mark_all(
         if progress:
             print("What is marked is saved: run this again to go on.", file=sys.stderr)
         raise
-    if failures:
-        student, error = failures[0]
-        raise ChalkgradError(
-            f"{len(failures)} of {len(keys)} submissions could not be marked; for {student}, "
-            f"{type(error).__name__}: {error}. The rest are saved: run this again to go on."
-        ) from error
 
 
-def _write_table(path: Path, content: bytes, journal: Journal) -> list[str]:
-    """Teachers change grades by hand, so a table that is not as we wrote it is first set aside."""
-    notices = []
-
-    def key(table: bytes) -> str:
-        return f"wrote {hashlib.sha256(table).hexdigest()}"
-
-    journal.add(key(content), path.name)
-    if path.is_file() and key(earlier := path.read_bytes()) not in journal.records:
-        copy = path.with_stem(f"{path.stem}-edited-{key(earlier)[-6:]}")
-        write_atomically(copy, earlier)
-        notices.append(f"{path.name} had been edited. That version is kept as {copy.name}.")
-    write_atomically(path, content)
-    return notices
-
-
-def _write_if_changed(path: Path, content: bytes) -> None:
-    if not path.is_file() or path.read_bytes() != content:
-        write_atomically(path, content)
+def _outcome(future: Future[Result], submission: Submission, task: Task) -> Result:
+    try:
+        return future.result()
+    except Exception as error:
+        reason = f"The grader failed ({type(error).__name__}: {str(error)[:300]}). Mark again."
+    exercises = task.marker.assignment.exercises
+    marks = tuple(Mark.held(each.name, each.points, "not marked", reason) for each in exercises)
+    return Result(submission.student, marks, (), submission.problems)

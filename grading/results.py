@@ -1,11 +1,21 @@
 """What marking finds out: plain data, which can be saved and sent between machines."""
 
 import textwrap
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 # Mistakes that the teacher is told of, since the mark may be theirs to change.
 AUTOGRAD_LIBRARY, MISSING_MODULE = "autograd library", "missing module"
+
+TOTAL = "total"
+
+
+class Override(NamedTuple):
+    """A score that the teacher has set, for one exercise or for the total."""
+
+    exercise: str
+    score: float
+    reason: str
 
 
 class Skipped(NamedTuple):
@@ -49,10 +59,14 @@ class Result:
     marks: tuple[Mark, ...]
     skipped: tuple[Skipped, ...]
     problems: tuple[str, ...]  # what the teacher should look at
+    overrides: tuple[Override, ...] = ()
 
     @property
     def total(self) -> float | None:
         """The score, or None while any exercise waits for a person's decision."""
+        for override in self.overrides:
+            if override.exercise == TOTAL:
+                return override.score
         scores = [mark.score for mark in self.marks if mark.score is not None]
         return sum(scores) if len(scores) == len(self.marks) else None
 
@@ -71,6 +85,16 @@ class Result:
         skipped = tuple(Skipped(*each) for each in data["skipped"])
         return cls(data["student"], marks, skipped, tuple(data["problems"]))
 
+    def doubted(self, reason: str) -> "Result":
+        """Hold each mark that lost points, if there is a reason to think that work is missing."""
+        marks = (
+            replace(mark, score=None, mistake="not marked", feedback=f"{reason}\n{mark.feedback}")
+            if reason and mark.mistake
+            else mark
+            for mark in self.marks
+        )
+        return replace(self, marks=tuple(marks))
+
     def holds(self) -> list[str]:
         """One line for each reason for which marks are held."""
         exercises: dict[str, list[str]] = {}
@@ -80,8 +104,9 @@ class Result:
         return [f"Held ({', '.join(names)}): {reason}" for reason, names in exercises.items()]
 
     def notes(self) -> str:
-        """What could not be read and what was skipped, as text."""
-        lines = [*self.problems]
+        """What was regraded, what could not be read and what was skipped, as text."""
+        lines = [f"Regraded: {name}, {number(score)}. {why}" for name, score, why in self.overrides]
+        lines += self.problems
         if self.skipped:
             lines.append("Only the definitions that the exercises need are run. Skipped:")
         for where, code, reason in self.skipped:

@@ -4,12 +4,13 @@ import importlib.util
 import os
 import sys
 import types
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ...autograd import ChalkgradError, InputError
 from ...checker import failing_line
 from .exercise import Exercise
+from .imports import importing_afresh
 
 
 @dataclass(frozen=True)
@@ -39,13 +40,14 @@ class AssignmentFile:
         sys.modules[module.__name__] = module  # dataclasses look their module up
         sys.path.insert(0, str(self.path.parent))
         try:
-            self._execute(module)
+            with importing_afresh() as modules:
+                self._execute(module)
             exercises = self._exercises_of(module)
             allowed = {name: _locate(name, each) for each in exercises for name in each.allow}
         finally:
             sys.path.remove(str(self.path.parent))
         title = (module.__doc__ or "").strip().partition("\n")[0].rstrip(".")
-        return Assignment(title or self.path.stem, exercises, allowed)
+        return Assignment(title or self.path.stem, exercises, allowed, modules)
 
     def _execute(self, module: types.ModuleType) -> None:
         if b"\0" in self.source:
@@ -83,6 +85,7 @@ class Assignment:
     title: str
     exercises: tuple[Exercise, ...]
     allowed: dict[str, str]
+    modules: dict[str, Path] = field(default_factory=dict)  # the teacher's own, which it imports
 
     @property
     def points(self) -> float:

@@ -46,7 +46,8 @@ class Marker:
         marks = tuple(self._mark_or_hold(each, definitions) for each in self.assignment.exercises)
         problems = [*submission.problems, *self._problems(marks, definitions)]
         skipped = definitions.skipped() if any(mark.score is not None for mark in marks) else ()
-        return Result(submission.student, marks, tuple(skipped), tuple(problems))
+        result = Result(submission.student, marks, tuple(skipped), tuple(problems))
+        return result.doubted(submission.doubt)
 
     def _problems(self, marks: tuple[Mark, ...], definitions: Definitions) -> Iterator[str]:
         if not any(mark.is_held for mark in marks):
@@ -55,10 +56,6 @@ class Marker:
                 yield f"These look like versions of one file: {', '.join(paths[:5])}."
         if cheated := [mark.exercise for mark in marks if mark.mistake == AUTOGRAD_LIBRARY]:
             yield f"An autograd library is used in: {', '.join(cheated)}."
-        firsts = (
-            mark.feedback.partition("\n")[0] for mark in marks if mark.mistake == MISSING_MODULE
-        )
-        yield from dict.fromkeys(firsts)
 
     def _mark_or_hold(self, exercise: Exercise, definitions: Definitions) -> Mark:
         """One odd submission must neither stop the class's grades nor get a zero for our fault."""
@@ -189,5 +186,7 @@ def _as_mark(exercise: Exercise, share: float, mistake: Mistake | None, attempt:
         share, mistake = 0, Mistake(AUTOGRAD_LIBRARY, text)
     elif attempt.not_found and mistake.kind == "raised an error":
         text = f"The module {attempt.not_found} is neither installed here nor in the submission."
-        mistake = Mistake(MISSING_MODULE, f"{text}\n{mistake.feedback}")
+        return Mark.held(
+            exercise.name, exercise.points, MISSING_MODULE, f"{text}\n{mistake.feedback}"
+        )
     return Mark(exercise.name, share * exercise.points, exercise.points, *mistake, attempt.printed)

@@ -4,35 +4,38 @@ Both systems are strict about their columns, and Moodle translates its headers. 
 sheet of our own: we change one column of theirs.
 """
 
-import codecs
 import math
 import os
 import re
 import unicodedata
-from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Literal
 
 from ...autograd import InputError
-from ...tables import CsvFile
+from ...tables import TableFile, as_number
 from ..results import Result, number
 from ..submissions.reading import Submission
-from .spreadsheet import to_csv
+from .matching import Person, letters, match_rows
+from .spreadsheet import as_text, to_csv
+from .teams import with_teams
 
 MAX_MB = 50
 MOODLE_IDENTIFIER = re.compile(r"\s*[^\W\d][^\d,;]*?(\d+)\s*")  # "Participant 12", in any language
 CANVAS_ASSIGNMENT = re.compile(r"(.*?)\s*\((\d+)\)\s*", re.DOTALL)  # "Homework 1 (4711)"
 CANVAS_NAMES = ("student", "id", "sis user id", "sis login id", "integration id")
+CANVAS_WORDS = {"ex": "excused", "n/a": "not assigned this work"}  # in place of a grade
 
 
 class Gradebook:
     """Canvas's gradebook export or Moodle's grading worksheet.
 
     Args:
-        path: The CSV file. It is only read.
+        path: The CSV or .xlsx file. It is only read.
         column: The title of the column to fill, where there is more than one that it could be.
         points: What to do if the sheet's maximum is not the assignment's: write the scores "raw",
             or "scaled" to that maximum.
+        teams: A table of who is in which team, such as Canvas's export of a group set. Moodle's
+            worksheet needs none.
     """
 
     def __init__(
@@ -40,19 +43,23 @@ class Gradebook:
         path: str | os.PathLike[str],
         column: str | None = None,
         points: Literal["raw", "scaled"] | None = None,
+        teams: str | os.PathLike[str] | None = None,
     ) -> None:
         self.path, self.points = Path(path), points
-        file = CsvFile(self.path, MAX_MB)
-        self.bom = codecs.BOM_UTF8 if file.has_bom else b""
+        file = TableFile(self.path, MAX_MB)
         self.system, self.delimiter, self.header, self.rows = self._find_table(file)
         self.titles = [_plain(title) for title in self.header]
         self.column = self._find_column(column)
         self.output_name = f"{self.system}.csv"
+        people = (self._person(place, row) for place, row in enumerate(self.rows))
+        self.people = [person for person in people if person.lms_id]
+        if teams:
+            self.people = with_teams(self.people, Path(teams))
 
     def check(self, points: float, out: Path) -> None:
         """Raise now, before any marking, if the sheet could not be filled in afterwards."""
         if self.path.resolve() in (
-            (out / name).resolve() for name in (self.output_name, "grades.csv")
+            (out / name).resolve() for name in ("canvas.csv", "moodle.csv", "grades.csv")
         ):
             raise InputError(f"{self.path} would be overwritten. Move it out of {out}.")
         self._factor(points)
@@ -64,26 +71,38 @@ class Gradebook:
         rows, notices, replaced = [list(row) for row in self.rows], [], 0
         factor = self._factor(results[0].points)
         point = "," if "," in self._maximum() else "."
-        places = self._rows_of(submissions)
-        for place, result in zip(places, results):
-            if place is None:
-                notices.append(f"{result.student}: no single row of {self.path.name} is theirs.")
-            elif result.total is not None:
-                before = rows[place][self.column].strip()
-                if before.upper() == "EX":  # Canvas's word for excused
-                    notices.append(f"{result.student}: excused in {self.path.name}, and left so.")
-                    continue
-                score = round(result.total * factor, 2)
-                replaced += bool(before) and _as_number(before) != score
-                rows[place][self.column] = number(score).replace(".", point)
+        matches = match_rows(submissions, self._with_moodles_teams(submissions))
+        for (places, problem), result in zip(matches, results):
+            if problem:
+                notices.append(f"{result.student}: not in {self.output_name}, since {problem}.")
+            for row in (rows[place] for place in places):
+                before = row[self.column].strip()
+                if word := CANVAS_WORDS.get(before.lower()):
+                    notices.append(f"{result.student}: {word} in {self.path.name}, and left so.")
+                elif result.total is not None:
+                    score = round(result.total * factor, 2)
+                    replaced += bool(before) and as_number(before) != score
+                    row[self.column] = number(score).replace(".", point)
+                elif before:
+                    notices.append(f"{result.student}: held, so the earlier grade {before} stays.")
         if replaced:
             title = self.header[self.column]
             notices.append(
                 f"{self.output_name} changes {replaced} earlier grade(s) under {title!r}."
             )
-        return self.bom + to_csv([self.header, *rows], self.delimiter).encode(), notices
+        for column in self._students_columns():
+            for row in rows:
+                row[column] = as_text(row[column])
+        return to_csv([self.header, *rows], self.delimiter), notices
 
-    def _find_table(self, file: CsvFile) -> tuple[str, str, list[str], list[list[str]]]:
+    def _students_columns(self) -> list[int]:
+        """Where students' own text can stand. An upload ignores these, and reads the comments."""
+        if self.system == "canvas":
+            names = ("student", "lastname", "firstname")
+            return [i for i, title in enumerate(self.titles) if title in names]
+        return [i for i, title in enumerate(self.titles[:-1]) if "comment" not in title]
+
+    def _find_table(self, file: TableFile) -> tuple[str, str, list[str], list[list[str]]]:
         """Find the separator, and the header below any title, by what each system's sheet holds."""
         for delimiter, header, rows in file.tables():
             while not any(row[0].strip() for row in [header, *rows]):  # an empty first column
@@ -123,7 +142,7 @@ class Gradebook:
         return next(cells, "")
 
     def _factor(self, points: float) -> float:
-        maximum = _as_number(self._maximum())
+        maximum = as_number(self._maximum())
         if self.points == "raw" or (
             maximum is not None and math.isclose(maximum, points, abs_tol=0.005)
         ):
@@ -138,31 +157,24 @@ class Gradebook:
             + (", or --sheet-points scaled." if maximum is not None else ".")
         )
 
-    def _rows_of(self, submissions: list[Submission]) -> list[int | None]:
-        """Match by the id in a download's file names, or else by name, login or e-mail."""
-        by_id: dict[str, set[int]] = defaultdict(set)
-        by_name: dict[str, set[int]] = defaultdict(set)
-        for place, row in enumerate(self.rows):
-            lms_id, names = self._identity(row)
-            if lms_id:
-                by_id[lms_id].add(place)
-                for name in filter(None, map(_letters, names)):
-                    by_name[name].add(place)
-        found = [
-            by_id[each.lms_id] if each.lms_id else by_name[_letters(each.student)]
-            for each in submissions
-        ]
-        claims = Counter(place for places in found if len(places) == 1 for place in places)
-        return [
-            min(places) if len(places) == 1 and claims[min(places)] == 1 else None
-            for places in found
-        ]
+    def _with_moodles_teams(self, submissions: list[Submission]) -> list[Person]:
+        """The Group column's title is translated, so we know it by the teams that handed in."""
+        names = {letters(each.student) for each in submissions} - {""}
+        for column in range(2, self.column) if self.system == "moodle" else ():
+            cells = [self.rows[person.row][column].strip() for person in self.people]
+            is_other = self.titles[column] == "status" or any("@" in cell for cell in cells)
+            if (self.titles[column] == "group" or not is_other) and names & set(
+                map(letters, cells)
+            ):
+                return [each._replace(team=each.team or c) for each, c in zip(self.people, cells)]
+        return self.people
 
-    def _identity(self, row: list[str]) -> tuple[str, list[str]]:
+    def _person(self, place: int, row: list[str]) -> Person:
         if self.system == "moodle":
             match = MOODLE_IDENTIFIER.fullmatch(row[0])
             emails = [cell for cell in row[1 : self.column] if "@" in cell]
-            lms_id, names = match[1] if match else "", [row[1], *emails]
+            anonymous = row[0].rstrip("0123456789 ")  # the name on files under blind marking
+            lms_id, names = match[1] if match else "", [row[1], *emails, anonymous]
         else:
             cells = dict(zip(self.titles, row))
             full = (
@@ -174,7 +186,7 @@ class Gradebook:
                 *(cells.get(t, "") for t in CANVAS_NAMES),
             ]
             lms_id = re.sub(r"[.,]0$", "", cells["id"].strip())
-        return lms_id, names + [name.partition("@")[0] for name in names]
+        return Person(place, lms_id, names + [name.partition("@")[0] for name in names])
 
 
 def _system_of(header: list[str], body: list[list[str]]) -> str | None:
@@ -189,13 +201,3 @@ def _system_of(header: list[str], body: list[list[str]]) -> str | None:
 
 def _plain(title: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", title).replace("_", " ").casefold().split())
-
-
-def _letters(name: str) -> str:
-    """A name without its case, spaces and punctuation, however its accents are stored."""
-    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", name).casefold()))
-
-
-def _as_number(cell: str) -> float | None:
-    match = re.fullmatch(r"(\d+(?:[.,]\d+)?(?:e[-+]\d\d)?)", _plain(cell))
-    return float(match[1].replace(",", ".")) if match else None

@@ -24,9 +24,13 @@ class Journal:
                 continue
 
     def add(self, key: str, value: Any) -> None:
-        self.records[key] = value
+        self.add_all({key: value})
+
+    def add_all(self, records: dict[str, Any]) -> None:
+        self.records |= records
         with self.path.open("a", encoding="ascii") as file:
-            file.write("\n" + json.dumps([key, value]))  # the break first, to close a spoilt line
+            # The line break comes first, to close a spoilt line.
+            file.writelines("\n" + json.dumps(record) for record in records.items())
             file.flush()
             os.fsync(file.fileno())
 

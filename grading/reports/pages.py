@@ -60,7 +60,7 @@ def overview_page(title: str, results: list[Result], pages: list[str], notices: 
     made_by = defaultdict(list)
     for result, page in students:
         for mark in result.marks:
-            if mark.mistake:
+            if mark.mistake and not mark.is_held:
                 made_by[mark.exercise, mark.mistake].append((result, page))
     return _page(
         "overview.html",

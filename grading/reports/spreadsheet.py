@@ -16,15 +16,15 @@ def as_text(cell: str) -> str:
     return f"'{cell}" if _FORMULA.match(cell) else cell
 
 
-def to_csv(rows: Iterable[Iterable[str]], delimiter: str = ",") -> str:
-    """The text of a CSV file in which no cell is a formula."""
-    text = io.StringIO()
-    csv.writer(text, delimiter=delimiter).writerows(map(as_text, row) for row in rows)
-    return text.getvalue()
+def to_csv(rows: Iterable[Iterable[str]], delimiter: str = ",") -> bytes:
+    """A CSV file. Excel reads it as UTF-8 only if it starts with a byte order mark."""
+    file = io.StringIO()
+    csv.writer(file, delimiter=delimiter).writerows(rows)
+    return file.getvalue().encode("ascii" if file.getvalue().isascii() else "utf-8-sig")
 
 
 def grades_csv(results: list[Result]) -> bytes:
-    """One row for each student. A score that waits for the teacher's decision is left empty."""
+    """One row for each student. A held score is left empty."""
     header = ["student", *(mark.exercise for mark in results[0].marks), "total"]
     rows = (
         # Where ; is the separator, a spreadsheet would start a new cell inside the name.
@@ -33,4 +33,4 @@ def grades_csv(results: list[Result]) -> bytes:
         + [number(each.total)]
         for each in results
     )
-    return to_csv([header, *rows]).encode()
+    return to_csv(map(as_text, row) for row in [header, *rows])

@@ -1,29 +1,24 @@
-"""Work out who handed in which files, and keep the code in them."""
+"""Keep the code in the files that each student handed in, and note what could not be read."""
 
 import functools
 import hashlib
 import json
 import re
 import textwrap
-import unicodedata
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import NamedTuple
 
 from ...autograd import InputError
-from .folders import MAX_STUDENT_MB, Entry, list_files, list_student_zip
+from .folders import ARCHIVES, CODE_SUFFIXES, MAX_STUDENT_MB, Entry, list_archive, list_files
+from .owners import Owner, find_owners
 
-CODE_SUFFIXES = (".py", ".ipynb")
+MAX_ARCHIVES = 20  # in one submission, side by side or one inside another
 MAX_FILES = 500
 MAX_CODE = 1_000_000  # characters in one submission, not counting a notebook's text and pictures
 
-MOODLE = re.compile(r"(?P<name>.*)_(?P<id>\d+)_assignsubmission_[a-z]+_?(?P<file>.*)", re.DOTALL)
-CANVAS = re.compile(
-    r"(?:(?:LATE_)?(?P<anonymous>anon_[0-9A-Za-z]{5})|(?P<name>[\w'-]*?)(?:_LATE)?_(?P<id>\d+))"
-    r"_(?:\d+_(?P<file>.+)|(?:text|link)\.html)"
-)
+TOP_LEVEL_NAME = re.compile(r"^(?:def +|class +|(?=\w+ *=))(\w+)", re.MULTILINE)
 WRITEFILE = re.compile(r"\s*%%(?:write)?file +(?:-a +)?[\"']?(?:\./)?([\w/-]+\.py)\b")
 
 
@@ -42,41 +37,21 @@ class Submission:
     files: dict[str, tuple[Cell, ...]]
     problems: tuple[str, ...] = ()
     lms_id: str | None = None  # Canvas's user id, or Moodle's participant number
+    doubt: str = ""  # why `files` may not be all of the work, so that a lost mark must be held
 
     @functools.cached_property
     def digest(self) -> str:
-        content = json.dumps([self.student, self.files, self.problems])
+        content = json.dumps([self.student, self.files, self.problems, *filter(None, [self.doubt])])
         return hashlib.sha256(content.encode()).hexdigest()
-
-
-class _Owner(NamedTuple):
-    name: str
-    lms_id: str | None
-    file: tuple[str, ...]  # the file's path within this student's work
 
 
 def read_class(
     source: Path, leave_out: tuple[Path, ...] = ()
 ) -> tuple[list[Submission], list[str]]:
     """Return the submissions in a folder or zip, and the names of files that are nobody's."""
-    owned: dict[tuple[str, str | None], list[tuple[_Owner, Entry]]] = defaultdict(list)
-    strays = []
     with list_files(source, leave_out) as entries:
-        for entry in _unwrapped(entries, is_zip=not source.is_dir()):
-            if owner := _owner(entry.parts):
-                name = unicodedata.normalize("NFC", owner.name).casefold()
-                owned[name, owner.lms_id].append((owner, replace(entry, parts=owner.file)))
-            else:
-                strays.append(entry.parts[0])
-        namesakes = Counter(name for name, _ in owned)
-        submissions = []
-        for (name, lms_id), files in sorted(
-            owned.items(), key=lambda item: (item[0][0], item[0][1] or "")
-        ):
-            student = files[0][0].name
-            if namesakes[name] > 1 and lms_id:
-                student = f"{student} ({lms_id})"
-            submissions.append(_read(student, [entry for _, entry in files], lms_id))
+        owners, strays = find_owners(entries, is_zip=not source.is_dir())
+        submissions = [_with_latest_uploads(_read(each), each.uploads) for each in owners]
     if not submissions:
         raise InputError(f"{source} holds no submissions: no .py files, notebooks or folders.")
     return submissions, strays
@@ -85,42 +60,15 @@ def read_class(
 def read_one(source: Path) -> Submission:
     """Read a file, a folder or a zip as one student's work."""
     with list_files(source) as entries:
-        return _read(source.resolve().stem, entries, None)
+        return _read(Owner(source.resolve().stem, None, entries))
 
 
-def _unwrapped(entries: list[Entry], is_zip: bool) -> list[Entry]:
-    """Look inside the one folder that zipping or unzipping wraps a class in."""
-    if len({entry.parts[0] for entry in entries}) != 1 or len(entries[0].parts) == 1:
-        return entries
-    inner = [replace(entry, parts=entry.parts[1:]) for entry in entries if entry.parts[1:]]
-    names = {entry.parts[0] for entry in inner}
-    if MOODLE.fullmatch(entries[0].parts[0]):
-        return entries
-    is_download = any(MOODLE.fullmatch(name) or CANVAS.fullmatch(name) for name in names)
-    return inner if is_download or (is_zip and len(names) > 1) else entries
-
-
-def _owner(parts: tuple[str, ...]) -> _Owner | None:
-    first, rest = parts[0], parts[1:]
-    if match := MOODLE.fullmatch(first):
-        return _Owner(match["name"], match["id"], rest or (match["file"],))
-    if rest:
-        return _Owner(first, None, rest)
-    if match := CANVAS.fullmatch(first):
-        name = match["anonymous"] or match["name"] or match["id"]
-        return _Owner(name, match["id"], (match["file"] or first,))
-    path = PurePosixPath(first)
-    if path.suffix.lower() not in (*CODE_SUFFIXES, ".zip"):
-        return None
-    return _Owner(re.sub(r"(?<=\S) ?\(\d\)$", "", path.stem), None, parts)  # "ada (1)" is Ada's
-
-
-def _read(student: str, entries: list[Entry], lms_id: str | None) -> Submission:
+def _read(owner: Owner) -> Submission:
     files: dict[str, tuple[Cell, ...]] = {}
     problems: list[str] = []
     others = []
     room, bytes_read = MAX_CODE, 0
-    for entry in _with_zips_opened(entries, problems):
+    for entry in _with_archives_opened(owner.files, problems):
         path = "/".join(entry.parts)
         if not path.lower().endswith(CODE_SUFFIXES):
             others.append(path)
@@ -143,10 +91,32 @@ def _read(student: str, entries: list[Entry], lms_id: str | None) -> Submission:
         else:
             room -= size
             files |= _by_file(path, cells)
+    is_all_read = not problems and bool(files or not any(others))
     if not files and not problems:
         found = f", only {', '.join(others[:5])}" if any(others) else ""
         problems.append(f"There is no .py file or notebook{found}.")
-    return Submission(student, files, tuple(problems[:20]), lms_id)
+    doubt = "" if is_all_read else "Some of the work could not be read."
+    return Submission(owner.name, files, tuple(problems[:20]), owner.lms_id, doubt)
+
+
+def _with_latest_uploads(submission: Submission, uploads: dict[str, int]) -> Submission:
+    """Canvas calls a second upload `utils-1.py`. But a student may call part 1 `hw-1.py`, too."""
+    files, problems, doubt = dict(submission.files), submission.problems, submission.doubt
+    latest: dict[str, str] = {}
+    for new in sorted(uploads.keys() & files.keys(), key=uploads.__getitem__):
+        first_name = re.sub(r"-\d+(?=\.\w+$)", "", new)
+        if old := latest.get(first_name):
+            before, after = (
+                {name for cell in files[path] for name in TOP_LEVEL_NAME.findall(cell.text)}
+                for path in (old, new)
+            )
+            if before <= after:
+                del files[old]
+                problems += (f"{old} was passed over for the later upload {new}.",)
+            elif before & after:
+                doubt = doubt or f"It is not clear whether {new} replaces {old}."
+        latest[first_name] = new
+    return replace(submission, files=files, problems=problems, doubt=doubt)
 
 
 def _by_file(path: str, cells: tuple[Cell, ...]) -> dict[str, tuple[Cell, ...]]:
@@ -158,17 +128,21 @@ def _by_file(path: str, cells: tuple[Cell, ...]) -> dict[str, tuple[Cell, ...]]:
     return {name: tuple(cells) for name, cells in found.items()}
 
 
-def _with_zips_opened(entries: Iterable[Entry], problems: list[str]) -> Iterator[Entry]:
-    for entry in entries:
-        if not entry.parts[-1].lower().endswith(".zip"):
+def _with_archives_opened(entries: list[Entry], problems: list[str]) -> Iterator[Entry]:
+    waiting, opened = entries[::-1], 0
+    while waiting:
+        entry = waiting.pop()
+        if not entry.parts[-1].lower().endswith(ARCHIVES):
             yield entry
             continue
         try:
-            inside = list_student_zip(entry)
+            if (opened := opened + 1) > MAX_ARCHIVES:
+                raise InputError(f"a submission may hold {MAX_ARCHIVES} archives")
+            inside = list_archive(entry)
         except InputError as error:
             problems.append(f"{entry.parts[-1]} was not read: {str(error).rstrip('.')}.")
         else:
-            yield from (replace(file, parts=entry.parts + file.parts) for file in inside)
+            waiting += [replace(file, parts=entry.parts + file.parts) for file in inside[::-1]]
 
 
 def _cells(path: str, data: bytes) -> tuple[Cell, ...]:

@@ -91,7 +91,7 @@ def test_rosters(tmp_path, content):
     ("content", "mend"),
     [
         (b"Ada,4711,B+\n", "Call that column Name"),
-        ("Émile".encode("cp1252"), "CSV UTF-8"),
+        (bytes(range(256)), "CSV UTF-8"),
         (b"Name\n\n", "no student"),
     ],
 )

@@ -13,11 +13,9 @@ from pathlib import Path
 
 import pytest
 
-from chalkgrad.autograd.support.errors import ChalkgradError
 from chalkgrad.cli.main import main
 from chalkgrad.grading import grade, gradescope
 from chalkgrad.grading.marking import marker as marking
-from chalkgrad.grading.marking.executors import Task
 from chalkgrad.grading.sandbox.processes import Sandbox, SandboxError
 
 pytestmark = pytest.mark.usefixtures("sandbox")
@@ -108,8 +106,8 @@ def test_the_teacher_hears_of_a_package_that_is_not_installed(course, where):
     course.write("class/ada.py", source)
     for _ in range(2):  # the second time it may have been installed
         grades = grade("assignment.py", "class")
-        assert (grades.resumed, grades.results[0].total) == (0, 2)
-        assert "ada: The module uninstalled is neither installed" in grades.notices[0]
+        assert (grades.resumed, table()[1]) == (0, ["ada", "", "2", ""])
+        assert "ada: Held (relu): The module uninstalled is neither installed" in grades.notices[0]
 
 
 def test_only_what_changed_is_marked_again(course):
@@ -131,7 +129,7 @@ def test_grades_changed_by_hand_are_not_lost(course):
     grade("assignment.py", "class")
     course.write("results/grades.csv", "student,total\nada,2.5\n")
     assert "had been edited" in grade("assignment.py", "class").notices[0]
-    assert table(next(Path("results").glob("grades-edited-*.csv")))[1] == ["ada", "2.5"]
+    assert table(next(Path("results/earlier").glob("grades-edited-*.csv")))[1] == ["ada", "2.5"]
 
 
 def test_the_assignment_and_the_results_may_lie_among_the_submissions(course):
@@ -150,12 +148,13 @@ def test_the_inputs_are_not_those_of_the_students_own_check(course):
 def test_a_fault_of_the_grader_is_nobodys_zero(course, monkeypatch):
     course.write("class/ada.py", course.right)
     course.write("class/bob.py", course.right)
-    mark = Task.mark
+    mark = marking.Marker.mark
     with monkeypatch.context() as patch:
-        patch.setattr(Task, "mark", lambda task, s: mark(task, s) if s.student == "bob" else 1 / 0)
-        with pytest.raises(ChalkgradError, match="1 of 2 submissions.*ada"):
-            grade("assignment.py", "class")
-    assert not Path("results/grades.csv").exists()
+        patch.setattr(
+            marking.Marker, "mark", lambda m, s: mark(m, s) if s.student == "bob" else 1 / 0
+        )
+        assert "ada: Held (relu, affine): The grader" in grade("assignment.py", "class").notices[0]
+    assert table()[1:] == [["ada", "", "", ""], ["bob", "1", "2", "3"]]
     assert grade("assignment.py", "class").resumed == 1
 
 

@@ -22,5 +22,8 @@ def test_version_1_opens_whole_and_keeps_its_seed(tmp_path):
     grades = grade(folder / "assignment.py", folder / "submissions", out, unconfined=True)
 
     assert Journal(out / ".journal.jsonl").records["seed"] == 10623446538301358837
-    assert (grades.resumed, grades.results[:2], grades.notices) == (2, results, [])
+    assert [each.total for each in grades.results] == [3, 1, 3]
     assert (out / "grades.csv").read_text() == table + "z_late,1,2,3\n"
+    # That format did not record its pages, so any of them may hold a teacher's comment.
+    kept = {page.read_bytes() for page in out.rglob("*.html")}
+    assert {page.read_bytes() for page in STORED.rglob("*.html")} <= kept

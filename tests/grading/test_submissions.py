@@ -1,6 +1,7 @@
 """Finding out who handed in what, in folders and in Canvas's and Moodle's zips."""
 
 import io
+import tarfile
 import zipfile
 
 import pytest
@@ -39,6 +40,26 @@ LAYOUTS = {
             ("doeada (12)", "12", ["hw-1.py"]),
             ("roe-bo", "13", []),
         ],
+    ),
+    "Canvas, any script": (
+        ["शर्माराम_11_1_a.py", "शर्माराम_11_2_b.py", "o’neilj._12_3_a.py", "jose\u0301_13_4_a.py"],
+        [
+            ("josé", "13", ["a.py"]),
+            ("o’neilj.", "12", ["a.py"]),
+            ("शर्माराम", "11", ["a.py", "b.py"]),
+        ],
+    ),
+    "not Canvas": (
+        ["cs_2027_1_ada.py", "cs_2027_1_bob.py"],
+        [(name, None, [f"{name}.py"]) for name in ("cs_2027_1_ada", "cs_2027_1_bob")],
+    ),
+    "two downloads": (
+        ["a/ada_11_1_hw.py", "a/bob_12_2_hw.py", "b/Cy_3_assignsubmission_file/hw.py"],
+        [("ada", "11", ["hw.py"]), ("bob", "12", ["hw.py"]), ("Cy", "3", ["hw.py"])],
+    ),
+    "Moodle, teams": (
+        ["Default group_assignsubmission_file_hw.py", "Team 1_7_assignsubmission_file/hw.py"],
+        [("Default group", None, ["hw.py"]), ("Team 1", "7", ["hw.py"])],
     ),
     "Canvas, anonymous": (
         ["anon_x7Kq2_901_hw.py", "LATE_anon_12345_902_hw.py"],
@@ -124,3 +145,41 @@ def test_no_class(course, name, said):
     course.write("x/notes.txt", "")
     with pytest.raises(InputError, match=said):
         read_class(course.folder / name)
+
+
+def test_archives_inside_archives(tmp_path):
+    with tarfile.open(fileobj=(tar := io.BytesIO()), mode="w:gz") as archive:
+        (member := tarfile.TarInfo("./hw/l.py")).size = 5
+        archive.addfile(member, io.BytesIO(b"x = 1"))
+    download = zipped(
+        {"cy_1_1_a.zip": zipped({"b.zip": zipped({"l.py": "x = 1"})}), "di_2_2_l.py": ""}
+    )
+    files = {"ada.tar.gz": tar.getvalue(), "bob.rar": "Rar!", "submissions.zip": download}
+    found = [
+        (each.student, [*each.files], bool(each.doubt)) for each in read_zip(tmp_path, files)[0]
+    ]
+    assert found == [
+        ("ada", ["ada.tar.gz/hw/l.py"], False),
+        ("bob", [], True),
+        ("cy", ["a.zip/b.zip/l.py"], False),
+        ("di", ["l.py"], False),
+    ]
+
+
+def test_names_in_utf8_without_the_zips_flag(tmp_path):
+    data = zipped({"JosXX.py": "", "RenY.py": ""}).replace(b"JosXX", "José".encode())
+    (tmp_path / "class.zip").write_bytes(data.replace(b"RenY", "René".encode("cp437")))
+    assert [each.student for each in read_class(tmp_path / "class.zip")[0]] == ["José", "René"]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "kept", "is_doubted"),
+    [
+        ("A = 1", "A = 0\ndef f(): ...", ["hw-1.py"], False),
+        ("def f(): ...", "def g(): ...", ["hw-1.py", "hw.py"], False),
+        ("A = 1\nB = 2", "A = 0", ["hw-1.py", "hw.py"], True),
+    ],
+)
+def test_a_second_upload_to_canvas(tmp_path, first, second, kept, is_doubted):
+    (ada,), _ = read_zip(tmp_path, {"ada_1_9_hw.py": first, "ada_1_10_hw-1.py": second})
+    assert (sorted(ada.files), bool(ada.doubt)) == (kept, is_doubted)
