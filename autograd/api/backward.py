@@ -1,6 +1,7 @@
 """Starting a backward pass: `backward` stores gradients in `.grad`, and `grad` returns them."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,9 @@ from ..support.errors import GradientError, ShapeError
 from ..support.memory import accumulate, release
 from ..support.modes import Recording, mode
 from ..support.provenance import named
+from ..support.threads import one_blas_thread
+
+_NOTHING = nullcontext()
 
 
 def backward(
@@ -28,7 +32,7 @@ def backward(
     """Add the gradient of `tensors` to the `.grad` of each leaf, or of `inputs` only."""
     seeds = _seeds(_listed(tensors), grad_tensors, create_graph)
     retain_graph = _retains(retain_graph, create_graph)
-    with Recording(create_graph):
+    with Recording(create_graph), _threads():
         if inputs is None:
             engine.backward(seeds, retain_graph)
         else:
@@ -60,7 +64,7 @@ def grad(
         raise GradientError("only_inputs=False is not supported. Call backward() instead.")
     roots, wanted = _listed(outputs), _listed(inputs)
     seeds, nodes = _seeds(roots, grad_outputs, create_graph), _nodes_of(wanted)
-    with Recording(create_graph):
+    with Recording(create_graph), _threads():
         found = dict(gradients_at(nodes, seeds, _retains(retain_graph, create_graph)))
 
     results = []
@@ -131,6 +135,11 @@ def _seed(output: Tensor, given: Any, create_graph: bool) -> Array:
         )
     given = given.to(output.dtype)
     return twin(given) if create_graph else lend(given)
+
+
+def _threads() -> Any:
+    """Rules multiply with a plain `@`. If any product has been large, BLAS is held for them too."""
+    return one_blas_thread if one_blas_thread.threads > 1 else _NOTHING
 
 
 def _retains(retain_graph: bool | None, create_graph: bool) -> bool:

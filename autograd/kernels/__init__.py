@@ -6,4 +6,5 @@ from . import images as images
 from . import losses as losses
 from . import products as products
 from . import recurrent as recurrent
+from . import reductions as reductions
 from . import stack as stack

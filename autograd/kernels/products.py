@@ -2,6 +2,7 @@
 
 NumPy multiplies a stack's matrices one by one, so a stack becomes one tall matrix. `dot` starts
 sooner than `@`, and is far quicker on an outer product, such as a weight's gradient for one sample.
+A large product is cut into a piece for each thread.
 
 Gains, by benchmarks/kernels.py: an outer product 4.6 times, embedding 3, a stack 1.25. `prod` gains
 4 times over the forward and the backward pass together, on 256 x 256 entries.
@@ -16,17 +17,35 @@ from ..ops.products import as_rows, matmul
 from ..ops.reductions import prod, restore
 from ..support.arrays import SMALL, Array
 from ..support.bounds import highest, lowest
+from ..support.threads import BLAS_THREADS_FROM, PIECE, cut, in_parallel, one_blas_thread
 from .processor import HAS_AVX512
 
 
 @matmul.kernel
 def _product(a: Array, b: Array) -> Array:
-    if b.ndim != 2:
-        return a @ b
-    if a.ndim > 2:
+    if b.ndim == 2 and a.ndim > 2:
         return _product(as_rows(a), b).reshape(*a.shape[:-1], b.shape[1])
+    multiplications = a.size * b.shape[-1]
+    if multiplications < BLAS_THREADS_FROM:
+        return _on_one_thread(a, b)
+    if multiplications < 2 * PIECE or a.shape[-1] == 1 or a.shape[:-2] != b.shape[:-2]:
+        with one_blas_thread:
+            return _on_one_thread(a, b)
+    out = np.empty((*a.shape[:-1], b.shape[-1]), np.result_type(a, b))
+    if a.ndim > 2:
+        parts = [(a[i], b[i], out[i]) for i in cut(len(a), multiplications)]
+    elif len(a) >= b.shape[1]:
+        parts = [(a[i], b, out[i]) for i in cut(len(a), multiplications)]
+    else:
+        parts = [(a, b[:, i], out[:, i]) for i in cut(b.shape[1], multiplications)]
+    in_parallel(lambda part: np.matmul(*part), parts)
+    return out
+
+
+def _on_one_thread(a: Array, b: Array) -> Array:
     # `dot` first fills its result with zeros, which shows on a large one.
-    return a.dot(b) if len(b) == 1 or len(a) * b.shape[1] <= 16 * SMALL else a @ b
+    suits_dot = b.ndim == 2 and (len(b) == 1 or len(a) * b.shape[1] <= 16 * SMALL)
+    return a.dot(b) if suits_dot else a @ b
 
 
 @linear.kernel

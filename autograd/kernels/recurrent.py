@@ -9,21 +9,37 @@ Gain, with a batch of 32 and 64 hidden units: 1.5 times on a sequence of 30 step
 one step. Handing over the gates saves a second forward pass besides.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import repeat
 from typing import Any
 
 import numpy as np
 from numpy import add, multiply, subtract, tanh
 
+from ..ops.products import matmul
 from ..ops.recurrent.gru import gru, gru_cell
 from ..ops.recurrent.lstm import lstm, lstm_cell
 from ..ops.recurrent.rnn import rnn
 from ..support.arrays import Array
 from ..support.modes import mode
+from ..support.threads import BLAS_THREADS_FROM, one_blas_thread
+
+
+def _steps_on_one_thread(loop: Callable[..., Any]) -> Callable[..., Any]:
+    """One step's product is too short to share, though BLAS would try."""
+
+    def held(x: Array, h: Array, *others: Array, **options: Any) -> Any:
+        w_hh = others[-3]
+        if len(h) * w_hh.size < BLAS_THREADS_FROM:
+            return loop(x, h, *others, **options)
+        with one_blas_thread:
+            return loop(x, h, *others, **options)
+
+    return held
 
 
 @rnn.kernel
+@_steps_on_one_thread
 def _(
     x: Array, h: Array, w_ih: Array, w_hh: Array, b_ih: Array, b_hh: Array, *, nonlinearity: str
 ) -> Array:
@@ -36,6 +52,7 @@ def _(
 
 
 @gru.kernel
+@_steps_on_one_thread
 def _gru(x: Array, h: Array, w_ih: Array, w_hh: Array, b_ih: Array, b_hh: Array) -> Any:
     from_x = _by_gate(_from_x(x, w_ih, b_ih), 3)
     out: Array = np.empty((len(x), *h.shape), h.dtype)
@@ -67,6 +84,7 @@ def _(x: Array, *others: Array) -> Any:
 
 
 @lstm.kernel
+@_steps_on_one_thread
 def _lstm(x: Array, h: Array, c: Array, w_ih: Array, w_hh: Array, b_ih: Array, b_hh: Array) -> Any:
     from_x, is_long = _from_x(x, w_ih, b_ih, b_hh), _is_long(x)
     # One tanh serves all four gates, since sigmoid(s) = 1/2 + tanh(s/2) / 2.
@@ -114,7 +132,7 @@ def _(x: Array, *others: Array) -> Any:
 def _from_x(x: Array, weight: Array, bias: Array, other_bias: Array = None) -> Array:
     """`x @ weight.T` and the biases, for all steps."""
     steps, batch, features = x.shape
-    rows = x.reshape(steps * batch, features).dot(weight.T)
+    rows = matmul.compute(x.reshape(steps * batch, features), weight.T)
     if bias is not None and other_bias is not None:
         rows += bias + other_bias
     elif bias is not None or other_bias is not None:

@@ -19,9 +19,7 @@ def linear(x: Array, weight: Array, bias: Array) -> Array:
 
 @linear.gradient("x")
 def _(upstream: Array, weight: Array) -> Array:
-    return (
-        upstream @ weight if upstream.ndim <= 2 else matmul(upstream, weight)
-    )  # quicker on a stack
+    return matmul(upstream, weight)
 
 
 @linear.gradient("weight")

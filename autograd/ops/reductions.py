@@ -14,9 +14,10 @@ from .shapes import Axes, Shape, along, reshape
 
 def restore(reduced: Array, shape: Shape, axis: Axes) -> Array:
     """Put the reduced axes back with size 1, so that `reduced` broadcasts against `shape`."""
+    if not reduced.ndim or reduced.ndim == len(shape):
+        return reduced
     axes = listed(axis, len(shape))
-    kept = tuple(1 if i in axes else size for i, size in enumerate(shape))
-    return reduced if reduced.shape in ((), kept) else reshape(reduced, shape=kept)
+    return reshape(reduced, shape=tuple([1 if i in axes else n for i, n in enumerate(shape)]))
 
 
 @op("sum({a})", numpy=np.sum)

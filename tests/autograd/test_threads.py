@@ -1,11 +1,13 @@
-"""`set_num_threads` reaches NumPy's BLAS."""
+"""`set_num_threads` reaches NumPy's BLAS, and sharing work among threads changes no result."""
 
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import chalkgrad as cg
+from chalkgrad.autograd.support.threads import in_parallel
 
 
 def blas_threads():
@@ -37,3 +39,52 @@ def test_a_second_thread_can_set_the_count():
         assert second.submit(cg.get_num_threads).result() == 1
         cg.set_num_threads(2)
         assert cg.get_num_threads() == 2
+
+
+@pytest.fixture
+def set_threads():
+    before = cg.get_num_threads()
+    yield cg.set_num_threads
+    cg.set_num_threads(before)
+
+
+@pytest.mark.parametrize("options", [{"padding": 1}, {"stride": 2}, {"dilation": 2}, {"groups": 2}])
+def test_a_convolution_does_not_depend_on_the_number_of_threads(torch, set_threads, options):
+    rng = np.random.default_rng(0)
+    x = rng.standard_normal((16, 16, 27, 24), np.float32)
+    w = rng.standard_normal((64, 16 // options.get("groups", 1), 3, 3), np.float32)
+
+    def results(T):
+        inputs = [T.tensor(a, requires_grad=True) for a in (x, w)]
+        y = T.nn.functional.conv2d(*inputs, **options)
+        return [a.detach().numpy() for a in (y, *T.autograd.grad(y, inputs, y.detach().sin()))]
+
+    found = []
+    for count in (1, 2, 5):
+        set_threads(count)
+        found.append(results(cg))
+    for one, two, five, expected in zip(*found, results(torch)):
+        assert np.array_equal(one, two) and np.array_equal(one, five)
+        np.testing.assert_allclose(one, expected, atol=1e-4 * abs(expected).max())
+
+
+@pytest.mark.parametrize(
+    "shapes", [[(700, 200), (200, 99)], [(99, 200), (200, 700)], [(5, 90, 200), (5, 200, 150)]]
+)
+def test_a_product_in_pieces_is_the_whole_product(set_threads, shapes):
+    a, b = map(np.random.default_rng(0).standard_normal, shapes)
+    set_threads(3)
+    np.testing.assert_allclose((cg.tensor(a) @ cg.tensor(b)).numpy(), a @ b, atol=1e-12)
+
+
+def test_blas_gets_its_threads_back_even_after_an_error(set_threads):
+    set_threads(2)
+    seen = []
+
+    def work(piece):
+        seen.extend(blas_threads())
+        return 1 / piece
+
+    with pytest.raises(ZeroDivisionError):
+        in_parallel(work, [1, 0, 2])
+    assert set(seen) == {1} and blas_threads() == {2}

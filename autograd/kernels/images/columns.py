@@ -13,6 +13,8 @@ import numpy as np
 
 from ...ops.images.windows import Pair, Slide, count_windows
 from ...support.arrays import Array
+from ...support.threads import cut, in_parallel
+from .layout import as_runs
 from .taps import bands, taps_along
 from .tiles import add_products, multiply
 
@@ -25,8 +27,12 @@ def convolve(x: Array, w: Array, slide: Slide, groups: int) -> Array:
     y = np.empty((height, len(w), width, x.shape[3]), x.dtype)
     products = y.reshape(height, groups, len(w) // groups, -1)
     filters = np.ascontiguousarray(w.transpose(0, 2, 3, 1)).reshape(groups, len(w) // groups, -1)
-    for rows, windows in _windows(x, (height, width), w.shape[2:], slide, groups):
-        multiply(filters, windows, out=products[rows])
+
+    def work(piece: slice) -> None:
+        for rows, windows in _windows(x, range(height)[piece], width, w.shape[2:], slide, groups):
+            multiply(filters, windows, out=products[rows])
+
+    in_parallel(work, cut(height, y.size * filters.shape[2]))
     return y
 
 
@@ -34,9 +40,17 @@ def filter_gradient(x: Array, y: Array, size: Pair, slide: Slide, groups: int) -
     """The gradient of the filters, given that of the output."""
     height, outputs, width, batch = y.shape
     y = y.reshape(height, groups, outputs // groups, width * batch)
-    dw = np.zeros((groups, size[0] * size[1] * x.shape[1] // groups, outputs // groups), x.dtype)
-    for rows, windows in _windows(x, (height, width), size, slide, groups):
-        add_products(windows, y[rows], total=dw)
+    entries = size[0] * size[1] * x.shape[1] // groups
+
+    def work(piece: slice) -> Array:
+        total = np.zeros((groups, entries, outputs // groups), x.dtype)
+        for rows, windows in _windows(x, range(height)[piece], width, size, slide, groups):
+            add_products(windows, y[rows], total=total)
+        return total
+
+    # These pieces are added up, so they depend on the shapes alone, and not on the threads.
+    first, *others = in_parallel(work, cut(height, y.size * entries // 4, most=8))
+    dw = sum(others, first)
     dw = dw.reshape(groups, *size, -1, outputs // groups).transpose(0, 4, 3, 1, 2)
     return dw.reshape(outputs, -1, *size)
 
@@ -56,7 +70,8 @@ def image_gradient(y: Array, w: Array, image: Pair, slide: Slide, groups: int) -
 
     x = np.zeros((image[0], groups, inputs, image[1], batch), y.dtype)
     row_shape = (groups, size[1] * inputs, width * batch)
-    for band in bands(image[0], BAND_BYTES // (math.prod(row_shape) * y.itemsize)):
+
+    def work(band: range) -> None:
         shares = np.empty((len(band), *row_shape), y.dtype)
         for row, share in zip(band, shares):
             last, phase = divmod(row + top, stride)
@@ -71,25 +86,30 @@ def image_gradient(y: Array, w: Array, image: Pair, slide: Slide, groups: int) -
         shares = shares.reshape(len(band), groups, size[1], inputs, width, batch)
         for j, (windows, entries) in enumerate(taps):
             x[band.start : band.stop, :, :, entries] += shares[:, :, j, :, windows]
+
+    most = BAND_BYTES // (math.prod(row_shape) * y.itemsize)
+    piece = cut(image[0], y.size * inputs * size[0] * size[1])[-1]
+    in_parallel(work, bands(image[0], min(most, piece.stop - piece.start)))
     return x.reshape(image[0], groups * inputs, image[1], batch)
 
 
 def _windows(
-    x: Array, counts: Pair, size: Pair, slide: Slide, groups: int
+    x: Array, piece: range, width: int, size: Pair, slide: Slide, groups: int
 ) -> Iterator[tuple[slice, Array]]:
     """Bands of output rows, and their windows: (rows, groups, entries of a window, W * N)."""
-    (height, width), (down, across) = counts, slide["stride"]
+    height, (down, across) = len(piece), slide["stride"]
     x = x.reshape(len(x), groups, -1, *x.shape[2:])
     inputs, batch = x.shape[2], x.shape[4]
     if size == (1, 1) and slide["padding"] == ((0, 0), (0, 0)):  # each pixel is its own window
-        yield slice(None), x[::down, :, :, ::across].reshape(height, groups, inputs, -1)
+        rows = slice(piece.start, piece.stop)
+        yield rows, x[::down, :, :, ::across][rows].reshape(height, groups, inputs, -1)
         return
 
     row_shape = (size[1], inputs, width, batch)
     most = max(BAND_BYTES // (down * groups * math.prod(row_shape) * x.itemsize), size[0])
     # Under a dilation, output rows that share image rows lie as far apart as the taps do.
     gap = slide["dilation"][0]
-    phases = [range(phase, height, gap) for phase in range(min(gap, height))]
+    phases = [piece[phase::gap] for phase in range(min(gap, height))]
     runs = [rows[band.start : band.stop] for rows in phases for band in bands(len(rows), most)]
     longest = max(map(len, runs))
     depth = (longest - 1) * down + size[0]  # the rows of the image that one band sees
@@ -111,5 +131,5 @@ def _windows(
         end = start + seen.shape[1]
         copies[:, :start] = copies[:, end:] = 0  # rows of padding
         for j, (windows, entries) in enumerate(taps):
-            copies[:, start:end, j, :, windows] = seen[:, :, :, entries]
+            as_runs(copies)[:, start:end, j, :, windows] = as_runs(seen)[:, :, :, entries]
         yield slice(band.start, band.stop, gap), overlapping[: len(band)]

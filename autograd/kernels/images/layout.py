@@ -24,3 +24,11 @@ def as_matrices(rows: Array) -> Array:
     """An array (H, C, W, N) as (H, C, W * N)."""
     height, channels, width, batch = rows.shape
     return rows.reshape(height, channels, width * batch)
+
+
+def as_runs(rows: Array) -> Array:
+    """An array (..., N) as (..., 1), with each run of N numbers as one item.
+
+    NumPy copies many short runs slowly, since it starts a loop for each.
+    """
+    return rows.view(f"V{rows.shape[-1] * rows.itemsize}")

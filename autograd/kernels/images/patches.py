@@ -8,6 +8,7 @@ import numpy as np
 
 from ...ops.images.windows import Pair, Slide, count_windows
 from ...support.arrays import Array
+from ...support.threads import in_parallel
 from .taps import bands, taps_in
 
 BAND_PLACES = 1024  # about this many windows go into one product
@@ -18,9 +19,12 @@ def convolve(x: Array, w: Array, slide: Slide, groups: int) -> Array:
     height, width = count_windows(x.shape[::2], w.shape[2:], slide)
     y = np.empty((height, len(w), width, x.shape[3]), x.dtype)
     filters = w.reshape(groups, len(w) // groups, -1)
-    for band in bands(height, BAND_PLACES // (width * x.shape[3])):
+
+    def work(band: range) -> None:
         product = filters @ _windows(x, band, width, w.shape[2:], slide, groups)
         y[band.start : band.stop] = product.reshape(len(w), len(band), width, -1).swapaxes(0, 1)
+
+    in_parallel(work, bands(height, BAND_PLACES // (width * x.shape[3])))
     return y
 
 

@@ -64,7 +64,7 @@ def input_gradients(
     if need_b_hh and d_from_h is not d_from_x:
         d_b_hh = sum_(d_from_h, axis=0)
     return [
-        d_from_x @ w_ih if need_x else None,
+        matmul(d_from_x, w_ih) if need_x else None,
         *d_state,
         matmul(d_from_x.T, x) if need_w_ih else None,
         matmul(d_from_h.T, h) if need_w_hh else None,
