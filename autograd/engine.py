@@ -78,7 +78,7 @@ class Node:
         self,
         op: Any = None,
         parents: tuple[Any, ...] = (),
-        values: tuple[Array, ...] = (),
+        values: Any = (),
         options: Any = None,
         plan: Any = None,
         cache: Any = None,
@@ -142,7 +142,7 @@ class Op(Declaration):
         if plan.lacks_nodes:  # a constant gets a leaf, so that it can be drawn
             parents = [x.node if isinstance(x, Tensor) else None for x in inputs]
         values.append(out)
-        node = Node(self, tuple(parents), tuple(values), options, plan if needed else None, cache)
+        node = Node(self, tuple(parents), values, options, plan if needed else None, cache)
         note(node, inputs)  # finds the user's line, and drops large arrays that no rule reads
         return wrap(out, node)
 

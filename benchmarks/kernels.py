@@ -17,6 +17,7 @@ from chalkgrad.autograd.ops import (
     linear,
     losses,
     products,
+    reductions,
     shapes,
     softmax,
 )
@@ -35,6 +36,8 @@ LABELS, MEAN = rng.integers(27, size=1024), {"reduction": "mean"}
 
 TABLE = [  # the op, its inputs, and its options
     (arithmetic.pow_, [normal(256, 256), 3], {}),
+    (reductions.mean, [normal(128, 128)], {"axis": 0}),
+    (reductions.var, [normal(128, 128)], {"axis": 0}),
     (choices.relu, [normal(256, 256)], {}),
     (choices.gate, [normal(256, 256), normal(256, 256) > 0], {}),
     (elementary.expm1, [-abs(normal(256, 256))], {}),

@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-from workloads import by_hand, networks, scalars
+from workloads import by_hand, networks, programs, scalars
 
 SECONDS = 1.0  # how long to go on timing
 BATCH_SECONDS = 0.2  # a batch is long enough to include its share of garbage collection
@@ -54,7 +54,7 @@ def measure(engine, row, destination):
     module, *_ = map(importlib.import_module, [*MODULES[engine], "numpy.random"])
     family = by_hand if engine in ("autograd", "mygrad") else networks
     before = megabytes("VmRSS")
-    job = (scalars.WORKLOADS | family.WORKLOADS)[row](module)
+    job = (programs.WORKLOADS | scalars.WORKLOADS | family.WORKLOADS)[row](module)
     np.savez(destination.with_suffix(".gradients.npz"), *job.gradients())
     seconds = seconds_per_step(job.step)
     np.savez(destination, seconds=seconds, megabytes=megabytes("VmHWM") - before)

@@ -19,6 +19,12 @@ from measure import GFLOP
 from threadpoolctl import threadpool_info
 
 ROWS = {
+    "P1": "embedding MLP, updated by hand",
+    "P2": "layers and batch norm by hand",
+    "P3": "RNN by hand, batch 1",
+    "P4": "small GPT, training",
+    "P5": "small GPT, sampling",
+    "P6": "two convolutions on MNIST",
     "A": "scalar MLP, 64,000 ops",
     "A-chain": "scalar chain, 100,000 ops",
     "A-small": "scalar MLP, 2,600 ops",
@@ -63,12 +69,12 @@ def check_gradients(engine, row, folder):
             raise SystemExit(f"{engine} and PyTorch disagree on gradient {name} of row {row}.")
 
 
-def measure_row(row, threads, rounds):
+def measure_row(row, threads, rounds, engines):
     """Each engine's best time and least memory over the rounds."""
     best = {}
     with tempfile.TemporaryDirectory() as folder:
         for turn in range(rounds):
-            for engine in [name for name, (_, rows) in ENGINES.items() if row in rows]:
+            for engine in [name for name in engines if row in ENGINES[name][1]]:
                 figures = run(engine, row, threads, Path(folder))
                 if turn == 0 and engine != "gemm":
                     check_gradients(engine, row, Path(folder))
@@ -91,12 +97,13 @@ def table_line(row, figures):
     return f"| {' | '.join(cells)} |"
 
 
-def geometric_mean(results):
-    """Over PyTorch, with the scalar rows counted together as one."""
+def geometric_mean(results, programs):
+    """Over PyTorch, of the programs or of the other rows. The scalar rows count as one."""
     families = {}
     for row, figures in results.items():
-        families.setdefault(row.partition("-")[0], []).append(speed_up(figures, "torch"))
-    return statistics.geometric_mean(map(statistics.geometric_mean, families.values()))
+        if row.startswith("P") == programs:
+            families.setdefault(row.partition("-")[0], []).append(speed_up(figures, "torch"))
+    return statistics.geometric_mean([*map(statistics.geometric_mean, families.values())] or [1])
 
 
 def draw_chart(results, path):
@@ -104,7 +111,7 @@ def draw_chart(results, path):
     import matplotlib.pyplot as plt
 
     plt.rcParams["svg.fonttype"] = "none"
-    figure, axes = plt.subplots(figsize=(7, 4.6), layout="constrained")
+    figure, axes = plt.subplots(figsize=(7, 6.5), layout="constrained")
     height = 0.8 / len(results)
     for i, ((threads, rows), colour) in enumerate(zip(results.items(), ["#0072B2", "#E69F00"])):
         ratios = np.array([speed_up(figures, "torch") for figures in rows.values()])
@@ -114,9 +121,9 @@ def draw_chart(results, path):
         axes.bar_label(bars, [f"{ratio:.2f}" for ratio in ratios], padding=3, fontsize=8)
         axes.set_yticks(range(len(rows)), [ROWS[row] for row in rows])
     axes.set(
-        xscale="log", xlim=(0.45, 11), xlabel="speed-up over PyTorch eager (left of 1: slower)"
+        xscale="log", xlim=(0.4, 4.5), xlabel="speed-up over PyTorch eager (left of 1: slower)"
     )
-    axes.set_xticks([0.5, 1, 2, 4, 8], ["0.5", "1", "2", "4", "8"])
+    axes.set_xticks([0.5, 1, 2, 4], ["0.5", "1", "2", "4"])
     axes.minorticks_off()
     axes.axvline(1, color="black", linewidth=0.8)
     axes.invert_yaxis()
@@ -131,6 +138,7 @@ def main():
     parser.add_argument("rows", nargs="*", default=list(ROWS), help=" ".join(ROWS))
     parser.add_argument("--threads", nargs="+", default=["1", "2"])
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--peers", nargs="*", default=PEERS[1:], help="besides PyTorch")
     parser.add_argument("--chart", type=Path)
     args = parser.parse_args()
     headings = ["Step", "ms", *(ENGINES[peer][0] for peer in PEERS), "MB, ours / PyTorch's"]
@@ -139,9 +147,10 @@ def main():
     for threads, rows in results.items():
         print(f"\nThreads: {threads}\n\n| {' | '.join(headings)} |\n|---|{'--:|' * 7}")
         for row in args.rows:
-            rows[row] = measure_row(row, threads, args.rounds)
+            rows[row] = measure_row(row, threads, args.rounds, ["torch", "chalkgrad", *args.peers])
             print(table_line(row, rows[row]), flush=True)
-        print(f"\nGeometric mean over PyTorch: {geometric_mean(rows):.2f}")
+        means = [geometric_mean(rows, programs) for programs in (True, False)]
+        print("\nGeometric mean over PyTorch: {:.2f} on P, {:.2f} on the rest".format(*means))
     if args.chart:
         draw_chart(results, args.chart)
 

@@ -13,6 +13,7 @@ from ..autograd import (
     Tensor,
     dtypes,
     functions,
+    is_ours,
     mode,
     wrap,
 )
@@ -42,6 +43,12 @@ class Module(Saving):
     _listed = _tended = False  # whether `parameters()` has come by; whether gradients were tended
     _overlooked: tuple[Parameter, ...] | None = None  # what it has missed here; None if not known
 
+    _is_ours = False  # whether the class is one of chalkgrad's layers
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        super().__init_subclass__(**keywords)
+        cls._is_ours = is_ours(cls)
+
     def forward(self, *args: Any, **kwargs: Any) -> Any:
         """What the module computes. Call the module itself, not this method."""
         raise NotImplementedError(
@@ -53,7 +60,7 @@ class Module(Saving):
         caller = mode.scope
         if caller and self._overlooked != ():
             unlisted.check_call(self, caller)
-        mode.scope = Scope(caller, self)
+        mode.scope = Scope(caller, self, self._is_ours and not self._hooks)
         try:
             if self._hooks:
                 return self._hooks.call(self, args, kwargs)

@@ -104,14 +104,17 @@ class Storage:
         self._changed(tensor)
 
     def _changed(self, writer: Tensor) -> None:
-        """Make the sharers forget. Only a writer that has the whole array is told at once."""
+        """Make the sharers forget. The writer and the first few others that have the whole array
+        are told at once instead, which is quicker as long as they are few."""
         sharers, self.sharers = self.sharers, []
         for sharer in sharers:
             tensor = sharer()
-            alias = tensor is not None and tensor._alias
-            if tensor is None or not alias or alias.storage is not self or alias.forgotten:
+            if tensor is None:
                 continue
-            if tensor is writer and alias.path is None:
+            alias = tensor._alias
+            if not alias or alias.storage is not self or alias.forgotten:
+                continue
+            if alias.path is None and (tensor is writer or len(self.sharers) < 4):
                 tensor.array = self.array
                 self.sharers.append(sharer)
             else:

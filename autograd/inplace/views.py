@@ -41,8 +41,10 @@ def view_op(formula: str, **traits: Any) -> Callable[[Callable[..., Array]], Vie
 
 def share(tensor: Tensor, source: Tensor) -> None:
     """Give `tensor` the data of `source`. It keeps its own history."""
-    alias = alias_of(source)
+    alias, own = source._alias or alias_of(source), tensor._alias
     alias.storage.detached = True
+    if own and own.storage is alias.storage and own.path is alias.path and own.base is None:
+        return  # as at the end of `p.data += step`
     tensor._node, tensor.array = tensor._node, source.array  # it may have forgotten its node
     tensor._alias = Alias(tensor, alias.storage, alias.path)
 

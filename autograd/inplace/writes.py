@@ -52,7 +52,7 @@ def update(tensor: Tensor, result: Tensor) -> Tensor:
                 "Write x = x / y instead of x /= y, or convert with .float() first."
             )
         result = result._cast(old.dtype)
-    if base_of(tensor) is not tensor:
+    if tensor._alias and tensor._alias.base is not None and base_of(tensor) is not tensor:
         assign(tensor, (...,), (), result)
         return tensor
     recorded = _is_recorded(tensor, result)
@@ -117,7 +117,7 @@ def _record_write(base: Tensor, path: Path, index: Index, arrays: Sequence[Any],
     parents = tuple([x.node if isinstance(x, Tensor) else None for x in inputs])
     values = [x.array if isinstance(x, Tensor) else x for x in inputs]
     plan = put.plan(tuple([parent is not None and parent.requires_grad for parent in parents]))
-    node = Node(put, parents, (*values, Outline(base.array)), {"index": index}, plan)
+    node = Node(put, parents, [*values, Outline(base.array)], {"index": index}, plan)
     note(node, inputs)
     return node
 
@@ -132,13 +132,15 @@ def _is_recorded(base: Tensor, value: Any) -> bool:
             return True
     if not mode.recording:
         return False
-    if base.requires_grad and base.node.op is None:
+    node = base._node
+    had_history = node is not None and node.requires_grad
+    if node and had_history and node.op is None:
         name = named(base, "w").name
         raise GradientError(
             f"{name} is a leaf that requires a gradient, so it cannot be changed in place while "
             f"ops are recorded. Update it inside `with no_grad():`, or work on {name}.clone()."
         )
-    return base.requires_grad or isinstance(value, Tensor) and value.requires_grad
+    return had_history or isinstance(value, Tensor) and value.requires_grad
 
 
 def _misfit(tensor: Tensor, value: Any, error: ValueError) -> Exception:

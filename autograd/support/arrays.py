@@ -26,11 +26,15 @@ class Size(tuple[int, ...]):
 class Outline:
     """What a graph remembers of a large array that it does not keep."""
 
-    __slots__ = ("shape", "dtype", "ndim", "size")
+    __slots__ = ("shape", "dtype", "size")
 
     def __init__(self, array: Array) -> None:
-        self.shape, self.dtype = array.shape, array.dtype
-        self.ndim, self.size = array.ndim, array.size
+        self.shape, self.dtype, self.size = array.shape, array.dtype, array.size
+
+    @property
+    def ndim(self) -> int:
+        """The number of dimensions."""
+        return len(self.shape)
 
 
 class Deferred:

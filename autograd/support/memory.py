@@ -9,7 +9,7 @@ from threading import Lock
 from typing import Any
 
 import numpy as np
-from numpy import ndarray
+from numpy import generic, ndarray
 
 from .arrays import SMALL, Array, Outline, Size
 from .modes import mode
@@ -23,39 +23,31 @@ _ADDING = Lock()  # threads that go back to one leaf take turns to add to its gr
 
 def note(node: Any, inputs: Sequence[Any]) -> None:
     """Complete a new node: where it came from, and which of its values it keeps."""
-    frame = user_frame(4)  # the nearest three callers are known to be chalkgrad's
-    node.scope, node.code, node.offset = mode.scope, frame.f_code, frame.f_lasti
-    trace = mode.trace
+    scope = node.scope = mode.scope
+    if scope and scope.code:  # one of chalkgrad's layers is running, and knows who called it
+        node.code, node.offset = scope.code, scope.offset
+    else:
+        frame = user_frame(4)  # the nearest three callers are known to be chalkgrad's
+        node.code, node.offset = frame.f_code, frame.f_lasti
     if node.op.defaults:
         node.options = node.op.defaults | node.options
-    if trace:
-        node.options = {
-            name: tuple(x) if type(x) is Size else x for name, x in node.options.items()
-        }
-        trace.nodes.append(node)
-    for value in node.values:
+    trace, values, position, unsafe = mode.trace, node.values, -1, None
+    for value in values:
+        position += 1
         # An array that may yet be written in place is always a view: see inplace/storage.py.
-        if type(value) is ndarray and (value.size > SMALL or value.base is not None):
-            node.values = _kept(node, inputs, everything=bool(trace))
-            break
-
-
-def _kept(node: Any, inputs: Sequence[Any], everything: bool) -> tuple[Array, ...]:
-    """The node's values: an outline for each that is not needed, the rest safe from writes."""
-    values, unsafe = list(node.values), None
-    for position, value in enumerate(values):
-        if type(value) is not ndarray:
+        if type(value) is not ndarray or value.size <= SMALL and value.base is None:
             continue
-        alias = inputs[position]._alias if position < len(inputs) else None
+        alias = value.base is not None and position < len(inputs) and inputs[position]._alias
         if alias and alias.storage.writable:
             unsafe = value.base
-        if value.size > SMALL and not everything and position not in node.plan.reads:
+        if value.size > SMALL and not trace and position not in node.plan.reads:
             values[position] = Outline(value)
-        elif alias:
-            values[position] = alias.storage.lend(value)
-        elif unsafe is not None and value.base is unsafe:  # the result is a view of such an input
-            values[position] = value.copy()
-    return tuple(values)
+        elif unsafe is not None and value.base is unsafe:  # such an input, or a view of it
+            values[position] = alias.storage.lend(value) if alias else value.copy()
+    node.values = tuple(values)
+    if trace:
+        node.options = {key: tuple(x) if type(x) is Size else x for key, x in node.options.items()}
+        trace.nodes.append(node)
 
 
 def release(node: Any) -> None:
@@ -63,17 +55,19 @@ def release(node: Any) -> None:
     node.plan, node.cache = node.plan.spent, None
     for value in node.values:
         if type(value) is ndarray and (value.size > SMALL or value.base is not None):
-            node.values = tuple(map(_if_small, node.values))
+            node.values = tuple([_if_small(x) if type(x) is ndarray else x for x in node.values])
             break
 
 
-def _if_small(value: Array) -> Array:
-    """A small value itself, or the outline of a large one."""
-    if type(value) is not ndarray:
-        return value
-    if value.size > SMALL:
-        return Outline(value)
-    return value.copy() if getattr(value.base, "size", 0) > SMALL else value  # or it pins its base
+def _if_small(array: Array) -> Array:
+    """A small array's values, or the outline of a large one."""
+    if array.size > SMALL:
+        return Outline(array)
+    return array.copy() if _pins_large_array(array) else array
+
+
+def _pins_large_array(view: Array) -> bool:
+    return view.base is not None and getattr(view.base, "size", 0) > SMALL
 
 
 def accumulate(node: Any, gradient: Array, asked: bool = False) -> None:
@@ -85,7 +79,7 @@ def accumulate(node: Any, gradient: Array, asked: bool = False) -> None:
         if node.requires_grad:  # it may have been frozen since the forward pass
             with _ADDING:
                 node.grad = _added(node.grad, gradient)
-    elif node.grad is None and isinstance(gradient, np.generic):
+    elif node.grad is None and isinstance(gradient, generic):
         node.grad = gradient
     elif asked or node.hooks and RETAIN in node.hooks:
         node.grad = _added(node.grad, gradient)

@@ -10,6 +10,8 @@ from contextlib import contextmanager
 from functools import wraps
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from .provenance import user_frame
+
 if TYPE_CHECKING:
     from ..engine import Node
 
@@ -19,12 +21,23 @@ F = TypeVar("F", bound=Callable[..., Any])
 class Scope:
     """One call of a module. Nodes point to the call that made them, so drawings can group them."""
 
-    __slots__ = ("parent", "module", "label")
+    __slots__ = ("parent", "module", "kind", "code", "offset")
 
-    def __init__(self, parent: Scope | None, module: object) -> None:
-        self.parent = parent
+    def __init__(self, parent: Scope | None, module: object, is_layer: bool = False) -> None:
+        self.parent, self.kind = parent, type(module)
         self.module = weakref.ref(module)  # a module that stores its output must not form a cycle
-        self.label = type(module).__name__
+        # If only chalkgrad's code will run inside, the user's line is looked up once for all ops.
+        self.code: Any = None
+        if is_layer and parent and parent.code:
+            self.code, self.offset = parent.code, parent.offset
+        elif is_layer and mode.recording:
+            frame = user_frame(3)
+            self.code, self.offset = frame.f_code, frame.f_lasti
+
+    @property
+    def label(self) -> str:
+        """The name of the module's class."""
+        return self.kind.__name__
 
 
 class Trace:

@@ -47,6 +47,7 @@ def listed(axis: Axes, ndim: int) -> list[int]:
     return [a % ndim for a in axis] if isinstance(axis, tuple) else [axis % ndim]
 
 
+@lru_cache(maxsize=256)
 def count(shape: Shape, axis: Axes) -> int:
     """How many entries go into each result."""
     return math.prod([shape[a] for a in listed(axis, len(shape))])

@@ -67,7 +67,10 @@ def layers_by_hand(T):
 
     class Norm:
         def __init__(self):
-            self.gain, self.shift = T.ones(128, requires_grad=True), T.zeros(128, requires_grad=True)
+            self.gain, self.shift = (
+                T.ones(128, requires_grad=True),
+                T.zeros(128, requires_grad=True),
+            )
             self.mean, self.var = T.zeros(128), T.ones(128)
 
         def __call__(self, x):
@@ -138,7 +141,10 @@ def gpt(T, width=64, context=32):
             super().__init__()
             self.heads, self.mix = nn.ModuleList(Head() for _ in range(4)), nn.Linear(width, width)
             wide = nn.Linear(width, 4 * width), nn.ReLU(), nn.Linear(4 * width, width)
-            self.mlp, self.first, self.second = nn.Sequential(*wide), *map(nn.LayerNorm, [width] * 2)
+            self.mlp, self.first, self.second = (
+                nn.Sequential(*wide),
+                *map(nn.LayerNorm, [width] * 2),
+            )
 
         def forward(self, x):
             normal = self.first(x)

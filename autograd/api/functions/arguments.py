@@ -18,8 +18,9 @@ def as_shape(sizes: tuple[Any, ...], keyword: Any = None) -> tuple[int, ...]:
     """Sizes given one by one, as one sequence, or by keyword."""
     if keyword is not None:
         sizes = (keyword,)
-    if len(sizes) == 1 and (isinstance(sizes[0], (tuple, list)) or getattr(sizes[0], "ndim", 0)):
-        sizes = tuple(sizes[0])
+    if len(sizes) == 1 and type(sizes[0]) is not int:
+        is_sequence = isinstance(sizes[0], (tuple, list)) or getattr(sizes[0], "ndim", 0)
+        sizes = sizes[0] if is_sequence else sizes
     try:
         return tuple(map(index, sizes))
     except TypeError:
@@ -37,8 +38,8 @@ def sizes_or_data(arguments: tuple[Any, ...], dtype: Any) -> Array:
 
 def as_axis(dim: int, ndim: int) -> int:
     """A dimension counted from 0. As in PyTorch, a scalar counts as having one."""
-    if type(dim) is int and 0 <= dim < ndim:
-        return dim
+    if type(dim) is int and -ndim <= dim < ndim:
+        return dim % ndim
     size = ndim or 1
     if not -size <= index(dim) < size:
         raise IndexError(
@@ -52,8 +53,8 @@ def as_axes(dim: Any, ndim: int) -> int | tuple[int, ...] | None:
     """One dimension or several, for a reduction. None stands for all."""
     if dim is None:
         return None
-    if isinstance(dim, tuple | list):
-        axes = tuple(as_axis(d, ndim) for d in dim) or None
+    if isinstance(dim, (tuple, list)):
+        axes = tuple([as_axis(d, ndim) for d in dim]) or None
     else:
         axes = as_axis(dim, ndim)
     return axes if ndim else None
@@ -63,6 +64,8 @@ def numpy_spelling(function: F) -> F:
     """Accept `axis` for `dim` and `keepdims` for `keepdim`, as PyTorch does."""
 
     def spelled(*args: Any, **kwargs: Any) -> Any:
+        if not kwargs:
+            return function(*args)
         if "axis" in kwargs and "dim" not in kwargs:
             kwargs["dim"] = kwargs.pop("axis")
         if "keepdims" in kwargs and "keepdim" not in kwargs:

@@ -17,7 +17,7 @@ from .arguments import as_axis, as_shape, numpy_spelling
 
 def _parts(tensors: Sequence[Tensor], action: str) -> list[Tensor]:
     parts = [] if isinstance(tensors, Tensor) else list(tensors)
-    if not parts or not all(hasattr(part, "shape") for part in parts):
+    if not parts or not all(isinstance(x, Tensor) or hasattr(x, "shape") for x in parts):
         raise InputError(f"{action} takes a list of one or more tensors, as in {action}([a, b]).")
     return parts
 
@@ -26,11 +26,13 @@ def _parts(tensors: Sequence[Tensor], action: str) -> list[Tensor]:
 def cat(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
     """The tensors joined end to end along a dimension that they already have."""
     parts = _parts(tensors, "cat")
-    # Programs collect results by starting from tensor([]), whatever shape comes later.
-    like = next((part for part in parts if part.shape != (0,)), parts[0])
-    axis = as_axis(dim, like.ndim)
-    nothing = (*like.shape[:axis], 0, *like.shape[axis + 1 :])
-    return shapes.cat(*[x.reshape(nothing) if x.shape == (0,) else x for x in parts], axis=axis)
+    if 1 in [part.ndim for part in parts]:
+        # Programs collect results by starting from tensor([]), whatever shape comes later.
+        like = next((part for part in parts if part.shape != (0,)), parts[0])
+        axis = as_axis(dim, like.ndim)
+        nothing = (*like.shape[:axis], 0, *like.shape[axis + 1 :])
+        parts = [x.reshape(nothing) if x.shape == (0,) else x for x in parts]
+    return shapes.cat(*parts, axis=as_axis(dim, parts[0].ndim))
 
 
 @numpy_spelling

@@ -24,9 +24,11 @@ def getitem(input: Tensor, key: Any) -> Tensor:
     """`input[key]`: a view for integers and slices, a copy for masks and lists of positions."""
     if type(key) is int:  # as a data set does for every sample
         return slice_.apply((input,), {"index": (key,)})
+    if type(key) is Tensor and key.array.ndim and key.array.dtype is int64:  # a batch of rows
+        return pick.apply((input, key), {"index": (ARRAY,)})
     input, index, arrays = _parse(input, key)
     if arrays:
-        return pick(input, *arrays, index=index)
+        return pick.apply((input, *arrays), {"index": index})
     return slice_.apply((input,), {"index": index})
 
 
@@ -86,7 +88,7 @@ def _parse_part(part: Any) -> Any:
         return part
     if type(part) is slice:
         bounds = (part.start, part.stop, part.step)
-        if _PLAIN_BOUNDS.issuperset(map(type, bounds)):
+        if {type(part.start), type(part.stop), type(part.step)} <= _PLAIN_BOUNDS:
             return part
         return slice(*[None if bound is None else operator.index(bound) for bound in bounds])
     if isinstance(part, bool | np.bool_):

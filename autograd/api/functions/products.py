@@ -19,6 +19,8 @@ _BY_RANK = {(1, 1): products.dot, (2, 1): products.matvec, (1, 2): products.vecm
 def matmul(input: Tensor, other: Tensor) -> Tensor:
     """`input @ other`, for vectors, matrices and stacks of matrices."""
     a, b = input, other
+    if isinstance(a, Tensor) and isinstance(b, Tensor) and a.array.ndim > 1 < b.array.ndim:
+        return products.matmul.apply((a, b), {})
     if not isinstance(a, Tensor):
         a = as_operand(a, wrap)
     elif not isinstance(b, Tensor):

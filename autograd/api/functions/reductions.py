@@ -24,7 +24,8 @@ class Ranked(NamedTuple):
 
 
 def _reduce(op: Op, input: Tensor, dim: Any, keepdim: bool, **options: Any) -> Tensor:
-    return op(input, axis=as_axes(dim, input.ndim), keepdims=keepdim, **options)
+    options["axis"], options["keepdims"] = as_axes(dim, input.ndim), keepdim
+    return op.apply((input,), options) if isinstance(input, Tensor) else op(input, **options)
 
 
 def _along(op: Op, input: Tensor, dim: int, **options: Any) -> Tensor:

@@ -18,13 +18,13 @@ from .arguments import as_axis, as_shape, numpy_spelling
 
 def view(input: Tensor, *sizes: Any, size: Any = None) -> Tensor:
     """The same data in another shape, where one size may be -1. It works on every tensor."""
-    return shapes.reshape(input, shape=as_shape(sizes, size))
+    return shapes.reshape.apply((input,), {"shape": as_shape(sizes, size)})
 
 
 def reshape(input: Tensor, *sizes: Any, shape: Any = None) -> Tensor:
     """The same entries in another shape: a view where PyTorch gives one, else a copy."""
     shape = as_shape(sizes, shape)
-    result = shapes.reshape(input, shape=shape)
+    result = shapes.reshape.apply((input,), {"shape": shape})
     if not would_be_contiguous(input, shape):  # PyTorch copies here, so writes must not carry over
         return wrap(lend(result), result._node)
     return result
@@ -87,10 +87,10 @@ def permute(input: Tensor, *order: Any, dims: Any = None) -> Tensor:
 
 def transpose(input: Tensor, dim0: int, dim1: int) -> Tensor:
     """The tensor with two dimensions swapped."""
-    ndim = input.ndim
+    ndim = input.array.ndim
     first, second = as_axis(dim0, ndim), as_axis(dim1, ndim)
-    if {first, second} == {ndim - 2, ndim - 1}:
-        return shapes.transpose(input)
+    if first + second == 2 * ndim - 3:  # the last two
+        return shapes.transpose.apply((input,), {})
     axes = list(range(ndim))
     if ndim:
         axes[first], axes[second] = second, first
@@ -99,6 +99,8 @@ def transpose(input: Tensor, dim0: int, dim1: int) -> Tensor:
 
 def t(input: Tensor) -> Tensor:
     """The transpose of a matrix. A vector or a scalar stays as it is."""
+    if input.array.ndim == 2:
+        return shapes.transpose.apply((input,), {})
     if input.ndim > 2:
         raise ShapeError(f"t() is for matrices, not {named(input, 'a tensor')}. Use .mT.")
     return transpose(input, 0, -1)
@@ -106,7 +108,7 @@ def t(input: Tensor) -> Tensor:
 
 def reverse_dims(input: Tensor) -> Tensor:
     """The dimensions in reverse order. For a matrix, that is its transpose."""
-    return t(input) if input.ndim <= 2 else permute(input, *reversed(range(input.ndim)))
+    return t(input) if input.array.ndim <= 2 else permute(input, *reversed(range(input.ndim)))
 
 
 def matrix_transpose(input: Tensor) -> Tensor:
