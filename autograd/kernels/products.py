@@ -8,12 +8,13 @@ Gains, by benchmarks/kernels.py: an outer product 4.6 times, embedding 3, a stac
 4 times over the forward and the backward pass together, on 256 x 256 entries.
 """
 
+import math
 from typing import Any
 
 import numpy as np
 
 from ..ops.linear import embedding, linear
-from ..ops.products import as_rows, matmul
+from ..ops.products import matmul
 from ..ops.reductions import prod, restore
 from ..support.arrays import SMALL, Array
 from ..support.bounds import highest, lowest
@@ -24,7 +25,8 @@ from .processor import HAS_AVX512
 @matmul.kernel
 def _product(a: Array, b: Array) -> Array:
     if b.ndim == 2 and a.ndim > 2:
-        return _product(as_rows(a), b).reshape(*a.shape[:-1], b.shape[1])
+        stack = a.shape[:-1]
+        return _product(a.reshape(math.prod(stack), a.shape[-1]), b).reshape(*stack, b.shape[1])
     multiplications = a.size * b.shape[-1]
     if multiplications < BLAS_THREADS_FROM:
         return _on_one_thread(a, b)
