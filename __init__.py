@@ -12,6 +12,7 @@ from .autograd.api.creation import (
     ByteTensor,
     DoubleTensor,
     FloatTensor,
+    IntTensor,
     LongTensor,
     arange,
     as_tensor,
@@ -21,6 +22,7 @@ from .autograd.api.creation import (
     from_numpy,
     full,
     full_like,
+    is_floating_point,
     is_tensor,
     linspace,
     logspace,
@@ -38,6 +40,7 @@ from .autograd.api.rng import Generator, default_generator, manual_seed
 from .autograd.api.sampling import (
     bernoulli,
     get_rng_state,
+    initial_seed,
     multinomial,
     normal,
     rand,
@@ -47,6 +50,7 @@ from .autograd.api.sampling import (
     randn,
     randn_like,
     randperm,
+    seed,
     set_rng_state,
 )
 from .autograd.engine import Tensor
@@ -67,6 +71,7 @@ from .autograd.support.dtypes import (
 from .autograd.support.dtypes import float16 as half
 from .autograd.support.dtypes import float32 as float
 from .autograd.support.dtypes import float64 as double
+from .autograd.support.dtypes import int16 as short
 from .autograd.support.dtypes import int32 as int
 from .autograd.support.dtypes import int64 as long
 from .autograd.support.errors import (
@@ -92,7 +97,7 @@ __version__ = "0.1.0"
 keep_freed_memory()
 
 if TYPE_CHECKING:
-    from . import datasets, func, nn, optim, utils, viz
+    from . import datasets, distributions, func, nn, optim, utils, viz
     from .checker import (
         Report,
         check_backward,
@@ -103,11 +108,13 @@ if TYPE_CHECKING:
         gradcheck,
     )
     from .checkpoint import load, save
+    from .datasets import transforms
+    from .nn import models
     from .nn.functional.convolution import conv1d, conv2d, convolve
 else:
     __getattr__, __dir__ = lazy_exports(
         __name__,
-        packages=["datasets", "func", "nn", "optim", "utils", "viz"],
+        packages=["datasets", "distributions", "func", "nn", "optim", "utils", "viz"],
         names={
             ".checker": "Report check_backward check_layer check_loss "
             "check_network check_value gradcheck",

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from .autograd import InputError, Tensor
+from .import_paths import stands_for_pytorch
 from .nn.module import Module
 
 
@@ -43,3 +44,6 @@ def functional_call(
     finally:
         for _, table, name, own in places:
             table[name] = own
+
+
+stands_for_pytorch(__name__)

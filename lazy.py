@@ -5,6 +5,8 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
+from .import_paths import look_up
+
 
 def lazy_exports(
     package: str, packages: list[str], names: dict[str, str]
@@ -17,7 +19,7 @@ def lazy_exports(
         if name in packages:
             return import_module(f".{name}", package)
         if name not in homes:
-            raise AttributeError(f"module {package!r} has no attribute {name!r}")
+            return look_up(package, name)
         exports[name] = getattr(import_module(homes[name], package), name)
         return exports[name]
 

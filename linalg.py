@@ -1,8 +1,9 @@
-"""`chalkgrad.linalg`: norms, and the inverse that Newton's method and least squares need."""
+"""`chalkgrad.linalg`: norms, inverses, determinants and singular values."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from .autograd import InputError, ShapeError, Tensor, functions, named, ops
+from .import_paths import stands_for_pytorch
 
 
 def vector_norm(x: Tensor, ord: float = 2, dim: Any = None, keepdim: bool = False) -> Tensor:
@@ -23,7 +24,36 @@ def norm(A: Tensor, ord: Any = None, dim: Any = None, keepdim: bool = False) -> 
 
 def inv(A: Tensor) -> Tensor:
     """The inverse of a square matrix, or of each in a stack."""
-    return solve(A, A.new_ones(A.shape[-1:]).diag_embed().expand(A.shape))
+    return functions.inverse(A)
+
+
+def det(A: Tensor) -> Tensor:
+    """The determinant of a square matrix, or of each in a stack."""
+    return functions.det(A)
+
+
+class Decomposition(NamedTuple):
+    """What `linalg.svd` returns."""
+
+    U: Tensor
+    S: Tensor
+    Vh: Tensor
+
+
+def svd(A: Tensor, full_matrices: bool = True) -> Decomposition:
+    """U, S and Vh, such that A = U @ diag(S) @ Vh if `full_matrices` is False."""
+    U, S, V = functions.svd(A, some=not full_matrices)
+    return Decomposition(U, S, V.mT)
+
+
+def svdvals(A: Tensor) -> Tensor:
+    """The singular values, from the largest to the smallest."""
+    return functions.svd(A, compute_uv=False).S
+
+
+def cross(input: Tensor, other: Tensor, *, dim: int = -1) -> Tensor:
+    """The cross product of vectors of three entries, which lie along `dim`."""
+    return functions.cross(input, other, dim)
 
 
 def solve(A: Tensor, B: Tensor) -> Tensor:
@@ -34,3 +64,6 @@ def solve(A: Tensor, B: Tensor) -> Tensor:
         raise ShapeError(f"{named(A, 'A')} must be square, with as many rows as {named(B, 'B')}.")
     solution = ops.products.solve(A, columns)
     return solution.squeeze(-1) if is_vector else solution
+
+
+stands_for_pytorch(__name__)

@@ -8,14 +8,14 @@ from .engine import Node, Op, Tensor, wrap
 from . import functional, kernels, ops
 from .api import creation, functions, memory_order, rng, tensor as _methods
 from .api.backward import backward, grad, gradients_at
-from .api.creation import as_tensor, tensor
+from .api.creation import Variable, as_tensor, tensor
 from .api.devices import check_device
 from .api.extending import op
 from .api.function import Function
 from .api.hooks import RemovableHandle
 from .api.rng import Generator, default_generator, manual_seed
-from .api.sampling import rand, randperm
-from .support import bounds, dtypes
+from .api.sampling import multinomial, rand, randn, randperm
+from .support import bounds, dtypes, missing
 from .support.dtypes import as_dtype, get_default_dtype
 from .support.modes import Scope, enable_grad, mode, no_grad, set_grad_enabled
 from .support.threads import get_num_threads
@@ -41,6 +41,7 @@ from .support.rules import Plan
 
 __all__ = [
     "Function",
+    "Variable",
     "backward",
     "enable_grad",
     "functional",

@@ -130,7 +130,7 @@ class Op(Declaration):
         # 2. Compute. `compute` is the op's forward, or a kernel: the same, but quicker.
         try:
             out, cache = self.compute(*values, **options), None
-        except (ValueError, IndexError) as error:
+        except (ValueError, IndexError, TypeError, OverflowError) as error:
             raise explain_failure(self, inputs, options, error) from None
         if type(out) is tuple:
             out, cache = out

@@ -1,5 +1,6 @@
 """Small data sets for lessons. Each function returns tensors: inputs, then class labels."""
 
+from ..import_paths import stands_for_pytorch
 from . import transforms
 from .download import DownloadError
 from .mnist_family import MNIST, FashionMNIST, fashion_mnist, mnist
@@ -19,3 +20,5 @@ __all__ = [
     "transforms",
     "xor",
 ]
+
+stands_for_pytorch(__name__)

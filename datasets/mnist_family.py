@@ -83,6 +83,10 @@ class MNIST(Dataset):
             )
         self.data, self.targets = wrap(images), wrap(labels.astype(np.int64))
 
+    # torchvision's older names, which tutorials still use
+    train_data = test_data = property(lambda self: self.data)
+    train_labels = test_labels = property(lambda self: self.targets)
+
     def _locate(self, name: str, download: bool) -> Path:
         # The two sets' files have the same names, so each is downloaded to a folder of its own.
         # Loose files in `root` could be either set's: they count only if nothing is to be fetched.

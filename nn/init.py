@@ -20,6 +20,7 @@ from ..autograd import (
     update,
     wrap,
 )
+from ..import_paths import stands_for_pytorch
 
 _LINEAR = ["linear", "sigmoid", *(f"conv{t}{n}d" for t in ("", "_transpose") for n in (1, 2, 3))]
 _GAINS = {**dict.fromkeys(_LINEAR, 1), "tanh": 5 / 3, "relu": math.sqrt(2), "selu": 3 / 4}
@@ -177,3 +178,6 @@ def _float(tensor: Tensor) -> np.dtype:
 def _fill(tensor: Tensor, values: Array) -> Tensor:
     with no_grad():
         return update(tensor, wrap(np.asarray(values, tensor.dtype)))
+
+
+stands_for_pytorch(__name__)

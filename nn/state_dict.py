@@ -18,6 +18,7 @@ from .members import Members
 
 EXTRA = "_extra_state"  # the key of what `get_extra_state` returns
 _SHOWN = 8  # names in one message
+Undo = list[tuple[Callable[[Any], Any], Any]]  # functions that restore, each with its argument
 
 
 class IncompatibleKeys(NamedTuple):
@@ -91,6 +92,14 @@ class Saving(Members):
         """Override this to take back what `get_extra_state` returned."""
         raise NotImplementedError(f"{type(self).__name__} does not define set_extra_state.")
 
+    def _snapshot(self) -> Undo:
+        """How to put this module's own state back as it is now."""
+        undo: Undo = [(tensor.copy_, tensor.array.copy()) for tensor in _saved(self).values()]
+        if _overrides(self, "get_extra_state") and _overrides(self, "set_extra_state"):
+            with suppress(Exception):  # a new module may have no extra state to give yet
+                undo.append((self.set_extra_state, deepcopy(self.get_extra_state())))
+        return undo
+
     # These two have PyTorch's names and parameters, because programs override them.
 
     def _save_to_state_dict(self, destination: Any, prefix: str, keep_vars: bool) -> None:
@@ -155,14 +164,11 @@ def _copy(key: str, value: Any, tensor: Tensor) -> str | None:
 @contextmanager
 def _all_or_nothing(model: Saving) -> Iterator[None]:
     """If the block fails, put the model's state back as it was."""
-    undo: list[tuple[Callable[[Any], Any], Any]] = []
+    undo: Undo = []
     modules = [model]
     for module in modules:  # the list grows
         modules += [child for _, child in _children(module)]
-        undo += [(tensor.copy_, tensor.array.copy()) for tensor in _saved(module).values()]
-        if _overrides(module, "get_extra_state") and _overrides(module, "set_extra_state"):
-            with suppress(Exception):  # a new module may have no extra state to give yet
-                undo.append((module.set_extra_state, deepcopy(module.get_extra_state())))
+        undo += module._snapshot()
     try:
         yield
     except BaseException:

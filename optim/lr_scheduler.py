@@ -11,6 +11,7 @@ from copy import deepcopy
 from typing import Any
 
 from ..autograd import InputError
+from ..import_paths import stands_for_pytorch
 from .optimizer import Optimizer
 from .plateau import ReduceLROnPlateau
 from .schedule import LRScheduler, some_epochs
@@ -162,3 +163,6 @@ class SequentialLR(LRScheduler):
         super().load_state_dict({k: v for k, v in state_dict.items() if k != "_schedulers"})
         for schedule, part in zip(self._schedulers, state_dict["_schedulers"]):
             schedule.load_state_dict(part)
+
+
+stands_for_pytorch(__name__)

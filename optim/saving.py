@@ -58,7 +58,8 @@ def _fitted(value: Any, name: str, parameter: Tensor, number: int) -> Any:
     copy = tensor(value.detach() if hasattr(value, "detach") else value)
     if name == "step":
         return copy
-    if copy.ndim and copy.shape != parameter.shape:
+    is_for_all_parameters = name in ("d", "prev_flat_grad")  # as L-BFGS keeps them
+    if copy.ndim and not is_for_all_parameters and copy.shape != parameter.shape:
         raise ShapeError(
             f"the saved {name} of parameter {number} has shape {copy.shape}, but the parameter "
             f"has {parameter.shape}. Build the model with the sizes that it was saved with."

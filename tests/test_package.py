@@ -20,6 +20,7 @@ MAY_IMPORT = {
     "autograd": set(),
     "nn": {"autograd"},
     "optim": {"autograd"},
+    "distributions": {"autograd"},
     "utils": {"autograd"},
     "datasets": {"autograd", "utils"},
     "bridge": {"autograd", "nn"},

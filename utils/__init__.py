@@ -1,5 +1,9 @@
-"""`utils.data`, at the path from which PyTorch programs import it."""
+"""PyTorch's `utils.data`, and the image grids of torchvision's `utils`."""
 
+from ..import_paths import stands_for_pytorch
 from . import data
+from .grids import make_grid, save_image
 
-__all__ = ["data"]
+__all__ = ["data", "make_grid", "save_image"]
+
+stands_for_pytorch(__name__)

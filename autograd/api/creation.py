@@ -17,6 +17,7 @@ from ..support.dtypes import (
     float32,
     float64,
     get_default_dtype,
+    int32,
     int64,
     uint8,
 )
@@ -25,6 +26,7 @@ from ..support.modes import no_grad
 from ..support.provenance import user_frame
 from .devices import check_device
 from .functions.arguments import as_shape, sizes_or_data
+from .functions.inplace import store
 
 
 class Settings(TypedDict, total=False):
@@ -34,6 +36,7 @@ class Settings(TypedDict, total=False):
     requires_grad: bool
     name: str | None
     pin_memory: bool
+    out: Tensor | None
 
 
 def finish(
@@ -43,6 +46,7 @@ def finish(
     requires_grad: bool = False,
     name: str | None = None,
     pin_memory: bool = False,
+    out: Tensor | None = None,
     **unknown: Any,
 ) -> Tensor:
     """A leaf around a fresh array. It notes the user's line, where its variable's name stands."""
@@ -53,6 +57,8 @@ def finish(
         )
     check_device(device)
     result = wrap(array if array.ndim else array[()], leaf(user_frame()))
+    if out is not None:
+        result = store(result, out)
     if name is not None:
         result.name = name
     return result.requires_grad_() if requires_grad else result
@@ -128,6 +134,11 @@ def _can_share(data: Any, dtype: Any) -> TypeGuard[np.ndarray]:
 def is_tensor(obj: object) -> bool:
     """Whether `obj` is a Tensor."""
     return isinstance(obj, Tensor)
+
+
+def is_floating_point(input: Tensor) -> bool:
+    """Whether the entries are floats."""
+    return input.is_floating_point()
 
 
 def numel(input: Tensor) -> int:
@@ -241,4 +252,21 @@ class TypedConstructor:
 
 
 FloatTensor, DoubleTensor = TypedConstructor(float32), TypedConstructor(float64)
-LongTensor, ByteTensor, BoolTensor = map(TypedConstructor, (int64, uint8, bool_))
+LongTensor, IntTensor, ByteTensor, BoolTensor = map(TypedConstructor, (int64, int32, uint8, bool_))
+
+
+class _AnyTensor(type):
+    def __instancecheck__(cls, value: object) -> bool:
+        return isinstance(value, Tensor)
+
+
+class Variable(metaclass=_AnyTensor):
+    """PyTorch's older way to make a leaf: a tensor of the same data, with no history.
+
+    As in PyTorch, `volatile` has no effect: use `no_grad()`.
+    """
+
+    def __new__(cls, data: Tensor, requires_grad: bool = False, volatile: bool = False) -> Tensor:
+        if not isinstance(data, Tensor):
+            raise InputError(f"Variable takes a tensor, not a {type(data).__name__}. Use tensor().")
+        return data.detach().requires_grad_(requires_grad)

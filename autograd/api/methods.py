@@ -15,6 +15,7 @@ from .functions import (
     gather_scatter,
     indexing,
     inplace,
+    matrices,
     products,
     reductions,
     shapes,
@@ -177,6 +178,11 @@ class Methods:
     dot = products.dot
     outer = products.outer
     trace = products.trace
+    addmm = products.addmm
+    cross = matrices.cross
+    det = matrices.det
+    inverse = matrices.inverse
+    svd = matrices.svd
 
     view = shapes.view
     view_as = shapes.view_as
@@ -261,13 +267,16 @@ class Methods:
     div_ = in_place(div)
     pow_ = in_place(pow)
     neg_ = in_place(neg)
-    abs_ = in_place(abs)
-    sqrt_ = in_place(sqrt)
-    exp_ = in_place(exp)
+    abs_ = inplace.abs_
+    sqrt_ = inplace.sqrt_
+    exp_ = inplace.exp_
+    sin_ = inplace.sin_
+    cos_ = inplace.cos_
+    ceil_ = in_place(ceil)
     log_ = in_place(log)
-    tanh_ = in_place(tanh)
-    sigmoid_ = in_place(sigmoid)
-    relu_ = in_place(relu)
+    tanh_ = inplace.tanh_
+    sigmoid_ = inplace.sigmoid_
+    relu_ = inplace.relu_
     floor_ = in_place(floor)
     round_ = in_place(round)
     sign_ = in_place(sign)

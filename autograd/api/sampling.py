@@ -12,6 +12,7 @@ from . import rng
 from .creation import Settings, chosen, finish
 from .functions.arguments import as_shape
 from .rng import Generator
+from .rng import manual_seed as manual_seed
 
 
 def rand(
@@ -143,3 +144,13 @@ def get_rng_state() -> Tensor:
 def set_rng_state(new_state: Tensor) -> None:
     """Put the default generator back to where `get_rng_state` was called."""
     rng.default_generator.set_state(new_state)
+
+
+def seed() -> int:
+    """Start the default generator again from an unpredictable seed, and return that."""
+    return rng.default_generator.seed()
+
+
+def initial_seed() -> int:
+    """The seed that the default generator last started from."""
+    return rng.default_generator.initial_seed()

@@ -18,6 +18,7 @@ import numpy as np
 from ..engine import Node, Tensor
 from ..support.arrays import Array
 from ..support.errors import ShapeError
+from ..support.missing import no_attribute
 from ..support.modes import Recording
 
 # The view ops that lead from a storage's array to a tensor's. It is a linked list, so that a view
@@ -142,9 +143,7 @@ def recall(tensor: Tensor, name: str) -> Any:
     """A Tensor's `__getattr__`: give back the array and the node that a write made it forget."""
     alias = tensor._alias
     if name not in ("array", "_node") or alias is None or not alias.forgotten:
-        raise AttributeError(
-            f"{type(tensor).__name__!r} object has no attribute {name!r}", name=name, obj=tensor
-        )
+        raise no_attribute("Tensor", name, tensor, f"{type(tensor).__name__!r} object")
     (earlier, tensor._node), alias.forgotten = alias.forgotten, None
     tensor.array = alias.storage.view(alias.path, earlier)
     alias.storage.add(tensor)

@@ -84,6 +84,8 @@ def _(upstream: Array, a: Array, b: Array) -> Array:
 @op("{a} ** {b}", numpy=np.power)
 def pow_(a: Array, b: Array) -> Array:
     """Each entry of `a` to the power `b`."""
+    if type(b) is float and abs(b) == 0.5:  # as in PyTorch: -inf has no root, though it has powers
+        return np.sqrt(a) if b > 0 else 1 / np.sqrt(a)
     try:
         return a**b
     except ValueError:

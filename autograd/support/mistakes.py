@@ -8,7 +8,7 @@ import numpy as np
 
 from .arrays import Array, shape_of
 from .broadcasting import broadcast_axes
-from .errors import ChalkgradError, GradientError, ShapeError
+from .errors import ChalkgradError, DTypeError, GradientError, ShapeError
 from .provenance import Named, named
 
 
@@ -18,6 +18,8 @@ def explain_failure(
     """The error to raise in place of NumPy's."""
     if isinstance(error, ChalkgradError):
         return error
+    if isinstance(error, TypeError | OverflowError):
+        return _wrong_dtype(op, inputs, error)
     fallbacks = [*op.inputs, *(f"tensor {i}" for i in range(len(inputs)))]
     operands = [named(x, fallback) for x, fallback in zip(inputs, fallbacks)]
     message = op.complain(*operands, **options) if op.complain else None
@@ -26,6 +28,22 @@ def explain_failure(
     if message:
         return ShapeError(message)
     error.add_note(f"This happened in {op.name} of {', '.join(map(str, operands))}.")
+    return error
+
+
+def _wrong_dtype(op: Any, inputs: Sequence[Any], error: Exception) -> Exception:
+    """Booleans and small integers cannot hold every result."""
+    dtype = next((x.dtype for x in inputs if hasattr(x, "dtype")), np.dtype(float))
+    if dtype.kind == "b" and "boolean" in str(error):
+        return DTypeError(
+            f"cannot take {op.name} of booleans. To invert a mask, write ~mask; for a difference, "
+            "a & ~b or a ^ b. To compute with 0 and 1, call .float() first."
+        )
+    if dtype.kind in "iu" and isinstance(error, OverflowError):
+        return DTypeError(
+            f"{op.name} got a number that does not fit in {dtype}, which runs from "
+            f"{np.iinfo(dtype).min} to {np.iinfo(dtype).max}. Call .float() on the tensor first."
+        )
     return error
 
 

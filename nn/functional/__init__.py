@@ -1,5 +1,6 @@
 """Layers and losses as plain functions, which are handed their weights. Import it as `F`."""
 
+from ...import_paths import stands_for_pytorch
 from .activations import (
     elu,
     gelu,
@@ -73,3 +74,5 @@ __all__ = [
     "triplet_margin_loss", "unfold",
 ]
 # fmt: on
+
+stands_for_pytorch(__name__)

@@ -4,8 +4,10 @@ import numpy as np
 
 from ...autograd import DTypeError, InputError, Op, ShapeError, Tensor, named, ops
 from .mistakes import RangeError, check_labels, paired, require_tensors, warn_if_made_by
+from .size_average import takes_size_average
 
 
+@takes_size_average
 def cross_entropy(
     input: Tensor,
     target: Tensor,
@@ -43,6 +45,7 @@ def cross_entropy(
     )
 
 
+@takes_size_average
 def nll_loss(
     input: Tensor,
     target: Tensor,
@@ -73,6 +76,7 @@ def one_hot(tensor: Tensor, num_classes: int = -1) -> Tensor:
     return ops.losses.one_hot(tensor, classes=num_classes).long()
 
 
+@takes_size_average
 def multi_margin_loss(
     input: Tensor,
     target: Tensor,
@@ -101,6 +105,7 @@ def multi_margin_loss(
     return ops.losses.reduce(each * _class_weights(weight, input)[target.long()], reduction)
 
 
+@takes_size_average
 def binary_cross_entropy(
     input: Tensor, target: Tensor, weight: Tensor | None = None, *, reduction: str = "mean"
 ) -> Tensor:
@@ -111,6 +116,7 @@ def binary_cross_entropy(
     return _with_weight(ops.losses.binary_cross_entropy, input, target, weight, reduction)
 
 
+@takes_size_average
 def binary_cross_entropy_with_logits(
     input: Tensor,
     target: Tensor,
@@ -136,6 +142,7 @@ def binary_cross_entropy_with_logits(
     return ops.losses.reduce(each if weight is None else each * _fitted(weight, input), reduction)
 
 
+@takes_size_average
 def kl_div(
     input: Tensor, target: Tensor, *, reduction: str = "mean", log_target: bool = False
 ) -> Tensor:

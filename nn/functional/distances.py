@@ -4,6 +4,7 @@ import numpy as np
 
 from ...autograd import InputError, Tensor, ops
 from .mistakes import paired
+from .size_average import takes_size_average
 
 
 def normalize(input: Tensor, p: float = 2.0, dim: int = 1, eps: float = 1e-12) -> Tensor:
@@ -25,6 +26,7 @@ def pairwise_distance(
     return (x1 - x2 + eps).norm(p, -1, keepdim)
 
 
+@takes_size_average
 def triplet_margin_loss(
     anchor: Tensor,
     positive: Tensor,
@@ -45,6 +47,7 @@ def triplet_margin_loss(
     return ops.losses.reduce((margin + near - far).clamp_min(0), reduction)
 
 
+@takes_size_average
 def margin_ranking_loss(
     input1: Tensor, input2: Tensor, target: Tensor, margin: float = 0, *, reduction: str = "mean"
 ) -> Tensor:
@@ -54,6 +57,7 @@ def margin_ranking_loss(
     return ops.losses.reduce((margin - target * lead).clamp_min(0), reduction)
 
 
+@takes_size_average
 def cosine_embedding_loss(
     input1: Tensor, input2: Tensor, target: Tensor, margin: float = 0, *, reduction: str = "mean"
 ) -> Tensor:

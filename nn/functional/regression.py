@@ -2,13 +2,16 @@
 
 from ...autograd import InputError, Tensor, ops
 from .mistakes import paired
+from .size_average import takes_size_average
 
 
+@takes_size_average
 def mse_loss(input: Tensor, target: Tensor, *, reduction: str = "mean") -> Tensor:
     """The mean squared error."""
     return ops.losses.mse_loss(*paired(input, target), reduction=reduction)
 
 
+@takes_size_average
 def l1_loss(input: Tensor, target: Tensor, *, reduction: str = "mean") -> Tensor:
     """The mean absolute error."""
     input, target = paired(input, target)
@@ -25,6 +28,7 @@ def huber_loss(
     return ops.losses.huber_loss(input - target, delta=float(delta), reduction=reduction)
 
 
+@takes_size_average
 def smooth_l1_loss(
     input: Tensor, target: Tensor, *, reduction: str = "mean", beta: float = 1.0
 ) -> Tensor:

@@ -2,6 +2,7 @@
 
 from ...autograd import DTypeError, Tensor
 from ..functional import classification, distances, regression
+from ..functional.size_average import takes_size_average
 from .settings import Configured
 
 
@@ -22,6 +23,7 @@ class _Loss(Configured):
 class CrossEntropyLoss(_Loss):
     """The loss for choosing one class of many, from raw scores. See `functional.cross_entropy`."""
 
+    @takes_size_average
     def __init__(
         self,
         weight: Tensor | None = None,
@@ -51,6 +53,7 @@ class CrossEntropyLoss(_Loss):
 class NLLLoss(_Loss):
     """Cross-entropy, for a model that ends in `LogSoftmax`."""
 
+    @takes_size_average
     def __init__(
         self, weight: Tensor | None = None, *, ignore_index: int = -100, reduction: str = "mean"
     ) -> None:
@@ -63,6 +66,7 @@ class NLLLoss(_Loss):
 class MultiMarginLoss(_Loss):
     """The multi-class hinge (SVM) loss."""
 
+    @takes_size_average
     def __init__(
         self,
         p: int = 1,
@@ -80,6 +84,7 @@ class MultiMarginLoss(_Loss):
 class BCELoss(_Loss):
     """The loss for yes-or-no answers, from probabilities."""
 
+    @takes_size_average
     def __init__(self, weight: Tensor | None = None, *, reduction: str = "mean") -> None:
         super().__init__(weight=weight, reduction=reduction)
 
@@ -90,6 +95,7 @@ class BCELoss(_Loss):
 class BCEWithLogitsLoss(_Loss):
     """The loss for yes-or-no answers, from raw scores. It is safer than a sigmoid and `BCELoss`."""
 
+    @takes_size_average
     def __init__(
         self,
         weight: Tensor | None = None,
@@ -106,6 +112,7 @@ class BCEWithLogitsLoss(_Loss):
 class KLDivLoss(_Loss):
     """How far log-probabilities are from a target distribution."""
 
+    @takes_size_average
     def __init__(self, *, reduction: str = "mean", log_target: bool = False) -> None:
         super().__init__(reduction=reduction, log_target=log_target)
 
@@ -116,6 +123,7 @@ class KLDivLoss(_Loss):
 class MSELoss(_Loss):
     """The mean squared error."""
 
+    @takes_size_average
     def __init__(self, *, reduction: str = "mean") -> None:
         super().__init__(reduction=reduction)
 
@@ -126,6 +134,7 @@ class MSELoss(_Loss):
 class L1Loss(_Loss):
     """The mean absolute error."""
 
+    @takes_size_average
     def __init__(self, *, reduction: str = "mean") -> None:
         super().__init__(reduction=reduction)
 
@@ -136,6 +145,7 @@ class L1Loss(_Loss):
 class SmoothL1Loss(_Loss):
     """The absolute error, with its corner rounded off within `beta` of 0."""
 
+    @takes_size_average
     def __init__(self, *, reduction: str = "mean", beta: float = 1.0) -> None:
         super().__init__(reduction=reduction, beta=beta)
 
@@ -156,6 +166,7 @@ class HuberLoss(_Loss):
 class TripletMarginLoss(_Loss):
     """Asks each anchor to be nearer to its positive than to its negative."""
 
+    @takes_size_average
     def __init__(
         self,
         margin: float = 1.0,
@@ -174,6 +185,7 @@ class TripletMarginLoss(_Loss):
 class MarginRankingLoss(_Loss):
     """Asks `input1` to be the larger where the target is 1, and the smaller where it is -1."""
 
+    @takes_size_average
     def __init__(self, margin: float = 0.0, *, reduction: str = "mean") -> None:
         super().__init__(margin=margin, reduction=reduction)
 
@@ -184,6 +196,7 @@ class MarginRankingLoss(_Loss):
 class CosineEmbeddingLoss(_Loss):
     """Asks two vectors to point the same way where the target is 1, and apart where it is -1."""
 
+    @takes_size_average
     def __init__(self, margin: float = 0.0, *, reduction: str = "mean") -> None:
         super().__init__(margin=margin, reduction=reduction)
 

@@ -222,3 +222,42 @@ def test_a_gradient_flows_through_a_step_of_meta_learning(torch):
 def test_functional_call_refuses_a_name_that_the_module_lacks():
     with pytest.raises(cg.InputError, match="wieght"):
         cg.func.functional_call(cg.nn.Linear(1, 1), {"wieght": cg.ones(1, 1)}, cg.ones(1))
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("power", [0.5, -0.5, -1.5])
+def test_roots_of_minus_infinity(torch, power):
+    assert_same(torch, lambda T: [T.tensor(x) ** power for x in (-np.inf, [-np.inf, 4.0])])
+
+
+def test_the_determinant_of_a_singular_matrix_has_a_gradient():
+    a = cg.tensor([[1.0, 2.0], [3.0, 6.0]], requires_grad=True)
+    a.det().backward()
+    np.testing.assert_allclose(a.grad, [[6, -3], [-2, 1]], rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("call", "words"),
+    [
+        (lambda: cg.ones(2).bool() - cg.ones(2).bool(), "~mask"),
+        (lambda: -cg.tensor(True), "~mask"),
+        (lambda: cg.ones(2).byte() + 300, "from 0 to 255"),
+    ],
+)
+def test_what_a_dtype_cannot_hold(call, words):
+    with pytest.raises(cg.DTypeError, match=words):
+        call()
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    "options", [{"size_average": False}, {"size_average": True}, {"reduce": False}]
+)
+def test_size_average(torch, options):
+    def losses(T):
+        x, labels = grid(T, 3, 2), T.tensor([0, 1, 1])
+        return T.nn.CrossEntropyLoss(**options)(x, labels), T.nn.functional.l1_loss(
+            x, -x, **options
+        )
+
+    assert_same(torch, losses)

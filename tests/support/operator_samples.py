@@ -86,6 +86,14 @@ def run(engine, call):
     results = list(result) if isinstance(result, list | tuple) else [result]
     if call.operator == "topk" and not results[0].is_floating_point():
         del results[1]  # the integer samples have ties, and PyTorch leaves their order open
+    if call.operator.endswith("svd"):  # the vectors' signs are open, but their product is not
+        U, S, V = results
+        V, rank = V.mT if "linalg" in call.path else V, S.shape[-1]
+        results = [
+            S,
+            U[..., :rank] * S[..., None, :] @ V[..., :rank].mT,
+            U.detach().mT @ U.detach(),
+        ]
     tensors = [x for x in results if isinstance(x, engine.Tensor)]
     values = [np.array(x.detach().numpy() if isinstance(x, engine.Tensor) else x) for x in results]
     ends, random = [x for x in tensors if x.requires_grad], np.random.default_rng(0)

@@ -98,8 +98,24 @@ from .gather_scatter import (
     scatter,
     scatter_add,
 )
-from .inplace import add, div, matmul, mul, sub
-from .products import addmm, bmm, cdist, dot, einsum, mm, mv, outer, trace
+from .inplace import (
+    abs_,
+    add,
+    cos_,
+    div,
+    exp_,
+    matmul,
+    mm,
+    mul,
+    relu_,
+    sigmoid_,
+    sin_,
+    sqrt_,
+    sub,
+    tanh_,
+)
+from .matrices import cross, det, inverse, svd
+from .products import addmm, bmm, cdist, dot, einsum, mv, outer, trace
 from .reductions import (
     all,
     amax,
@@ -123,9 +139,11 @@ from .reductions import (
     softmax,
     sort,
     std,
+    std_mean,
     sum,
     topk,
     var,
+    var_mean,
 )
 from .shapes import (
     broadcast_to,
@@ -154,23 +172,24 @@ from .shapes import (
 
 # fmt: off
 __all__ = [
-    "abs", "acos", "add", "addcdiv", "addcmul", "addmm", "all", "allclose", "amax", "amin", "any",
-    "argmax", "argmin", "argsort", "asin", "atan", "atan2", "bincount", "bitwise_and",
+    "abs", "abs_", "acos", "add", "addcdiv", "addcmul", "addmm", "all", "allclose", "amax", "amin",
+    "any", "argmax", "argmin", "argsort", "asin", "atan", "atan2", "bincount", "bitwise_and",
     "bitwise_not", "bitwise_or", "bitwise_xor", "bmm", "broadcast_tensors", "broadcast_to", "cat",
     "cdist", "ceil", "chunk", "clamp", "clamp_max", "clamp_min", "clip", "clone", "concat",
-    "concatenate", "cos", "cosh", "count_nonzero", "cumprod", "cumsum", "detach", "diag",
-    "diag_embed", "diagonal", "div", "divide", "dot", "einsum", "eq", "equal", "erf", "exp",
-    "expm1", "flatten", "flip", "floor", "floor_divide", "gather", "ge", "gt", "histogram",
-    "hstack", "index_add", "index_select", "isclose", "isfinite", "isinf", "isnan", "le", "lerp",
-    "log", "log10", "log1p", "log2", "log_softmax", "logaddexp", "logical_and", "logical_not",
-    "logical_or", "logical_xor", "logsumexp", "lt", "masked_fill", "masked_select", "matmul", "max",
-    "maximum", "mean", "median", "meshgrid", "min", "minimum", "mm", "moveaxis", "movedim", "mul",
-    "multiply", "mv", "nan_to_num", "narrow", "ne", "neg", "negative", "nonzero", "norm", "outer",
-    "pad", "permute", "pow", "prod", "ravel", "reciprocal", "relu", "remainder",
-    "repeat_interleave", "reshape", "roll", "round", "rsqrt", "scatter", "scatter_add", "select",
-    "sigmoid", "sign", "sin", "sinh", "softmax", "sort", "split", "sqrt", "square", "squeeze",
-    "stack", "std", "sub", "subtract", "sum", "swapaxes", "t", "tan", "tanh", "tile", "topk",
+    "concatenate", "cos", "cos_", "cosh", "count_nonzero", "cross", "cumprod", "cumsum", "det",
+    "detach", "diag", "diag_embed", "diagonal", "div", "divide", "dot", "einsum", "eq", "equal",
+    "erf", "exp", "exp_", "expm1", "flatten", "flip", "floor", "floor_divide", "gather", "ge", "gt",
+    "histogram", "hstack", "index_add", "index_select", "inverse", "isclose", "isfinite", "isinf",
+    "isnan", "le", "lerp", "log", "log10", "log1p", "log2", "log_softmax", "logaddexp",
+    "logical_and", "logical_not", "logical_or", "logical_xor", "logsumexp", "lt", "masked_fill",
+    "masked_select", "matmul", "max", "maximum", "mean", "median", "meshgrid", "min", "minimum",
+    "mm", "moveaxis", "movedim", "mul", "multiply", "mv", "nan_to_num", "narrow", "ne", "neg",
+    "negative", "nonzero", "norm", "outer", "pad", "permute", "pow", "prod", "ravel", "reciprocal",
+    "relu", "relu_", "remainder", "repeat_interleave", "reshape", "roll", "round", "rsqrt",
+    "scatter", "scatter_add", "select", "sigmoid", "sigmoid_", "sign", "sin", "sin_", "sinh",
+    "softmax", "sort", "split", "sqrt", "sqrt_", "square", "squeeze", "stack", "std", "std_mean",
+    "sub", "subtract", "sum", "svd", "swapaxes", "t", "tan", "tanh", "tanh_", "tile", "topk",
     "trace", "transpose", "tril", "triu", "trunc", "unbind", "unflatten", "unique", "unsqueeze",
-    "var", "vstack", "where",
+    "var", "var_mean", "vstack", "where",
 ]
 # fmt: on

@@ -11,7 +11,7 @@ import numpy as np
 from ...engine import Tensor, wrap
 from ...inplace.views import become, share
 from ...inplace.writes import assign, update
-from ...support.errors import InputError
+from ...support.errors import InputError, ShapeError
 from ...support.modes import Recording
 from .. import rng
 from . import elementwise, products
@@ -47,15 +47,22 @@ def in_place_view(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
     return method
 
 
+def store(result: Tensor, out: Tensor) -> Tensor:
+    """Put a result into the tensor that was given as `out=`."""
+    if not out.numel():  # an empty tensor takes on the result's shape
+        out.data = out.new_zeros(result.shape)
+    if out.shape != result.shape:
+        raise ShapeError(f"out has shape {out.shape}, but the result has {result.shape}.")
+    return update(out, result)
+
+
 def with_out(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
     """The function with one more keyword, `out`: a tensor to store the result in."""
 
     @wraps(function, assigned=("__name__", "__qualname__"))
     def storing(*args: Any, out: Tensor | None = None, **kwargs: Any) -> Tensor:
         result = function(*args, **kwargs)
-        if out is not None and not out.numel():  # an empty tensor takes on the result's shape
-            out.data = out.new_zeros(result.shape)
-        return result if out is None else update(out, result)
+        return result if out is None else store(result, out)
 
     storing.__doc__ = f"{function.__doc__} With `out=`, the result is stored in that tensor."
     return storing
@@ -64,7 +71,11 @@ def with_out(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
 add, sub, mul, div = map(
     with_out, (elementwise.add, elementwise.sub, elementwise.mul, elementwise.div)
 )
-matmul = with_out(products.matmul)
+matmul, mm = with_out(products.matmul), with_out(products.mm)
+abs_, cos_, exp_, relu_, sigmoid_, sin_, sqrt_, tanh_ = (
+    in_place(getattr(elementwise, name))
+    for name in ("abs", "cos", "exp", "relu", "sigmoid", "sin", "sqrt", "tanh")
+)
 
 
 def copy_(self: Tensor, src: Any, non_blocking: bool = False) -> Tensor:

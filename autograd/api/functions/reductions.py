@@ -111,6 +111,23 @@ def std(
     return _spread(reductions.std, input, dim, unbiased, keepdim, correction)
 
 
+def var_mean(input: Tensor, *args: Any, **kwargs: Any) -> tuple[Tensor, Tensor]:
+    """The variance and the mean. It takes the arguments of `var`."""
+    variance = var(input, *args, **kwargs)
+    return variance, _mean_beside(variance, input, *args, **kwargs)
+
+
+def std_mean(input: Tensor, *args: Any, **kwargs: Any) -> tuple[Tensor, Tensor]:
+    """The standard deviation and the mean. It takes the arguments of `std`."""
+    deviation = std(input, *args, **kwargs)
+    return deviation, _mean_beside(deviation, input, *args, **kwargs)
+
+
+@numpy_spelling
+def _mean_beside(spread: Tensor, input: Tensor, dim: Any = None, *_: Any, **__: Any) -> Tensor:
+    return mean(input, None if isinstance(dim, bool) else dim).reshape(spread.shape)
+
+
 @numpy_spelling
 def norm(input: Tensor, p: Any = "fro", dim: Any = None, keepdim: bool = False) -> Tensor:
     """The p-norm of the entries; by default, the square root of the sum of their squares."""

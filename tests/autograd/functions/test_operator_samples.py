@@ -5,7 +5,7 @@ from collections import defaultdict
 import pytest
 from operator_samples import calls, verdict
 
-AGREEING = 13_107  # with the PyTorch that pyproject.toml pins. Raise it when more calls agree.
+AGREEING = 13_647  # with the PyTorch that pyproject.toml pins. Raise it when more calls agree.
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -4,6 +4,8 @@ import math
 
 import numpy as np
 
+from chalkgrad.autograd.ops.matrices import cofactors
+
 from .row import Row
 
 CUBE = (2, 3, 2)
@@ -16,6 +18,13 @@ def method(name, *args, shape=CUBE, **kwargs):
 
 def einsum(equation, *shapes):
     return Row(f"einsum-{equation}", lambda T, *xs: T.einsum(equation, *xs), *shapes)
+
+
+def spread_out(*shape):
+    """A matrix whose two singular values are far from each other and from 0."""
+    return lambda rng: (
+        rng.uniform(-0.5, 0.5, shape) + np.eye(*shape) * np.array([5, 2, 0])[: shape[1]]
+    )
 
 
 def invertible(rng):
@@ -59,6 +68,19 @@ ROWS = [
     Row("linalg-norm", lambda T, a: T.linalg.norm(a) * T.linalg.norm(a, 1, dim=0), (2, 3)),
     Row("solve", lambda T, a, b: T.linalg.solve(a, b), invertible, (3,)),
     Row("inv", lambda T, a: T.linalg.inv(a), invertible),
+    Row("det", lambda T, a: a.det(), invertible),
+    Row(
+        "cofactors",
+        lambda T, a: cofactors(a),
+        invertible,
+        oracle=lambda T, a: a.det()[:, None, None] * a.inverse().mT,
+    ),
+    Row("svdvals", lambda T, a: T.linalg.svdvals(a), spread_out(3, 2)),
+    # Squares, since the sign of a singular vector is open.
+    Row("svd-tall", lambda T, a: T.cat(T.svd(a)[::2]) ** 2, spread_out(3, 2)),
+    Row("svd-wide", lambda T, a: T.cat(T.svd(a)[::2]) ** 2, spread_out(2, 3)),
+    Row("cross", lambda T, a, b: T.linalg.cross(a, b), (2, 3), (1, 3)),
+    Row("std_mean", lambda T, a: T.stack(T.std_mean(a, 1)), CUBE),
     Row("trace", lambda T, a: a.trace(), (3, 3)),
     einsum("ij,jk->ik", (2, 3), (3, 2)),
     einsum("ij,kj", (2, 3), (4, 3)),

@@ -1,15 +1,11 @@
-"""Data sets, and the loader that serves them in batches."""
+"""The loader, which serves a data set in batches."""
 
-from __future__ import annotations
-
-import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import accumulate, islice
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 
-from ..autograd import (
+from ...autograd import (
     DTypeError,
     InputError,
     ShapeError,
@@ -20,107 +16,8 @@ from ..autograd import (
     tensor,
     wrap,
 )
-
-__all__ = [
-    "DataLoader",
-    "Dataset",
-    "IterableDataset",
-    "Subset",
-    "SubsetRandomSampler",
-    "TensorDataset",
-    "default_collate",
-    "random_split",
-]
-
-Item = TypeVar("Item", covariant=True)
-
-
-class Dataset(Generic[Item]):
-    """Examples that can be looked up by number. A subclass defines `__getitem__` and `__len__`."""
-
-    def __getitem__(self, index: Any) -> Item:
-        raise NotImplementedError(f"{type(self).__name__} must define __getitem__(self, index).")
-
-
-class IterableDataset(Dataset[Item]):
-    """Examples that come as a stream. A subclass defines `__iter__`."""
-
-    def __iter__(self) -> Iterator[Item]:
-        raise NotImplementedError(f"{type(self).__name__} must define __iter__(self).")
-
-
-class TensorDataset(Dataset[tuple[Tensor, ...]]):
-    """Item i is row i of each of the tensors."""
-
-    def __init__(self, *tensors: Tensor) -> None:
-        if not tensors or not all(isinstance(x, Tensor) and x.ndim for x in tensors):
-            raise DTypeError(
-                "TensorDataset takes tensors with a row for each example, as in "
-                "TensorDataset(x, y). Convert arrays and lists with tensor(...) first."
-            )
-        if len({len(x) for x in tensors}) > 1:
-            raise ShapeError(
-                f"these tensors differ in their number of rows: {[x.shape for x in tensors]}. "
-                "The first dimension of each must count the examples."
-            )
-        self.tensors = tensors
-
-    def __getitem__(self, index: Any) -> tuple[Tensor, ...]:
-        return tuple(x[index] for x in self.tensors)
-
-    def __len__(self) -> int:
-        return len(self.tensors[0])
-
-
-class Subset(Dataset[Item]):
-    """The items of `dataset` at `indices`."""
-
-    def __init__(self, dataset: Dataset[Item], indices: Sequence[int]) -> None:
-        self.dataset, self.indices = dataset, indices
-
-    def __getitem__(self, index: Any) -> Item:
-        if isinstance(index, list):
-            return self.dataset[[self.indices[i] for i in index]]
-        return self.dataset[self.indices[index]]
-
-    def __len__(self) -> int:
-        return len(self.indices)
-
-
-def random_split(
-    dataset: Any, lengths: Sequence[float], generator: rng.Generator | None = None
-) -> list[Subset[Any]]:
-    """Deal the items at random into subsets. `lengths` are counts, or fractions that sum to 1.
-
-    >>> parts = cg.utils.data.random_split(range(10), [0.8, 0.2])
-    >>> [len(part) for part in parts]
-    [8, 2]
-    """
-    total, counts = len(dataset), [int(length) for length in lengths]
-    if math.isclose(sum(lengths), 1):
-        counts = [math.floor(total * fraction) for fraction in lengths]
-        for i in range(total - sum(counts)):  # what rounding down left over
-            counts[i % len(counts)] += 1
-    if sum(counts) != total or min(counts) < 0:
-        raise InputError(
-            f"cannot split {total} items into {list(lengths)}. Give counts that sum to {total}, "
-            "or fractions that sum to 1."
-        )
-    order = rng.source(generator).permutation(total).tolist()
-    return [Subset(dataset, order[end - n : end]) for n, end in zip(counts, accumulate(counts))]
-
-
-class SubsetRandomSampler:
-    """A `sampler` for a DataLoader: these indices, in a new order each epoch."""
-
-    def __init__(self, indices: Sequence[int], generator: rng.Generator | None = None) -> None:
-        self.indices, self.generator = indices, generator
-
-    def __iter__(self) -> Iterator[int]:
-        return (self.indices[i] for i in rng.source(self.generator).permutation(len(self)).tolist())
-
-    def __len__(self) -> int:
-        return len(self.indices)
+from .samplers import BatchSampler, RandomSampler, SequentialSampler, check_count
+from .sets import IterableDataset, Subset, TensorDataset
 
 
 class DataLoader:
@@ -134,7 +31,8 @@ class DataLoader:
         collate_fn: makes a batch of a list of items. The default stacks them.
         drop_last: leave out a last batch that is smaller than the others.
 
-    Items are loaded in this process. The options on workers and pinned memory change nothing.
+    Items are loaded in this process. The options on workers and pinned memory change nothing,
+    and `worker_init_fn` is never called.
 
     >>> pairs = cg.utils.data.TensorDataset(cg.zeros(5, 3), cg.arange(5))
     >>> [y.tolist() for x, y in cg.utils.data.DataLoader(pairs, batch_size=2)]
@@ -152,13 +50,15 @@ class DataLoader:
         collate_fn: Callable[[Any], Any] | None = None,
         pin_memory: bool = False,
         drop_last: bool = False,
+        timeout: float = 0,
+        worker_init_fn: Callable[[int], Any] | None = None,
         *,
         generator: rng.Generator | None = None,
         prefetch_factor: int | None = None,
         persistent_workers: bool = False,
     ) -> None:
-        if not (batch_size is None or isinstance(batch_size, int | np.integer) and batch_size > 0):
-            raise InputError(f"batch_size must be a whole number above 0, not {batch_size!r}.")
+        if batch_size is not None:
+            check_count("batch_size", batch_size)
         orders = bool(shuffle) + (sampler is not None) + (batch_sampler is not None)
         if orders + isinstance(dataset, IterableDataset) > 1:
             raise InputError(
@@ -170,38 +70,28 @@ class DataLoader:
         self.dataset, self.batch_size, self.drop_last = dataset, batch_size, drop_last
         self.num_workers, self.pin_memory, self.generator = num_workers, pin_memory, generator
         self.collate_fn = collate_fn or (default_collate if batch_size else _as_tensors)
-        self._shuffle, self._sampler, self.batch_sampler = shuffle, sampler, batch_sampler
-
-    @property
-    def sampler(self) -> Any:
-        """The indices of an epoch."""
-        if self._sampler is not None:
-            return self._sampler
-        everything = range(len(self.dataset))  # counted now, since a data set may grow
-        return SubsetRandomSampler(everything, self.generator) if self._shuffle else everything
+        if sampler is None:
+            sampler = (
+                RandomSampler(dataset, generator=generator)
+                if shuffle
+                else SequentialSampler(dataset)
+            )
+        self.sampler, self.batch_sampler = sampler, batch_sampler
 
     def __len__(self) -> int:
-        if self.batch_sampler is not None:
-            return len(self.batch_sampler)
-        full, rest = divmod(len(self.sampler), self.batch_size or 1)
-        return full + bool(rest and not self.drop_last)
+        return len(self._in_batches(self.sampler))
 
     def __iter__(self) -> Iterator[Any]:
         if isinstance(self.dataset, IterableDataset):
             return map(self.collate_fn, self._in_batches(self.dataset))
-        if self.batch_sampler is not None:
-            return map(self._fetch, self.batch_sampler)
         if self.batch_size is None:
             return (self.collate_fn(self.dataset[i]) for i in self.sampler)
         return map(self._fetch, self._in_batches(self.sampler))
 
-    def _in_batches(self, items: Iterable[Any]) -> Iterator[Any]:
-        supply = iter(items)
-        if self.batch_size is None:
-            yield from supply
-        while batch := list(islice(supply, self.batch_size)):
-            if len(batch) == self.batch_size or not self.drop_last:
-                yield batch
+    def _in_batches(self, items: Iterable[Any]) -> Any:
+        if self.batch_sampler is not None:
+            return self.batch_sampler
+        return BatchSampler(items, self.batch_size, self.drop_last) if self.batch_size else items
 
     def _fetch(self, indices: Sequence[int]) -> Any:
         dataset = self.dataset
@@ -211,6 +101,10 @@ class DataLoader:
             rows = np.array(indices, np.int64)  # all in one go
             return [wrap(x.array[rows]) if _is_plain(x) else x[rows] for x in dataset.tensors]
         return self.collate_fn([dataset[i] for i in indices])
+
+
+def get_worker_info() -> None:
+    """None, which says that items are loaded in the main process."""
 
 
 def default_collate(batch: Sequence[Any]) -> Any:

@@ -1,4 +1,4 @@
-"""The transforms from torchvision that a first MNIST program uses."""
+"""Transforms that change an image's values, and those that join other transforms."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ..autograd import DTypeError, InputError, ShapeError, Tensor, tensor, wrap
-from .examples import as_floats
+from ...autograd import DTypeError, InputError, ShapeError, Tensor, tensor, wrap
+from ..examples import as_floats
+from .images import ImageTransform, channels_first
 
 
 @dataclass
@@ -39,10 +40,7 @@ class ToTensor:
     def __call__(self, image: Any) -> Tensor:
         if isinstance(image, Tensor):
             raise DTypeError("this image is a tensor already. Leave ToTensor() out.")
-        pixels = np.asarray(image)
-        if pixels.ndim not in (2, 3):
-            raise ShapeError(f"ToTensor takes one image, (H, W) or (H, W, C), not {pixels.shape}.")
-        pixels = np.atleast_3d(pixels).transpose(2, 0, 1)
+        pixels = channels_first(image)
         return as_floats(pixels, largest=255) if pixels.dtype == np.uint8 else tensor(pixels)
 
 
@@ -64,3 +62,22 @@ class Normalize:
                 "Give it one mean and one std for each channel."
             )
         return (image - wrap(self.mean.astype(image.dtype))) / wrap(self.std.astype(image.dtype))
+
+
+@dataclass
+class Grayscale(ImageTransform):
+    """The brightness of each pixel, in one channel or in three equal ones."""
+
+    num_output_channels: int = 1
+
+    def forward(self, image: Tensor) -> Tensor:
+        if image.ndim < 3 or image.shape[-3] not in (1, 3):
+            raise ShapeError(f"Grayscale takes 1 or 3 channels, not an image {image.shape}.")
+        if image.shape[-3] == 3:
+            red, green, blue = image.split(1, -3)
+            if image.is_floating_point():
+                image = 0.2989 * red + 0.587 * green + 0.114 * blue
+            else:  # the same in whole numbers, as Pillow does it
+                total = 19595 * red.long() + 38470 * green.long() + 7471 * blue.long()
+                image = ((total + 2**15) // 2**16).to(image.dtype)
+        return image.repeat_interleave(self.num_output_channels, -3)
