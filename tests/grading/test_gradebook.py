@@ -72,7 +72,8 @@ def test_sheets_as_people_save_them(course, sheet, column, saved):
 
 
 def test_a_translated_sheet_keeps_its_separator_and_decimal_comma(course):
-    sheet = "\ufeffID;Vollständiger Name;Status;Bewertung;Bestwertung\nTeilnehmer/in11;Doe Ada;;;10,00\n"
+    sheet = "\ufeffID;Vollständiger Name;Status;Bewertung;Bestwertung\n"
+    sheet += "Teilnehmer/in11;Ada Doe;ok;;10,00\n"
     with pytest.raises(InputError, match="--column: .*'Bewertung'"):
         fill(course, sheet, BY_ID[:1])
     assert fill(course, sheet, BY_ID[:1], column="Bewertung")[0] == sheet[1:].replace(";;", ";7,5;")
