@@ -3,7 +3,8 @@
 import argparse
 from pathlib import Path
 
-from ..grading.gradescope import build_autograder
+from ..grading.gradescope.building import build_autograder
+from ..grading.gradescope.container import MEMORY_MB, MINUTES
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -17,12 +18,24 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="PACKAGE",
-        help="a package to install besides NumPy, such as scipy; may be repeated",
+        help="a package that students may import, such as scipy; may be repeated",
     )
+    parser.add_argument(
+        "--include",
+        action="append",
+        default=[],
+        type=Path,
+        metavar="PATH",
+        help="a file or folder that the assignment needs, if it is not found; may be repeated",
+    )
+    for option, default in (("--memory-mb", MEMORY_MB), ("--minutes", MINUTES)):
+        text = f"the container's limit, as set on Gradescope (default: {default})"
+        parser.add_argument(option, type=int, default=default, metavar="N", help=text)
 
 
 def run(args: argparse.Namespace) -> int:
     """Write the zip."""
-    path = build_autograder(args.assignment, args.out, args.require)
+    limits = {"memory_mb": args.memory_mb, "minutes": args.minutes}
+    path = build_autograder(args.assignment, args.out, args.require, args.include, **limits)
     print(f"Wrote {path}. Upload it as the autograder of a Gradescope programming assignment.")
     return 0

@@ -154,4 +154,4 @@ def _canvas_export() -> str:
         rows.append(
             [f"Student {i:02}, Synthetic", str(100 + i), f"synthetic-{i:02}", "Example", ""]
         )
-    return to_csv(rows)
+    return to_csv(rows).decode()

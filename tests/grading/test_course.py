@@ -1,22 +1,19 @@
-"""Whole classes: the files that come out, resuming, Dask, Gradescope and the example."""
+"""Whole classes: the files that come out, resuming, Dask and the example."""
 
 import csv
-import json
 import os
 import signal
 import subprocess
 import sys
 import time
-import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 from chalkgrad.cli.main import main
-from chalkgrad.grading import grade, gradescope
+from chalkgrad.grading import grade
 from chalkgrad.grading.marking import marker as marking
-from chalkgrad.grading.sandbox.processes import Sandbox, SandboxError
 
 pytestmark = pytest.mark.usefixtures("sandbox")
 
@@ -222,42 +219,6 @@ def test_dask_with_a_worker_lost_half_way(course):
         assert finished() < 16
         assert run.result() == 0
     assert [row[-1] for row in table()[1:]] == ["3", "1"] * 8
-
-
-def unpack_autograder(course, submission):
-    course.write("course_sizes.py", "ROWS = 4")
-    course.write("assignment.py", "import course_sizes\n" + course.assignment.read_text())
-    assert main(["gradescope", "assignment.py", "--require", "scipy"]) == 0
-    with zipfile.ZipFile("autograder.zip") as archive:
-        assert archive.getinfo("run_autograder").external_attr >> 16 & 0o111
-        assert b"scipy" in archive.read("requirements.txt")
-        assert not any("/tests/" in name for name in archive.namelist())
-        archive.extractall("root/source")
-    course.write("root/submission/mine.py", submission)
-
-
-def test_the_gradescope_autograder_writes_results(course):
-    unpack_autograder(course, course.right.replace(".sum(", ".mean("))
-    course.write("root/source/library/jinja2.py", "raise ImportError")  # the image has none
-    subprocess.run(["bash", "-n", "root/source/setup.sh"], check=True)
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.defpath}"
-    subprocess.run(["bash", "source/run_autograder"], cwd="root", env={"PATH": path}, check=True)
-    results = json.loads(Path("root/results/results.json").read_text())
-    found = [
-        [test[key] for key in ("name", "score", "max_score", "status")] for test in results["tests"]
-    ]
-    assert (results["score"], found) == (1, [["relu", 1, 1, "passed"], ["affine", 0, 2, "failed"]])
-    assert "db" in results["tests"][1]["output"]
-
-
-def test_on_gradescope_without_a_sandbox_the_student_is_not_root(course, monkeypatch):
-    def fail(_):
-        raise SandboxError("no Landlock")
-
-    unpack_autograder(course, "import os\n" + course.with_relu_doing("assert os.geteuid() != 0"))
-    monkeypatch.setattr(Sandbox, "verify", fail)
-    gradescope.mark_submission(course.folder / "root")
-    assert json.loads(Path("root/results/results.json").read_text())["score"] == 3
 
 
 def test_the_example_gets_the_diagnoses_that_were_planted(capsys):

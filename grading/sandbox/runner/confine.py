@@ -50,9 +50,13 @@ def apply(job: dict[str, Any], scratch: str) -> None:
             calls = system_call_filter()
             restrict_files(job["readable"], job["listable"], scratch)
             calls.load()
+        _try_out(job, scratch)
     elif job["confinement"] == "nobody":
         give_up_root()
-    # On some disks, such as WSL2's Windows drives, Landlock refuses even what its rules allow.
+
+
+def _try_out(job: dict[str, Any], scratch: str) -> None:
+    """On some disks, such as WSL2's Windows drives, Landlock refuses even what its rules allow."""
     for file in (contextlib.__file__, np.__file__, *job["allowed"].values()):
         try:
             os.close(os.open(file, os.O_RDONLY))
@@ -63,7 +67,7 @@ def apply(job: dict[str, Any], scratch: str) -> None:
 
 def _do_without_refused_calls() -> None:
     """Let `shutil.copy` and `ThreadPool` work, which would fail on a step that nobody needs."""
-    vars(shutil).update(dict.fromkeys(("copymode", "copystat"), lambda *paths, **options: None))
+    shutil.copymode = shutil.copystat = lambda *paths, **options: None
     # A lock between processes is a file outside the scratch folder. There is one process here.
     multiprocessing.context.BaseContext.Lock = staticmethod(threading.Lock)  # pyright: ignore
 
@@ -99,9 +103,8 @@ def restrict_files(readable: Sequence[str], listable: Sequence[str], scratch: st
     """Allow reading `readable`, listing `listable`, and plain files in `scratch`. Nothing else."""
     from landlock import FSAccess, Ruleset
 
-    vars(os).setdefault(
-        "O_PATH", O_PATH
-    )  # the library needs it, and some of conda's Pythons lack it
+    if not hasattr(os, "O_PATH"):  # the library needs it, and some of conda's Pythons lack it
+        os.O_PATH = O_PATH  # pyright: ignore
     ctypes.set_errno(0)  # the library takes a leftover error number for a failure of its own
     rules = Ruleset()
     for paths, right in ((readable, FSAccess.READ_FILE), (listable, FSAccess.READ_DIR)):

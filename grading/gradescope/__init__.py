@@ -1,0 +1,1 @@
+"""A Gradescope autograder: `building` writes its zip, and `container` marks inside it."""
