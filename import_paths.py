@@ -14,7 +14,9 @@ from typing import Any
 from .autograd import missing
 
 _LAYERS = "activation batchnorm container conv dropout linear loss module normalization pooling rnn"
-_DISTRIBUTIONS = "bernoulli categorical distribution independent kl multinomial normal uniform"
+_DISTRIBUTIONS = (
+    "bernoulli binomial categorical distribution independent kl multinomial normal poisson uniform"
+)
 _SECOND_NAMES = {
     "autograd.api.sampling": ["random"],
     "autograd": ["autograd.variable", "autograd.function"],

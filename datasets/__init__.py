@@ -2,12 +2,14 @@
 
 from ..import_paths import stands_for_pytorch
 from . import transforms
+from .cifar import CIFAR10
 from .download import DownloadError
 from .mnist_family import MNIST, FashionMNIST, fashion_mnist, mnist
 from .samples import digits, photograph
 from .toy import moons, spirals, xor
 
 __all__ = [
+    "CIFAR10",
     "MNIST",
     "DownloadError",
     "FashionMNIST",

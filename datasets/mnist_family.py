@@ -3,20 +3,16 @@
 `mnist()` gives a whole set as two tensors. `MNIST(...)` is torchvision's spelling, item by item.
 """
 
-import os
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any, ClassVar, TypeAlias
+from typing import ClassVar
 
 import numpy as np
 
 from ..autograd import InputError, wrap
-from ..utils.data import Dataset
 from . import idx
-from .download import cache_folder, fetch
-from .examples import Examples, as_examples, is_training
-
-Folder: TypeAlias = str | os.PathLike[str] | None
+from .download import fetch
+from .examples import Examples, as_examples
+from .labelled import Folder, LabelledImages
 
 
 def mnist(root: Folder = None, train: bool = True, download: bool | None = None) -> Examples:
@@ -42,7 +38,7 @@ def fashion_mnist(
     return FashionMNIST(root, train, download=download).tensors()
 
 
-class MNIST(Dataset):
+class MNIST(LabelledImages):
     """Items are (transform(image), target_transform(label)); an image is a uint8 array (28, 28).
 
     `data` and `targets` hold them all, and may be replaced. See `mnist` for the other arguments.
@@ -60,20 +56,8 @@ class MNIST(Dataset):
         *("5 - five", "6 - six", "7 - seven", "8 - eight", "9 - nine"),
     ]
 
-    def __init__(
-        self,
-        root: Folder = None,
-        train: bool = True,
-        transform: Callable[[Any], Any] | None = None,
-        target_transform: Callable[[Any], Any] | None = None,
-        download: bool | None = None,
-    ) -> None:
-        if not isinstance(root, str | os.PathLike | None):
-            raise TypeError(f"root is a folder, not {root!r}. To choose a set, write train=...")
-        self.root = cache_folder() if root is None else Path(root).expanduser()
-        self.train, self.transform, self.target_transform = train, transform, target_transform
-        download = root is None if download is None else download
-        part = "train" if is_training(train) else "t10k"
+    def _read(self, download: bool) -> Examples:
+        part = "train" if self.train else "t10k"
         images = idx.read(self._locate(f"{part}-images-idx3-ubyte", download), ndim=3)
         labels = idx.read(self._locate(f"{part}-labels-idx1-ubyte", download), ndim=1)
         if len(images) != len(labels):
@@ -81,7 +65,7 @@ class MNIST(Dataset):
                 f"{self.root} has {len(images)} {part} images but {len(labels)} labels. Take both "
                 "files from the same source."
             )
-        self.data, self.targets = wrap(images), wrap(labels.astype(np.int64))
+        return wrap(images), wrap(labels.astype(np.int64))
 
     # torchvision's older names, which tutorials still use
     train_data = test_data = property(lambda self: self.data)
@@ -104,16 +88,6 @@ class MNIST(Dataset):
     def tensors(self) -> Examples:
         """All images, untransformed, as (N, 1, 28, 28) from 0 to 1, and their labels."""
         return as_examples(self.data.array[:, None], np.asarray(self.targets), largest=255)
-
-    def __len__(self) -> int:
-        return len(self.data)
-
-    def __getitem__(self, index: int) -> tuple[Any, Any]:
-        image, label = self.data.array[index].copy(), int(self.targets[index])
-        return (
-            self.transform(image) if self.transform else image,
-            self.target_transform(label) if self.target_transform else label,
-        )
 
 
 class FashionMNIST(MNIST):

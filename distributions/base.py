@@ -7,7 +7,15 @@ the shape `sample_shape + batch_shape + event_shape`, where an event is one draw
 from collections.abc import Sequence
 from typing import Any
 
-from ..autograd import DTypeError, InputError, Tensor, functions, get_default_dtype, no_grad, tensor
+from ..autograd import (
+    DTypeError,
+    InputError,
+    Tensor,
+    as_tensor,
+    functions,
+    get_default_dtype,
+    no_grad,
+)
 
 Shape = Sequence[int]
 
@@ -117,9 +125,7 @@ class Independent(Distribution):
 
 
 def as_parameters(*values: Any) -> Sequence[Tensor]:
-    """Tensors and plain numbers, as tensors of one shape."""
+    """Tensors and plain numbers, as floats of one shape and dtype."""
     floats = (x.dtype for x in values if isinstance(x, Tensor) and x.is_floating_point())
-    dtype = next(floats, get_default_dtype())
-    return functions.broadcast_tensors(
-        *(x if isinstance(x, Tensor) else tensor(x, dtype) for x in values)
-    )
+    dtype = max(floats, key=lambda dtype: dtype.itemsize, default=get_default_dtype())
+    return functions.broadcast_tensors(*(as_tensor(x, dtype) for x in values))

@@ -4,8 +4,8 @@ import math
 
 from ..autograd import Tensor, functions
 from .base import Distribution, Independent
+from .choices import Bernoulli, Categorical
 from .continuous import Normal
-from .discrete import Bernoulli, Categorical
 
 
 def kl_divergence(p: Distribution, q: Distribution) -> Tensor:

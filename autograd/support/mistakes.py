@@ -33,7 +33,7 @@ def explain_failure(
 
 def _wrong_dtype(op: Any, inputs: Sequence[Any], error: Exception) -> Exception:
     """Booleans and small integers cannot hold every result."""
-    dtype = next((x.dtype for x in inputs if hasattr(x, "dtype")), np.dtype(float))
+    dtype: Any = next((x.dtype for x in inputs if hasattr(x, "dtype")), np.dtype(float))
     if dtype.kind == "b" and "boolean" in str(error):
         return DTypeError(
             f"cannot take {op.name} of booleans. To invert a mask, write ~mask; for a difference, "

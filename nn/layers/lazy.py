@@ -28,7 +28,7 @@ class UninitializedParameter(Parameter):
         )
 
     # A count would come out too small, and first values would be lost.
-    shape = property(_refuse)  # pyright: ignore[reportAssignmentType]
+    shape = property(_refuse)  # pyright: ignore[reportAssignmentType, reportIncompatibleMethodOverride]
     numel = nelement = fill_ = zero_ = copy_ = _refuse  # pyright: ignore[reportAssignmentType]
 
     def __repr__(self) -> str:
@@ -78,7 +78,10 @@ class _Lazy(Module):
         for tensor in self._tensors().values():
             if isinstance(tensor, UninitializedParameter):
                 tensor.__class__ = Parameter  # pyright: ignore[reportAttributeAccessIssue]
-            share(tensor, tensor.new_zeros([n or size // self._groups() for n in tensor.shape]))
+            shape = list(tensor.shape)
+            if shape[self.weight_dim :][:1] == [0]:
+                shape[self.weight_dim] = size // self._groups()
+            share(tensor, tensor.new_zeros(shape))
         setattr(self, self.size_name, size)
         self.__class__ = next(c for c in type(self).__mro__ if not issubclass(c, _Lazy))
         self.reset_parameters()
@@ -86,17 +89,19 @@ class _Lazy(Module):
             for parameter, values in assigned:  # the user has set these already
                 parameter.copy_(values)
 
-    def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *rest: Any) -> None:  # pyright: ignore[reportIncompatibleMethodOverride]
+    def _load_from_state_dict(
+        self, state_dict: dict[str, Any], prefix: str, *args: Any, **kwargs: Any
+    ) -> None:
         for name, tensor in self._tensors().items():
             shape = getattr(state_dict.get(prefix + name), "shape", ())
             if not tensor.array.size and len(shape) == tensor.ndim and all(shape):
                 self._grow(shape[self.weight_dim] * self._groups())
-                return self._load_from_state_dict(state_dict, prefix, *rest)
+                return self._load_from_state_dict(state_dict, prefix, *args, **kwargs)
         # No size to be had. An ordinary twin reports the names and shapes that do not fit.
         twin = self.__copy__()
         for name, parameter in self._own("parameter"):
             setattr(twin, name, Parameter(parameter.detach()))
-        return Module._load_from_state_dict(twin, state_dict, prefix, *rest)
+        return Module._load_from_state_dict(twin, state_dict, prefix, *args, **kwargs)
 
     def _snapshot(self) -> Undo:
         def restore(before: tuple[type, list[Any]]) -> None:

@@ -76,6 +76,11 @@ class RNNBase(Recurrent):
         suffixes = [suffix for layer in range(self.num_layers) for suffix in self._suffixes(layer)]
         return [[w for w in self._weights(suffix) if w is not None] for suffix in suffixes]
 
+    @property
+    def _flat_weights_names(self) -> list[str]:
+        """Private in PyTorch too, but Dive into Deep Learning sets first weights through it."""
+        return [name for name, _ in self._own("parameter")]
+
     def _forward_padded(self, x: Tensor, hx: Any) -> tuple[Tensor, list[Tensor]]:
         dims = ("batch", "steps") if self.batch_first else ("steps", "batch")
         self._check_input(x, dims, self._weights("_l0")[0].dtype)

@@ -15,6 +15,8 @@ CASES = {  # how to make it from a (2, 3) parameter, and values to score
     "categorical-logits": (lambda D, a: D.Categorical(logits=a), 1.0),
     "masked": (lambda D, a: D.Categorical(logits=a.masked_fill(a == a.min(), -np.inf)), [0.0, 0.0]),
     "multinomial": (lambda D, a: D.Multinomial(4, a.exp()), [3.0, 0.0, 1.0]),
+    "binomial": (lambda D, a: D.Binomial(5, logits=a), [5.0, 0.0, 2.0]),
+    "poisson": (lambda D, a: D.Poisson(a.exp()), [3.0, 0.0, 1.0]),
     "independent": (lambda D, a: D.Independent(D.Normal(a, 2.0), 1), [0.0, 1.0, 2.0]),
 }
 A = np.random.default_rng(0).normal(size=(2, 3))
@@ -25,8 +27,10 @@ def test_like_pytorch(torch, name):
     def run(T):
         (make, values), a = CASES[name], T.tensor(A, requires_grad=True)
         p = make(T.distributions, a)
-        results = [p.log_prob(T.tensor(values, dtype=T.float64)), p.entropy()]
-        if name not in ("uniform", "multinomial", "masked"):  # the last has NaNs in PyTorch
+        results = [p.log_prob(T.tensor(values, dtype=T.float64))]
+        if name not in ("binomial", "poisson"):
+            results.append(p.entropy())
+        if name.startswith(("normal", "coin", "categorical", "independent")):
             results.append(T.distributions.kl_divergence(p, make(T.distributions, a * 2)))
         grads = [
             T.autograd.grad(x.sum(), a, retain_graph=True, materialize_grads=True)[0]

@@ -24,6 +24,7 @@ def in_place(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
     def method(self: Tensor, *args: Any, **kwargs: Any) -> Tensor:
         return update(self, function(self, *args, **kwargs))
 
+    method.__name__ = f"{function.__name__}_"
     method.__doc__ = f"`{function.__name__}`, in place."
     return method
 

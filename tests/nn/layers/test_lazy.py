@@ -80,3 +80,12 @@ def test_an_assigned_parameter_is_kept():
     layer = nn.LazyLinear(2)
     layer.bias = nn.Parameter(cg.tensor([5.0, 6.0]))
     assert layer(cg.zeros(3)).tolist() == [5, 6]
+
+
+def test_a_model_that_was_first_run_by_viz_still_trains():
+    for look in (cg.viz.summary, cg.viz.draw):
+        model = nn.Sequential(nn.LazyLinear(3), nn.LazyBatchNorm1d())
+        look(model, cg.randn(2, 4))
+        model(cg.randn(5, 4)).square().sum().backward()
+        assert model[0].weight.all() and model[0].weight.grad.shape == (3, 4)
+        assert model[1].running_var.shape == (3,) and model[1].running_var.min() > 0.8

@@ -15,8 +15,6 @@ from ..autograd import (
     multinomial,
     ops,
     rand,
-    rng,
-    wrap,
 )
 from .base import Distribution, Shape, as_parameters
 
@@ -32,10 +30,6 @@ def _off_the_ends(probs: Tensor) -> Tensor:
     """Probabilities kept just inside 0 and 1, so that their logarithms are finite."""
     eps = float(np.finfo(probs.dtype).eps)
     return probs.clamp(eps, 1 - eps)
-
-
-def _log_factorial(counts: Any) -> np.ndarray:
-    return np.vectorize(math.lgamma, otypes=[float])(np.add(counts, 1.0))
 
 
 class Bernoulli(Distribution):
@@ -145,54 +139,3 @@ class Categorical(Distribution):
     def mode(self) -> Tensor:
         """The likeliest class."""
         return self.probs.argmax(-1)
-
-
-class Multinomial(Distribution):
-    """How often each class comes up in `total_count` draws from a `Categorical`."""
-
-    def __init__(
-        self,
-        total_count: int = 1,
-        probs: Any = None,
-        logits: Any = None,
-        validate_args: bool | None = None,
-    ) -> None:
-        if not isinstance(total_count, int | np.integer) or total_count < 0:
-            raise InputError(f"total_count must be a whole number, 0 or more, not {total_count!r}.")
-        self.total_count, self._one_draw = total_count, Categorical(probs, logits, validate_args)
-        self.probs, self.logits = self._one_draw.probs, self._one_draw.logits
-        super().__init__(self.probs.shape[:-1], self.probs.shape[-1:], validate_args)
-
-    def sample(self, sample_shape: Shape = ()) -> Tensor:
-        shape, probs = self._extended_shape(sample_shape), self.probs.array.astype(float)
-        probs /= probs.sum(-1, keepdims=True)  # NumPy wants a sum of 1 in double precision
-        counts = rng.source().multinomial(self.total_count, probs, shape[:-1])
-        return wrap(counts.astype(self.probs.dtype))
-
-    def log_prob(self, value: Tensor) -> Tensor:
-        fits = (value >= 0).all(-1) & (value.sum(-1) <= self.total_count)
-        self._require(fits, f"counts of 0 or more, with a sum of at most {self.total_count}")
-        counts = value._export("Multinomial.log_prob")
-        orders = _log_factorial(counts.sum(-1)) - _log_factorial(counts).sum(-1)
-        logits, value = as_parameters(self.logits, value)
-        one_order = (logits.masked_fill(value == 0, 0) * value).sum(-1)
-        return one_order + wrap(np.asarray(orders, logits.dtype))
-
-    def entropy(self) -> Tensor:
-        # Each class's count k follows a binomial distribution, which gives the average log(k!).
-        n, p = self.total_count, _off_the_ends(self.probs).unsqueeze(-1)
-        k = np.arange(n + 1)
-        log_factorials = _log_factorial(k)
-        ways = log_factorials[n] - log_factorials - log_factorials[::-1]
-        k, ways, log_factorials = (wrap(x.astype(p.dtype)) for x in (k, ways, log_factorials))
-        chances = (ways + k * p.log() + (n - k) * (-p).log1p()).exp()
-        average = (chances * log_factorials).sum((-2, -1))
-        return n * self._one_draw.entropy() - math.lgamma(n + 1) + average
-
-    @property
-    def mean(self) -> Tensor:
-        return self.total_count * self.probs
-
-    @property
-    def variance(self) -> Tensor:
-        return self.mean * (1 - self.probs)
