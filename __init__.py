@@ -91,6 +91,7 @@ from .autograd.support.modes import (
 )
 from .autograd.support.threads import get_num_threads, set_num_threads
 from .lazy import lazy_exports
+from .pytorch import watch
 
 __version__ = "0.1.0"
 

@@ -1,6 +1,9 @@
 """Telling PyTorch's objects from ours, without importing PyTorch."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from importlib import import_module
 from typing import Any
 
 
@@ -18,3 +21,18 @@ def is_torch(thing: Any) -> bool:
     if isinstance(thing, type):
         return issubclass(thing, torch.autograd.Function)
     return isinstance(thing, torch.Tensor | torch.nn.Module)
+
+
+def bridge() -> Any:
+    """The package `bridge`. It imports PyTorch, so ask for it only when that is loaded."""
+    return import_module(".bridge", __package__)
+
+
+@contextmanager
+def watch() -> Iterator[None]:
+    """Follow what PyTorch computes in this block, so that `viz` can draw and explain the results.
+
+    PyTorch computes just what it would have. Our own tensors need no watching.
+    """
+    with bridge().watch() if loaded_torch() else nullcontext():
+        yield

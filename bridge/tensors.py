@@ -6,6 +6,16 @@ import torch
 from ..autograd import Array, DTypeError
 
 
+def is_plain(tensor: torch.Tensor) -> bool:
+    """Whether the tensor is an ordinary grid of real numbers."""
+    if torch.nn.parameter.is_lazy(tensor) or torch._C._functorch.is_functorch_wrapped_tensor(
+        tensor
+    ):
+        return False
+    unusual = tensor.is_meta or tensor.is_complex() or tensor.is_quantized or tensor.is_nested
+    return not unusual and tensor.layout == torch.strided
+
+
 def to_array(tensor: torch.Tensor) -> Array:
     """A copy of the tensor's numbers, from whichever device. bfloat16 becomes float32."""
     if tensor.is_meta:
@@ -21,7 +31,7 @@ def to_array(tensor: torch.Tensor) -> Array:
     tensor = tensor.detach().to_dense()
     if tensor.is_floating_point() and tensor.dtype not in (torch.half, torch.float, torch.double):
         tensor = tensor.float()  # NumPy lacks this dtype, and float32 holds each of its values
-    return tensor.numpy(force=True).copy()
+    return tensor.numpy(force=True).copy(order="K")
 
 
 def to_torch(array: Array, like: torch.Tensor | None = None) -> torch.Tensor:

@@ -1,11 +1,16 @@
 """Tensors and modules of either library: ours, or PyTorch's. None of an object's own code runs."""
 
+import sys
 from collections.abc import Iterator
+from types import BuiltinFunctionType, ModuleType
 from typing import Any
 
 from ..autograd import Node, Tensor
 from ..nn.module import Module
-from ..pytorch import loaded_torch
+from ..pytorch import bridge, is_torch, loaded_torch
+from ..reaching import reachable
+
+OURS: Any = sys.modules[__name__.partition(".")[0]]
 
 
 def is_tensor(thing: Any) -> bool:
@@ -30,5 +35,22 @@ def tensors_in(result: Any) -> Iterator[Any]:
 
 
 def node_of(tensor: Any) -> Node:
-    """A tensor's place in the graph."""
-    return tensor.node
+    """A tensor's place in our graph."""
+    return (bridge().watched(tensor) if is_torch(tensor) else tensor).node
+
+
+def known_node(tensor: Any) -> Node | None:
+    """The same, but only if the tensor already has one."""
+    return bridge().node_of(tensor) if is_torch(tensor) else tensor._node
+
+
+def library_of(code: Any) -> Any:
+    """PyTorch, if a function or a module uses anything of PyTorch's, and else chalkgrad."""
+    if not (torch := loaded_torch()):
+        return OURS
+    kinds = torch.Tensor, torch.nn.Module, ModuleType, BuiltinFunctionType
+    for thing in reachable({"": code}, kinds).values():
+        home = thing.__name__ if isinstance(thing, ModuleType) else thing.__module__
+        if is_torch(thing) or str(home).partition(".")[0] == "torch":
+            return torch
+    return OURS

@@ -6,24 +6,41 @@ from typing import Any
 
 import numpy as np
 
-from ..autograd import Tensor, get_default_dtype, no_grad, tensor
+from ..reaching import reachable
+from .either import library_of
+from .restoring import untouched
+
+
+def modules_of(model: Any) -> dict[str, Any]:
+    """A module itself or, by their names, the outermost modules that a function uses."""
+    found = reachable({"": model}, library_of(model).nn.Module)
+    inner = {id(part) for top in found.values() for part in top.modules() if part is not top}
+    return {name: module for name, module in found.items() if id(module) not in inner}
 
 
 @contextmanager
 def evaluating(model: Any) -> Iterator[None]:
-    """No gradients, no dropout and no running statistics. Each module gets its own mode back."""
-    modes = [(module, module.training) for module in model.modules()]
-    model.eval()
+    """No gradients, no dropout and no running statistics. Each module gets its own mode back.
+
+    `model` is a module or a function, ours or PyTorch's.
+    """
+    library, tops = library_of(model), modules_of(model).values()
+    modes = [(module, module.training) for top in tops for module in top.modules()]
     try:
-        with no_grad():
+        for top in tops:
+            top.eval()
+        with untouched(model, library), library.no_grad():
             yield
     finally:
         for module, training in modes:
             module.training = training
 
 
-def as_input(array: np.ndarray, model: Any) -> Tensor:
-    """A tensor for `model`: floats get the dtype of its parameters."""
-    parameters = model.parameters() if hasattr(model, "parameters") else ()
-    dtype = next((p.dtype for p in parameters), get_default_dtype())
-    return tensor(array, dtype if array.dtype.kind == "f" else None)
+def as_input(array: np.ndarray, model: Any) -> Any:
+    """A tensor for `model`, on its device. Floats get the dtype of its parameters."""
+    library = library_of(model)
+    like = next(
+        (p for top in modules_of(model).values() for p in top.parameters()), library.ones(())
+    )
+    dtype = like.dtype if array.dtype.kind == "f" else None
+    return library.tensor(np.array(array, order="C"), dtype=dtype, device=like.device)

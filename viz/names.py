@@ -12,11 +12,11 @@ from itertools import count, groupby
 from typing import Any
 
 from ..autograd import Node, Scope, indexing, shape_of
-from ..nn.module import Module
 from .bytecode import stored_names
+from .either import is_module, known_node
 from .numbers import SUBSCRIPTS
 from .scopes import calls_of
-from .variables import LIBRARY, Variables
+from .variables import LIBRARIES, Variables
 
 
 class Names(dict[Node, str]):
@@ -155,9 +155,9 @@ def _is_chain(run: list[Node]) -> bool:
 
 
 def _library_call(scope: Scope | None) -> Scope | None:
-    """The call of one of chalkgrad's own modules that the user's line started, if there is one."""
+    """The call of one of a library's own modules that the user's line started, if there is one."""
     call = None
-    while scope and getattr(_forward_of(scope), "__module__", "").startswith(LIBRARY):
+    while scope and getattr(_forward_of(scope), "__module__", "").startswith(LIBRARIES):
         call, scope = scope, scope.parent
     return call
 
@@ -174,19 +174,19 @@ def _name_modules(nodes: list[Node], variables: Variables, names: Names) -> dict
     present = set(nodes)
     candidates = dict(variables.modules)
     for scope in scopes:
-        if isinstance(module := scope.module(), Module):
+        if is_module(module := scope.module()):
             candidates.setdefault(id(module), (scope.label.lower(), module))
     inner = {id(m) for _, top in candidates.values() for path, m in top.named_modules() if path}
     tops = [pair for key, pair in candidates.items() if key not in inner]
-    owners = [top for _, top in tops if any(x._node in present for _, x in _tensors(top))]
+    owners = [top for _, top in tops if any(node in present for _, node in _tensors(top))]
 
     members: dict[Node, str] = {}
     paths: dict[int, str] = {}
     for name, top in tops:
         for path, module in top.named_modules():
             paths.setdefault(id(module), _joined(name, path, len(owners) > 1))
-        for path, tensor in _tensors(top):
-            members.setdefault(tensor._node, _joined(name, path, len(owners) > 1))
+        for path, node in _tensors(top):
+            members.setdefault(node, _joined(name, path, len(owners) > 1))
     for scope in scopes:
         names.scopes[scope] = paths.get(id(scope.module()), scope.label.lower())
     return _orphans(nodes) | members
@@ -199,8 +199,9 @@ def _joined(top: str, path: str, several: bool) -> str:
     return f"{top}.{path}" if several or path[0].isdigit() else path
 
 
-def _tensors(module: Module) -> list[tuple[str, Any]]:
-    return [*module.named_parameters(), *module.named_buffers()]
+def _tensors(module: Any) -> list[tuple[str, Node]]:
+    tensors = [*module.named_parameters(), *module.named_buffers()]
+    return [(path, node) for path, tensor in tensors if (node := known_node(tensor))]
 
 
 def _orphans(nodes: list[Node]) -> dict[Node, str]:

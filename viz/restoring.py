@@ -5,7 +5,6 @@ Our library and PyTorch have the same names, so one piece of code serves both.
 
 import copy
 import random
-import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -13,8 +12,7 @@ from typing import Any
 import numpy as np
 
 from ..reaching import reachable
-
-OURS: Any = sys.modules[__name__.partition(".")[0]]
+from .either import OURS  # noqa: F401
 
 
 @contextmanager
@@ -37,7 +35,11 @@ def untouched(code: Any, library: Any) -> Iterator[None]:
             for name, value in [*vars(module).items(), *module.named_buffers(recurse=False)]:
                 if isinstance(value, library.Tensor):
                     afterwards.callback(_reassign, module, name, value)
-        for tensor in filter(_has_numbers, within_reach(library.Tensor)):
+        tensors = list(filter(_has_numbers, within_reach(library.Tensor)))
+        for device in {x.device for x in tensors if x.device.type != "cpu"}:
+            gpu = library.get_device_module(device)
+            afterwards.callback(gpu.set_rng_state, gpu.get_rng_state(device), device)
+        for tensor in tensors:
             afterwards.callback(_refill, tensor, tensor.detach().clone())
             if tensor.is_leaf and tensor.requires_grad:
                 afterwards.callback(_reassign, tensor, "grad", tensor.grad)
@@ -46,10 +48,14 @@ def untouched(code: Any, library: Any) -> Iterator[None]:
         yield
 
 
+def has_weights(tensor: Any) -> bool:
+    """A lazy layer has none yet. It keeps those that its first run gives it."""
+    return not type(tensor).__name__.startswith("Uninitialized")
+
+
 def _has_numbers(tensor: Any) -> bool:
-    """A lazy layer's weights have none yet. They keep those that their first run gives them."""
     unusual = (getattr(tensor, kind, False) for kind in ("is_meta", "is_sparse", "is_nested"))
-    return not hasattr(tensor, "materialize") and not any(unusual)
+    return has_weights(tensor) and not any(unusual)
 
 
 def _reassign(holder: Any, name: str, value: Any) -> None:

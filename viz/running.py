@@ -1,8 +1,8 @@
 """From what the user passes to a graph of ours: tensors, or a function or module and its inputs."""
 
 import inspect
-from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,9 +18,11 @@ from ..autograd import (
     tracing,
     walk,
 )
-from .either import is_module, is_tensor, node_of, tensors_in
+from ..pytorch import bridge, is_torch, loaded_torch
+from .either import OURS, is_module, is_tensor, known_node, tensors_in
 from .evaluating import as_input
-from .restoring import OURS, untouched
+from .restoring import untouched
+from .variables import LIBRARIES
 
 
 class Graph(NamedTuple):
@@ -31,29 +33,63 @@ class Graph(NamedTuple):
     gradients: dict[Node, Array] | None = None  # None if the nodes hold their own
 
 
-def run(fn: Callable[..., Any], *inputs: Any, constants: bool = False) -> Graph:
+def run(
+    fn: Callable[..., Any], *inputs: Any, constants: bool = False, gradient: Any = None
+) -> Graph:
     """Call a function or a module once, and leave it as it was.
 
-    With `constants`, the graph also has the ops that no gradient goes through.
+    With `constants`, the graph also has the ops that no gradient goes through. If the results are
+    PyTorch's, the backward pass from their loss, or from `gradient`, is checked against PyTorch's.
     """
-    if is_module(fn):
-        inputs = tuple(as_input(x, fn) if isinstance(x, np.ndarray) else x for x in inputs)
-    with untouched([fn, inputs], OURS), enable_grad(), tracing() if constants else nullcontext():
-        result = fn(*inputs)
-    if not (results := list(tensors_in(result))):
-        raise InputError(
-            f"the function returned {type(result).__name__}, and no tensor. Have it return the "
-            "loss itself, not its .item() or its .backward()."
-        )
-    return Graph(results, _input_names(fn, inputs))
+    inputs = as_inputs(fn, inputs)
+    keeping = tracing() if constants else nullcontext()
+    with untouched([fn, inputs], OURS), sparing_pytorch(fn, inputs), enable_grad():
+        with keeping, watching(constants):
+            results = list(tensors_in(result := fn(*inputs)))
+        if not results:
+            raise InputError(
+                f"the function returned {type(result).__name__}, and no tensor. Have it return the "
+                "loss itself, not its .item() or its .backward()."
+            )
+        ours = [bridge().ours(x) if is_torch(x) else x for x in results]
+        gradients = _checked(loss_of(results), gradient)
+        return Graph(ours, _input_names(fn, inputs), gradients)
+
+
+def as_inputs(fn: Any, inputs: Sequence[Any]) -> tuple[Any, ...]:
+    """A module takes an array as a tensor of its own library."""
+    convert = is_module(fn)
+    return tuple(as_input(x, fn) if convert and isinstance(x, np.ndarray) else x for x in inputs)
+
+
+@contextmanager
+def sparing_pytorch(*code: Any) -> Iterator[None]:
+    """If PyTorch is in use, have it record gradients, and afterwards put its state back."""
+    with ExitStack() as stack:
+        if torch := loaded_torch():
+            stack.enter_context(untouched(code, torch))
+            stack.enter_context(torch.enable_grad())
+        yield
+
+
+def watching(constants: bool) -> AbstractContextManager[list[Any]]:
+    """If PyTorch is in use, follow its calls. Under `tracing`, yield its backward passes."""
+    return bridge().watch(constants) if loaded_torch() else nullcontext([])
+
+
+def loss_of(results: Sequence[Any]) -> Any:
+    """A model may return its scores and its loss, or its output and its state."""
+    return next((x for x in results if x.requires_grad and x.numel() == 1), results[0])
 
 
 def to_draw(arguments: Sequence[Any]) -> Graph:
     """The graph that `draw`'s arguments stand for."""
     if arguments and callable(arguments[0]):
-        results, names, _ = run(*arguments, constants=True)
-        losses = [x for x in results if x.requires_grad and x.numel() == 1]
-        return Graph(results, names, _gradients(losses[0]) if len(losses) == 1 else {})
+        results, names, gradients = run(*arguments, constants=True)
+        loss = loss_of(results)
+        if gradients is None and loss.requires_grad and loss.numel() == 1:
+            gradients = _gradients(loss)
+        return Graph(results, names, gradients or {})
     if len(arguments) == 1 and isinstance(arguments[0], list | tuple):
         arguments = arguments[0]
     for x in arguments or [None]:
@@ -62,26 +98,45 @@ def to_draw(arguments: Sequence[Any]) -> Graph:
                 f"draw takes the tensor that a computation ended in, not {type(x).__name__}. "
                 "Write draw(loss) or, for a model, draw(model, x)."
             )
-    return Graph(list(arguments), {})
+    if not any(map(is_torch, arguments)):
+        return Graph(list(arguments), {})
+    if not all(map(is_torch, arguments)):
+        raise InputError("draw takes chalkgrad's tensors or PyTorch's, but not both at once.")
+    results, gradients = [bridge().watched(x) for x in arguments], {}
+    for backward_pass in dict.fromkeys(filter(None, map(bridge().last_pass, arguments))):
+        gradients |= bridge().follow(backward_pass)
+    return Graph(results, {}, gradients)
 
 
 def to_explain(
     output: Any, inputs: Sequence[Any], gradient: Any
 ) -> tuple[Any, Any, dict[Node, str]]:
     """The tensor that `explain`'s arguments stand for, its upstream gradient, and known names."""
-    names = {}
-    if callable(output):
-        results, names, _ = run(output, *inputs)
-        # A model may return its scores and its loss, or its output and its state.
-        output = next((x for x in results if x.requires_grad and x.numel() == 1), results[0])
-    elif len(inputs) > (gradient is None):
-        raise InputError(
-            "explain takes a tensor and at most its upstream gradient, or else a function and its "
-            "inputs: explain(loss), or explain(fn, x, y)."
-        )
-    elif inputs:
+    if inputs and not callable(output):
+        if len(inputs) > (gradient is None):
+            raise InputError(
+                "explain takes a tensor and at most its upstream gradient, or else a function and "
+                "its inputs: explain(loss), or explain(fn, x, y)."
+            )
         gradient = inputs[0]
-    return output, gradient, names
+    if is_torch(gradient):
+        gradient = bridge().to_array(gradient)
+    if callable(output):
+        results, names, _ = run(output, *inputs, gradient=gradient)
+        return loss_of(results), gradient, names
+    if not is_torch(output):
+        return output, gradient, {}
+    ours = bridge().watched(output)
+    _checked(output, gradient)
+    return ours, gradient, {}
+
+
+def _checked(output: Any, gradient: Any) -> dict[Node, Array] | None:
+    """If the output is PyTorch's and has a backward pass, have our graph follow that."""
+    seed = np.ones(output.shape) if gradient is None and output.numel() == 1 else gradient
+    if not (is_torch(output) and output.grad_fn) or seed is None or np.shape(seed) != output.shape:
+        return None
+    return bridge().follow(bridge().pass_from(output, np.asarray(seed)))
 
 
 def _gradients(loss: Tensor) -> dict[Node, Array]:
@@ -92,8 +147,8 @@ def _gradients(loss: Tensor) -> dict[Node, Array]:
 
 def _input_names(fn: Any, inputs: Sequence[Any]) -> dict[Node, str]:
     """The user's own function names its inputs, so that the formulas read as its code does."""
-    if not inspect.isfunction(fn) or str(fn.__module__).startswith(("chalkgrad.", "torch.")):
+    if not inspect.isfunction(fn) or str(fn.__module__).startswith(LIBRARIES):
         return {}
     pairs = zip(inspect.getfullargspec(fn).args, inputs)
-    nodes = {node_of(x): name for name, x in pairs if is_tensor(x) and name.strip("_")}
-    return {node: name for node, name in nodes.items() if not node.name}
+    nodes = {known_node(x): name for name, x in pairs if is_tensor(x) and name.strip("_")}
+    return {node: name for node, name in nodes.items() if node and not node.name}

@@ -6,11 +6,12 @@ from itertools import islice
 from types import FrameType, FunctionType, ModuleType
 from typing import Any
 
-from ..autograd import Node, Tensor, user_frame
-from ..nn.module import Module
+from ..autograd import Node, user_frame
 from .bytecode import loop_variables
+from .either import is_module, is_tensor, known_node
 
 LIBRARY = __name__.rpartition(".viz")[0] + "."
+LIBRARIES = LIBRARY, "torch."
 _DEPTH = 6  # net.layers[0].neurons[1].w[2]
 _ITEMS = 256  # to look at in each list, dict or object
 _OBJECTS = 2000  # to look into in all: a program may hold any amount of other data
@@ -22,7 +23,7 @@ class Variables:
     def __init__(self) -> None:
         self.plain: dict[Node, list[str]] = defaultdict(list)  # outermost caller's first
         self.paths: dict[Node, str] = {}  # such as `params[0]`, or at worst a loop's variable
-        self.modules: dict[int, tuple[str, Module]] = {}  # by id: each one's name, and itself
+        self.modules: dict[int, tuple[str, Any]] = {}  # by id: each one's name, and itself
         frames = _callers()
         self.running = {frame.f_code for frame in frames}
         borrowed: dict[Node, str] = {}
@@ -33,12 +34,12 @@ class Variables:
                 # A notebook's `_` and `_3` hold earlier results under names that nobody chose.
                 if not isinstance(name, str) or name.startswith(("_", "@", ".")):
                     continue
-                if not issubclass(type(value), Tensor):
+                if not is_tensor(value):
                     holders.setdefault(id(value), (name, value))
-                elif value._node and name in borrowers:
-                    borrowed[value._node] = name
-                elif value._node:
-                    self.plain[value._node].insert(0, name)
+                elif (node := known_node(value)) and name in borrowers:
+                    borrowed[node] = name
+                elif node:
+                    self.plain[node].insert(0, name)
         self._search(holders)
         self.paths = borrowed | self.paths
 
@@ -50,13 +51,13 @@ class Variables:
             if not queue:
                 return
             path, holder, depth = queue.popleft()
-            if issubclass(type(holder), Module):
+            if is_module(holder):
                 self.modules[id(holder)] = path, holder
                 continue
             for inner, value in _members(path, holder):
-                if issubclass(type(value), Tensor):
-                    if value._node:
-                        self.paths.setdefault(value._node, inner.removeprefix("self."))
+                if is_tensor(value):
+                    if node := known_node(value):
+                        self.paths.setdefault(node, inner.removeprefix("self."))
                 elif depth < _DEPTH and id(value) not in seen and _may_hold(value):
                     seen.add(id(value))
                     queue.append((inner, value, depth + 1))
@@ -66,7 +67,7 @@ def _callers() -> list[FrameType]:
     """The frames on the stack that are not chalkgrad's, innermost first."""
     frames, frame = [], user_frame()
     while frame:
-        if not frame.f_globals.get("__name__", "").startswith(LIBRARY):
+        if not frame.f_globals.get("__name__", "").startswith(LIBRARIES):
             frames.append(frame)
         frame = frame.f_back
     return frames

@@ -1,9 +1,19 @@
 """Dropout: in training, zero each entry by chance, and scale up the rest to keep the mean."""
 
+from contextvars import ContextVar
+
 import numpy as np
 
 from ...autograd import InputError, ShapeError, Tensor, named, rng, wrap
 from .activations import finish
+
+
+def _by_chance(like: np.ndarray, p: float) -> np.ndarray:
+    return rng.uniform(like.shape, np.float32) >= p
+
+
+# What chooses the entries to keep. To repeat one of PyTorch's calls, `bridge` puts in PyTorch's.
+chooser = ContextVar("chooser", default=_by_chance)
 
 
 def dropout(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:
@@ -41,6 +51,6 @@ def _drop(input: Tensor, dims: int, p: float, training: bool, inplace: bool) -> 
     shape = input.shape[:dims] + (1,) * (input.ndim - dims)
     # The mask takes the input's order in memory, since arithmetic on mixed orders is slow.
     mask = np.empty_like(input.array, np.result_type(input.dtype, np.float16), shape=shape)
-    kept, scale = rng.uniform(shape, np.float32) >= p, 1 / (1 - p) if p < 1 else 0
+    kept, scale = chooser.get()(mask, p), 1 / (1 - p) if p < 1 else 0
     np.multiply(kept, mask.dtype.type(scale), out=mask)
     return finish(input, input * wrap(mask), inplace)

@@ -6,11 +6,14 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ...autograd import Array, InputError, Node, Tensor, history, tracing
+from ...autograd import Array, GradientError, InputError, Node, Trace, history, tracing
+from ...pytorch import bridge, is_torch
+from ..either import tensors_in
 from ..formulas import forward_formula, text
 from ..lines import SourceLine, source_line
 from ..names import name_nodes
 from ..numbers import format_number, format_shape
+from ..running import as_inputs, sparing_pytorch, watching
 from .causes import likely_cause
 from .search import Fault, first_fault, is_finite
 
@@ -44,9 +47,10 @@ class NanReport:
         return "\n".join(filter(None, [*lines, self.cause]))
 
 
-def find_nan(fn: Callable[[], Any]) -> NanReport:
-    """Run `fn()`, and name the first op, forward or backward, that made a NaN or an infinity.
+def find_nan(fn: Callable[..., Any], *inputs: Any) -> NanReport:
+    """Run `fn(*inputs)`, and name the first op, forward or backward, to make a NaN or infinity.
 
+    `fn` is a function or a module, ours or PyTorch's. PyTorch's state is put back afterwards.
     `fn` returns a loss, or calls `backward()` itself. The backward pass of a returned tensor is
     run here, and changes no `.grad`. An infinity that was written on purpose, as in a mask of
     scores, counts only if it does harm.
@@ -56,16 +60,21 @@ def find_nan(fn: Callable[[], Any]) -> NanReport:
     >>> report.op, report.phase
     ('log', 'forward')
     """
-    if isinstance(fn, Tensor) or not callable(fn):
+    if not callable(fn):
         raise InputError(
             "find_nan runs the computation itself, to keep every value. Pass a function: "
             "find_nan(lambda: loss_fn(model(x), y))."
         )
-    with np.errstate(all="ignore"):
-        with tracing() as trace:
-            result = fn()
-        results = result if isinstance(result, tuple | list) else [result]
-        fault, went_back = first_fault(trace, [x for x in results if isinstance(x, Tensor)])
+    inputs = as_inputs(fn, inputs)
+    with np.errstate(all="ignore"), sparing_pytorch(fn, inputs):
+        with tracing() as trace, watching(constants=True) as passes:
+            results = list(tensors_in(fn(*inputs)))
+        refusal = _follow_pytorch(results, passes, trace)
+        fault, went_back = first_fault(
+            trace, [bridge().ours(x) if is_torch(x) else x for x in results]
+        )
+        if refusal and not (fault and fault.phase == "forward" and not fault.harmless):
+            raise refusal
         if fault:
             return _report(fault, trace.nodes)
     if not trace.nodes:
@@ -73,6 +82,21 @@ def find_nan(fn: Callable[[], Any]) -> NanReport:
     passes = "the forward or the backward pass" if went_back else "the forward pass"
     unchecked = "" if went_back else " There was no backward pass to check: return the loss."
     return NanReport(f"No NaN or infinity arose in {passes}.{unchecked}")
+
+
+def _follow_pytorch(results: list[Any], passes: list[Any], trace: Trace) -> GradientError | None:
+    """Add PyTorch's backward passes to the trace. A refusal is handed back, since it does not
+    matter if the forward pass has already gone wrong."""
+    try:
+        for x in results:
+            if is_torch(x) and x.grad_fn and not bridge().last_pass(x):
+                passes.append(bridge().pass_from(x, np.ones(x.shape)))
+        for backward_pass in passes:
+            trace.roots.append(backward_pass.seeds)
+            bridge().follow(backward_pass)
+    except GradientError as refusal:
+        return refusal
+    return None
 
 
 def _report(fault: Fault, nodes: list[Node]) -> NanReport:

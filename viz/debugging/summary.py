@@ -1,6 +1,5 @@
 """`summary`: a table of a model's layers, the shapes that they put out, and their parameters."""
 
-from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from html import escape
@@ -8,9 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from ...autograd import InputError, Tensor
-from ..evaluating import as_input, evaluating
+from ...autograd import InputError
+from ..either import is_module, is_tensor, tensors_in
+from ..evaluating import as_input, evaluating, modules_of
 from ..numbers import format_shape
+from ..restoring import has_weights
 
 _HEADER = ("Layer", "Type", "Output shape", "Parameters")
 
@@ -71,6 +72,7 @@ def summary(model: Any, input: Any, *more: Any, depth: int | None = None) -> Sum
     """Run `model` once, in eval mode and with no gradients, and tabulate its layers.
 
     Args:
+        model: a module, or a function that uses some: ours or PyTorch's.
         input: a tensor or an array, or a shape such as `(1, 3, 32, 32)`, the batch included.
         more: the model's further arguments, if it has any.
         depth: how many levels of modules to list. By default, all.
@@ -80,20 +82,25 @@ def summary(model: Any, input: Any, *more: Any, depth: int | None = None) -> Sum
     >>> table.parameters, table.layers[1].shapes
     (15, [(2, 3)])
     """
-    if not hasattr(model, "named_modules"):
-        raise InputError(f"summary takes an nn.Module, not a {type(model).__name__}.")
+    tops = modules_of(model) if callable(model) and not is_tensor(model) else {}
+    if not tops:
+        raise InputError(
+            f"summary takes an nn.Module, or a function of one, not this {type(model).__name__}."
+        )
     if depth is not None and depth < 0:
         raise InputError(f"depth must be 0 or more, not {depth}.")
     rows: dict[Any, Layer] = {}
-    for path, module in model.named_modules():
-        level = path.count(".") + bool(path)
-        if depth is None or level <= depth:
-            rows[module] = Layer(path or "(model)", type(module).__name__, level)
+    for name, top in tops.items():
+        for path, module in top.named_modules(prefix=name):
+            level = path.count(".") + bool(path) - (not is_module(model))
+            if depth is None or level <= depth:
+                rows.setdefault(module, Layer(path or "(model)", type(module).__name__, level))
     ran = _run(model, [_as_input(x, model) for x in (input, *more)], rows)
 
-    counted: set[Tensor] = set()
+    counted: set[Any] = set()
     for module, row in rows.items():
         own = set(module.parameters(recurse=row.depth == depth)) - counted
+        own = set(filter(has_weights, own))
         row.parameters = sum(p.numel() for p in own)
         counted |= own
     idle = [row for row in rows.values() if row.parameters and not row.calls]
@@ -114,7 +121,7 @@ def _run(model: Any, inputs: list[Any], rows: dict[Any, Layer]) -> list[Layer]:
         rows[module].calls += 1
 
     def leave(module: Any, _: Any, output: Any) -> None:
-        rows[module].shapes = list(_shapes(output))
+        rows[module].shapes = [tuple(x.shape) for x in tensors_in(output)]
 
     with ExitStack() as afterwards, evaluating(model):
         for module in rows:
@@ -134,11 +141,3 @@ def _as_input(x: Any, model: Any) -> Any:
     if isinstance(x, tuple | list) and x and all(type(size) is int for size in x):
         x = np.zeros(x)
     return as_input(x, model) if isinstance(x, np.ndarray) else x
-
-
-def _shapes(output: Any) -> Iterator[tuple[int, ...]]:
-    if isinstance(output, Tensor):
-        yield output.shape
-    elif isinstance(output, tuple | list | dict):
-        for part in output.values() if isinstance(output, dict) else output:
-            yield from _shapes(part)

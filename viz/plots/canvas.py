@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...autograd import no_grad
+from ...pytorch import bridge, is_torch, loaded_torch
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -32,7 +33,13 @@ def axes(ax: Axes | None, size: tuple[float, float] = (6.0, 4.0)) -> Axes:
 def numbers(data: Any) -> np.ndarray:
     """A tensor, an array, or a list of either, as a new array of floats."""
     with no_grad():
-        return np.array(data, dtype=float)
+        return np.array(_without_pytorch(data) if loaded_torch() else data, dtype=float)
+
+
+def _without_pytorch(data: Any) -> Any:
+    if isinstance(data, list | tuple):
+        return [_without_pytorch(part) for part in data]
+    return bridge().to_array(data) if is_torch(data) else data
 
 
 def verbatim(label: Any) -> str:

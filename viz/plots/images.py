@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...autograd import InputError, ShapeError
+from ..evaluating import evaluating
+from ..running import as_inputs
 from .canvas import axes, numbers
 
 if TYPE_CHECKING:
@@ -41,11 +43,17 @@ def plot_filters(
     return _mosaic(weights[:, channel or 0], f"filters{note}", limit, ax)
 
 
-def plot_feature_maps(maps: Any, *, limit: int = 64, ax: Axes | None = None) -> Axes:
+def plot_feature_maps(maps: Any, *inputs: Any, limit: int = 64, ax: Axes | None = None) -> Axes:
     """The first `limit` channels of a layer's output for one image, on one scale.
 
-    `maps` has the shape (channels, height, width), or is a batch of one.
+    `maps` has the shape (channels, height, width), or is a batch of one. Or it is a function or
+    a module that computes them, followed by its inputs: `plot_feature_maps(model[:2], image)`.
     """
+    if callable(maps):
+        with evaluating(maps):
+            maps = maps(*as_inputs(maps, inputs))
+    elif inputs:
+        raise InputError("plot_feature_maps takes the maps alone, or a module and its inputs.")
     tiles = numbers(maps)
     tiles = tiles[0] if tiles.ndim == 4 and len(tiles) == 1 else tiles
     if tiles.ndim != 3:

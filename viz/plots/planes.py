@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...autograd import InputError, ShapeError, no_grad, tensor
+from ...autograd import InputError, ShapeError
+from ..either import library_of
 from ..evaluating import as_input, evaluating
 from ..numbers import format_number
 from .canvas import MARKERS, axes, colour, numbers, verbatim
@@ -84,7 +84,7 @@ def plot_decision_boundary(
 
 
 def _scores(model: Any, grid: np.ndarray) -> np.ndarray:
-    with evaluating(model) if hasattr(model, "modules") else nullcontext(), no_grad():
+    with evaluating(model):
         batches = np.split(grid, range(_BATCH, len(grid), _BATCH))
         scores = np.concatenate([numbers(model(as_input(batch, model))) for batch in batches])
     if len(scores) != len(grid) or scores.ndim > 2:
@@ -121,9 +121,10 @@ def plot_paths(
                 "times: append p.detach().clone() at each step."
             )
     across, up = _grid(limits or _around(_in_view(list(runs.values())), 0.2), resolution)
-    with no_grad(), np.errstate(all="ignore"):
+    library = library_of(fn)
+    with evaluating(fn), np.errstate(all="ignore"):
         corners = np.stack([across.ravel(), up.ravel()], 1)
-        heights = np.array([float(fn(tensor(point.tolist()))) for point in corners])
+        heights = np.array([float(fn(library.tensor(point.tolist()))) for point in corners])
 
     ax = axes(ax, (6.0, 4.4))
     # Lines at quantiles, closer near the bottom, show a narrow valley as well as a round bowl.

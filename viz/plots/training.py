@@ -8,9 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...autograd import GradientError, InputError, ShapeError
+from ...autograd import GradientError, InputError, ShapeError, history
 from ..drawing.themes import THEMES
+from ..either import is_module
+from ..names import name_nodes
 from ..numbers import format_number, norm
+from ..running import loss_of, to_draw
 from .canvas import MARKERS, axes, colour, numbers, verbatim
 
 if TYPE_CHECKING:
@@ -77,18 +80,20 @@ def _curve(label: str, curve: Any) -> tuple[np.ndarray, np.ndarray]:
     return np.arange(len(points)), points.ravel()
 
 
-def plot_gradients(model: Any, *, label: str | None = None, ax: Axes | None = None) -> Axes:
+def plot_gradients(
+    model: Any, *inputs: Any, label: str | None = None, ax: Axes | None = None
+) -> Axes:
     """The size of each layer's gradient after `backward()`: its root mean square, on a log axis.
 
     A gradient that is zero, missing or not finite has no place on that axis, so it is written
     in words. To compare models, call this for each with the same `ax` and a `label`.
+
+    `model` may also be a function that returns a loss, followed by its inputs. No `.grad` is then
+    needed, and none changes.
     """
-    if not hasattr(model, "named_parameters"):
-        raise InputError(f"plot_gradients takes an nn.Module, not a {type(model).__name__}.")
     layers: dict[str, list[Any]] = {}
-    for name, parameter in model.named_parameters():
-        if parameter.requires_grad:
-            layers.setdefault(name.rpartition(".")[0] or name, []).append(parameter.grad)
+    for name, gradient in _gradients(model, inputs).items():
+        layers.setdefault(name.rpartition(".")[0] or name, []).append(gradient)
     sizes = [_root_mean_square(gradients) for gradients in layers.values()]
     if all(size is None for size in sizes):
         raise GradientError(
@@ -126,8 +131,28 @@ def plot_gradients(model: Any, *, label: str | None = None, ax: Axes | None = No
     return ax
 
 
+def _gradients(model: Any, inputs: tuple[Any, ...]) -> dict[str, Any]:
+    """Each parameter's gradient, or None, by its name."""
+    if is_module(model) and not inputs:
+        return {name: p.grad for name, p in model.named_parameters() if p.requires_grad}
+    if not callable(model):
+        raise InputError(
+            f"plot_gradients takes an nn.Module or a function, not a {type(model).__name__}."
+        )
+    results, known, gradients = to_draw([model, *inputs])
+    if not gradients:
+        raise GradientError(
+            "plot_gradients needs a loss to go back from. Pass a function that returns one, as in "
+            "plot_gradients(lambda: loss_fn(model(x), y))."
+        )
+    nodes = history(loss_of(results).node)
+    names = name_nodes(nodes, known)
+    leaves = [x for node in nodes for x in node.parents if x and x.requires_grad and not x.op]
+    return {names[node]: gradients.get(node) for node in leaves}
+
+
 def _root_mean_square(gradients: list[Any]) -> float | None:
-    arrays = [gradient.array for gradient in gradients if gradient is not None]
+    arrays = [numbers(gradient) for gradient in gradients if gradient is not None]
     if not arrays:
         return None
     return math.hypot(*map(norm, arrays)) / math.sqrt(sum(x.size for x in arrays) or 1)
