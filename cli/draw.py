@@ -6,7 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ..viz import draw
+from ..autograd import lend
+from ..viz.drawing import draw_nodes
 from .expressions.arguments import add_expression, compute
 
 
@@ -33,5 +34,12 @@ def run(args: argparse.Namespace) -> int:
     with np.errstate(all="ignore"):  # `compute` has reported any NaN
         if result.numel() == 1 and not args.forward:
             result.backward(retain_graph=True)
-        print(f"Wrote {draw(result, direction=args.direction, theme=args.theme).save(args.out)}")
+        drawing = draw_nodes(
+            [result.node],
+            root_values={result.node: lend(result)},
+            forward_only=args.forward,
+            direction=args.direction,
+            theme=args.theme,
+        )
+        print(f"Wrote {drawing.save(args.out)}")
     return 0

@@ -28,7 +28,7 @@ def run(args: argparse.Namespace) -> int:
         raise InputError("a quiz is a page for the browser. Add --out quiz.html")
     result = compute(args)
     require_scalar(result)
-    steps = explain(result, open=args.open)
+    steps = explain(result, open=args.open, limit=None)
     if args.out:
         print(f"Wrote {(steps.stepper(quiz=True) if args.quiz else steps).save(args.out)}")
     else:

@@ -5,17 +5,18 @@ from typing import Any
 
 import numpy as np
 
+DIGITS = 4  # of every number in a picture and in an explanation, so that the two agree
 MINUS = "−"
 SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 SUPERSCRIPTS = str.maketrans("0123456789−⊤", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻ᵀ")
 
 
-def format_number(x: Any, digits: int = 3) -> str:
+def format_number(x: Any, digits: int = DIGITS) -> str:
     """`x` to about `digits` significant digits. Only zero is ever written as 0.
 
     >>> from chalkgrad.viz.numbers import format_number
     >>> [format_number(x) for x in (2.0, -0.24412, 1234.5, 1.2e-7, float("inf"))]
-    ['2', '−0.244', '1234', '1.2e−7', '∞']
+    ['2', '−0.2441', '1234', '1.2e−7', '∞']
     """
     x = x.item() if hasattr(x, "item") else x
     if isinstance(x, int):
@@ -30,6 +31,13 @@ def format_number(x: Any, digits: int = 3) -> str:
         mantissa, _, exponent = f"{x + 0.0:.{digits}g}".partition("e")  # + 0.0 makes -0.0 into 0
         text = f"{mantissa}e{int(exponent)}" if exponent else mantissa
     return text.replace("-", MINUS)
+
+
+def rounded(array: Any, digits: int = DIGITS) -> Any:
+    """The numbers as `format_number` writes them."""
+    array = np.asarray(array, float)
+    written = [format_number(x, digits) if math.isfinite(x) else str(x) for x in array.flat]
+    return np.reshape([float(x.replace(MINUS, "-")) for x in written], array.shape)
 
 
 def format_shape(shape: tuple[int, ...]) -> str:

@@ -44,6 +44,10 @@ def _(labels: Array, *, classes: int) -> Array:
 
 @losses.cross_entropy.kernel
 def _(scores: Array, labels: Array, *, reduction: str, smoothing: float = 0) -> Any:
+    if scores.ndim == 1:  # one sample is too little work to gain on
+        return losses.cross_entropy.forward(
+            scores, labels, reduction=reduction, smoothing=smoothing
+        )
     p, classes = softmax(scores, axis=1), scores.shape[1]
     places = _places(labels, classes)
     # A probability may have rounded to 0, though its logarithm is finite.

@@ -1,6 +1,7 @@
 """Losses. Each finds one number for each sample, and `reduce` turns those into one number in all.
 
-Scores are a matrix, with a row for each sample and a column for each class.
+Scores are a matrix, with a row for each sample and a column for each class. `cross_entropy` also
+takes the vector of one sample.
 """
 
 import math
@@ -20,6 +21,8 @@ from .softmax import log_softmax, softmax
 
 def reduce(losses: Array, reduction: str) -> Array:
     """The mean or the sum of the losses or, for "none", the losses themselves."""
+    if reduction in ("mean", "sum") and not losses.shape:
+        return losses
     if reduction == "mean":
         return losses.sum() / math.prod(losses.shape)  # NumPy's mean is slow on small arrays
     if reduction == "sum":
@@ -71,14 +74,14 @@ def one_hot(labels: Array, *, classes: int) -> Array:
 @op("cross_entropy({scores}, {labels})", promote="float", keep_dtype=("labels",), fused=True)
 def cross_entropy(scores: Array, labels: Array, *, reduction: str, smoothing: float = 0) -> Array:
     """Minus the log of the probability that the softmax of each row gives to its label."""
-    log_p, y = log_softmax(scores, axis=1), _targets(labels, scores, smoothing)
-    return reduce(-(log_p * y if smoothing else gate(log_p, y)).sum(1), reduction)
+    log_p, y = log_softmax(scores, axis=labels.ndim), _targets(labels, scores, smoothing)
+    return reduce(-(log_p * y if smoothing else gate(log_p, y)).sum(labels.ndim), reduction)
 
 
 @cross_entropy.intermediate
 def probabilities(scores: Array) -> Array:
     """The softmax of each row."""
-    return softmax(scores, axis=1)
+    return softmax(scores, axis=scores.ndim - 1)
 
 
 @cross_entropy.gradient("scores")
@@ -92,7 +95,7 @@ def _(
 
 def _targets(labels: Array, scores: Array, smoothing: float) -> Array:
     """One-hot rows, with the part `smoothing` of each spread evenly over the classes."""
-    y = one_hot(labels, classes=scores.shape[1])
+    y = one_hot(labels, classes=scores.shape[-1])
     return smoothed(cast(y, dtype=scores.dtype), smoothing) if smoothing else y
 
 

@@ -11,11 +11,12 @@ import math
 import operator
 import re
 from collections.abc import Collection, Iterable, Mapping
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
 
-from ...autograd import InputError, Tensor, functions, history, wrap
+from ...autograd import InputError, Tensor, functions, history, tracing, wrap
 from ...viz.lines import forget_lines
 from .notation import to_python
 from .vocabulary import CONSTANTS, FUNCTIONS, dot
@@ -154,8 +155,10 @@ def _names_in(tree: ast.expr) -> list[str]:
 def _compute(tree: ast.expr, scope: dict[str, Any]) -> Any:
     results: dict[ast.AST | None, Any] = {None: None}
     for node in _in_order(tree):
+        # Only a trace records a step that needs no gradient, and the user typed that step too.
+        learns = any(getattr(results[part], "requires_grad", False) for part in _children(node))
         try:
-            with np.errstate(all="ignore"):
+            with np.errstate(all="ignore"), nullcontext() if learns else tracing():
                 results[node] = _checked(_step(node, results, scope))
         except (IndexError, ValueError, TypeError) as error:
             raise InputError(str(error)) from None
@@ -184,7 +187,7 @@ def _step(node: ast.expr, results: dict[Any, Any], scope: dict[str, Any]) -> Any
             return _tensor(parts[0]).t()
         case ast.List([_, *_]):
             entries = functions.stack([_tensor(part) for part in parts])
-            return entries if entries.requires_grad else wrap(entries.array)
+            return entries if any(map(_is_tensor, parts)) else wrap(entries.array)
         case ast.Subscript():
             return _tensor(parts[0])[parts[1] if isinstance(parts[1], tuple) else _index(parts[1])]
         case ast.Tuple():

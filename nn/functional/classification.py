@@ -172,7 +172,8 @@ def _against_labels(
     if ndim == 1 and labels.shape == (1,):
         labels = labels[0]
     ignores, shape = check_labels(scores, labels, ignore_index), labels.array.shape
-    if ndim != 2:  # one sample, or a label for each pixel: make a row of each
+    as_it_is = ndim == 1 and loss is ops.losses.cross_entropy and weight is None and not ignores
+    if ndim != 2 and not as_it_is:  # one sample, or a label for each pixel: make a row of each
         scores = scores.unsqueeze(0) if ndim == 1 else scores.movedim(1, 0).flatten(1).T
         labels = labels.reshape(-1)
     options = {"smoothing": smoothing} if smoothing and weight is None else {}

@@ -13,7 +13,13 @@ from chalkgrad.viz.numbers import format_number, format_shape, norm
 @pytest.mark.parametrize(
     ("number", "written"),
     [
-        *[(2.0, "2"), (-0.0, "0"), (np.float32(0.1), "0.1"), (-0.24412, "−0.244"), (999.7, "1000")],
+        *[
+            (2.0, "2"),
+            (-0.0, "0"),
+            (np.float32(0.1), "0.1"),
+            (-0.24412, "−0.2441"),
+            (9999.7, "10000"),
+        ],
         *[(12345.6, "12346"), (1.5e9, "1.5e9"), (-1.2e-7, "−1.2e−7"), (np.int64(-3), "−3")],
         *[(np.True_, "True"), (math.nan, "NaN"), (-math.inf, "−∞")],
     ],
@@ -24,7 +30,7 @@ def test_examples(number, written):
 
 @given(st.floats(-1e300, 1e300))
 def test_what_is_written_is_close_to_the_number(x):
-    assert math.isclose(float(format_number(x).replace("−", "-")), x, rel_tol=5.1e-3)
+    assert math.isclose(float(format_number(x).replace("−", "-")), x, rel_tol=5.1e-4)
 
 
 def test_shapes():

@@ -72,7 +72,7 @@ def _forward(fault: Fault) -> str:
     if name in ("asin", "acos"):
         return "an input outside [-1, 1], often by rounding. Clamp it to just within that range."
     if name in ("exp", "expm1", "sinh", "cosh"):
-        limit = format_number(np.log(np.finfo(out.dtype).max))
+        limit = format_number(np.log(np.finfo(out.dtype).max), 3)
         return (
             f"an overflow: in {out.dtype}, exp is infinite above {limit}. Subtract the largest "
             "entry first, or use softmax, logsumexp, sigmoid or softplus, which are safe."
@@ -123,4 +123,4 @@ def _overflow(inputs: tuple[Any, ...], out: Any) -> str | None:
         return None
     if np.isinf(out).any() and max(sizes, default=0) < 10:
         return None
-    return f"an overflow: {out.dtype} ends at {format_number(largest)}. {_GROWTH}"
+    return f"an overflow: {out.dtype} ends at {format_number(largest, 3)}. {_GROWTH}"

@@ -136,15 +136,15 @@ def _report(fault: Fault, nodes: list[Node]) -> NanReport:
 def _describe(name: str, array: Array, fault: Fault) -> str:
     """`p (64, 10): 0 at [3, 7]; from 0 to 0.98`."""
     if not hasattr(array, "size") or not np.shape(array):
-        return f"{name} = {format_number(array) if np.isscalar(array) else array}"
+        return f"{name} = {format_number(array, 3) if np.isscalar(array) else array}"
     facts = []
     if array.shape == np.shape(fault.array):
-        facts.append(f"{format_number(array[fault.place])} at {list(fault.place)}")
+        facts.append(f"{format_number(array[fault.place], 3)} at {list(fault.place)}")
     finite = array[np.isfinite(array)]
     if not is_finite(array):
         facts.append(f"{array.size - finite.size:,} of {array.size:,} entries not finite")
     if finite.size:
         others = "" if finite.size == array.size else "the others "
-        low, high = format_number(finite.min()), format_number(finite.max())
+        low, high = format_number(finite.min(), 3), format_number(finite.max(), 3)
         facts.append(f"{others}all {low}" if low == high else f"{others}from {low} to {high}")
     return f"{name} {format_shape(array.shape)}: {'; '.join(facts)}"

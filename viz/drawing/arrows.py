@@ -5,7 +5,7 @@ import textwrap
 
 import numpy as np
 
-from ...autograd import chain_rule, dense, shape_of
+from ...autograd import Node, chain_rule, dense, shape_of
 from ..formulas import local_gradient
 from ..numbers import format_number
 from .cards import blank
@@ -26,10 +26,14 @@ def arrow_label(arrow: Arrow, id: str, style: Style, straight: bool) -> str | No
         return table([[cell(table([[blank(id, style)]]))]], cellpadding=4)
     symbols = _formula(use, style)
     lines, colour = _wrapped(symbols), theme.local
-    if style.values and "values" not in style.blanks and (slope := _slope(use)) is not None:
+    if (
+        style.values
+        and "values" not in style.blanks
+        and (slope := slope_of(use.node, use.position)) is not None
+    ):
         number = format_number(slope)
-        if not lines or symbols in (number, format_number(slope, digits=4)):
-            lines = [symbols if lines else number]
+        if not lines or symbols == number:
+            lines = [number]
         else:
             lines = [f"{symbols} = {number}"] if len(symbols) <= 2 else [*lines, f"= {number}"]
         colour = theme.local if np.isfinite(slope) else theme.alarm
@@ -62,15 +66,15 @@ def _wrapped(formula: str) -> list[str]:
     return []
 
 
-def _slope(use: Use) -> float | None:
+def slope_of(node: Node, position: int) -> float | None:
     """The derivative of a scalar result by a scalar input: what the rule makes of an upstream 1."""
-    node, out = use.node, use.node.values[-1]
-    if shape_of(out) or shape_of(use.value):
+    out = node.values[-1]
+    if shape_of(out) or shape_of(node.values[position]):
         return None
-    plan = node.op.plan(tuple(at == use.position for at in range(len(node.parents))))
+    plan = node.op.plan(tuple(at == position for at in range(len(node.parents))))
     try:
         with np.errstate(all="ignore"):
-            share = chain_rule(node, out.dtype.type(1), plan)[use.position]
+            share = chain_rule(node, out.dtype.type(1), plan)[position]
         return float(np.sum(dense(share)))
     except Exception:  # a student's own rule may be missing or broken. That is backward()'s news.
         return None

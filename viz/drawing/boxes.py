@@ -4,7 +4,8 @@ import math
 
 from ...autograd import Scope, shape_of
 from ..numbers import counted, format_shape
-from .cards import alarm, gradient_norm, trouble
+from .alarms import trouble
+from .cards import alarm, gradient_norm
 from .labels import commonest_ops, op_details, op_label, op_options, round_label, unit_label
 from .markup import cell, shortened, stack, table, text
 from .picture import Card
@@ -42,7 +43,8 @@ def folded_box(unit: Unit, inside: list[Card], style: Style) -> dict[str, str]:
         rows.append([cell(size)])
     if not style.blanks:
         nodes = [*unit.nodes, *(card.nodes[0] for card in inside)]
-        values = [*(node.values[-1] for node in unit.nodes), *(card.value for card in parameters)]
+        values = [node.values[-1] for node in unit.nodes if node not in style.masked]
+        values += [card.value for card in parameters]
         if found := trouble([*values, *map(style.gradient, nodes)]):
             rows.append([alarm(f"{found} inside", style)])
     return {

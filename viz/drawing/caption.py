@@ -80,6 +80,6 @@ def _key(picture: Picture, style: Style, arrow_labels: list[str]) -> list[str]:
         phrases.append(text(words, theme.local, 12))
     waiting = (card.nodes[0] for card in picture.cards if card.nodes and is_small(card))
     unknown = any(node.requires_grad and style.gradient(node) is None for node in waiting)
-    if unknown and style.values and "gradients" not in style.blanks:
+    if unknown and style.values and not style.forward_only and "gradients" not in style.blanks:
         phrases.append(text("? not computed", theme.faint, 12))
     return cells + [cell(stack([phrase]), cellpadding=5) for phrase in phrases]

@@ -1,13 +1,11 @@
 """The face of a card: a name, a value and a gradient, as numbers, as tables or as a shape."""
 
 import math
-from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
-
 from ...autograd import Array, Outline, shape_of
-from ..numbers import MINUS, counted, format_number, format_shape, norm
+from ..numbers import counted, format_number, format_shape, norm
+from .alarms import is_mask, trouble
 from .markup import cell, shortened, table, text
 from .picture import Card
 from .style import Style
@@ -39,14 +37,17 @@ def _face(card: Card, id: str, style: Style) -> str:
         return table([[cell(number, f"{id}-value")]])
     if len(card.nodes) > 1:
         return _bundle(card, style)
-    if not (style.values and is_small(card)):
+    if not (style.values and (is_small(card) or style.every_entry)):
         return _outline(card, id, style)
 
     hidden = "values" in style.blanks and card.kind == "result"
     value = _entries(None if hidden else card.value, card, theme.ink, f"{id}-value", style)
     word = text("grad", theme.gradient, 12)
     gradient = _gradient(card, f"{id}-grad", style)
-    if not shape_of(card.value):
+    if not shape_of(card.value) and style.blanks and style.direction == "TB":  # a page is short
+        rows = [[_name(card, style), cell(width=5), value]]
+        rows[0] += [cell(word, cellpadding=4), gradient] if gradient else []
+    elif not shape_of(card.value):
         rows = [[_name(card, style), cell(width=5), value]]
         rows += [[cell(word, align="left"), cell(), gradient]] if gradient else []
     elif gradient and style.direction == "TB" and card.value.shape[-1] <= TABLE // 2:
@@ -64,21 +65,6 @@ def is_small(card: Card) -> bool:
     if len(card.nodes) > 1 or card.value is None or type(card.value) is Outline:
         return False
     return not shape or (0 < math.prod(shape[:-1]) <= TABLE and 0 < shape[-1] <= TABLE)
-
-
-def trouble(arrays: Iterable[Array]) -> str:
-    """The word NaN or the sign ∞, if any of the arrays holds one."""
-    found = ""
-    for array in arrays:
-        if isinstance(array, np.ndarray):
-            if array.dtype.kind != "f" or np.isfinite(array).all():
-                continue
-        elif not isinstance(array, float | np.floating) or math.isfinite(array):
-            continue
-        if np.isnan(array).any():
-            return "NaN"
-        found = "∞"
-    return found
 
 
 def alarm(words: str, style: Style) -> str:
@@ -149,9 +135,13 @@ def _bundle(card: Card, style: Style) -> str:
 def _troubles(card: Card, style: Style) -> tuple[str, str]:
     """What is wrong with the card's value, and with its gradient, unless that is left blank."""
     return (
-        "" if "values" in style.blanks else trouble(card.values),
+        "" if "values" in style.blanks or _is_masked(card, style) else trouble(card.values),
         "" if "gradients" in style.blanks else trouble(map(style.gradient, card.nodes)),
     )
+
+
+def _is_masked(card: Card, style: Style) -> bool:
+    return style.masked.issuperset(card.nodes) if card.nodes else is_mask(card.value)
 
 
 def _alarms(card: Card, style: Style) -> list[list[str]]:
@@ -164,7 +154,7 @@ def _footnote(card: Card, style: Style) -> list[list[str]]:
 
 
 def _gradient(card: Card, id: str, style: Style) -> str | None:
-    if not card.nodes or not card.nodes[0].requires_grad:
+    if not card.nodes or not card.nodes[0].requires_grad or style.forward_only:
         return None
     if "gradients" in style.blanks:
         return _entries(None, card, style.theme.gradient, id, style)
@@ -178,21 +168,28 @@ def _gradient(card: Card, id: str, style: Style) -> str | None:
 def _entries(array: Array, card: Card, colour: str, id: str, style: Style) -> str:
     """A cell with a number or a table; with None for `array`, an empty one to write in."""
     shape, theme = shape_of(card.value if array is None else array), style.theme
+    harmless = array is card.value and _is_masked(card, style)
+
+    def number(x: Array, colour: str, size: float, **attributes: Any) -> str:
+        alarming = trouble([x]) and not harmless
+        attributes |= {"bgcolor": theme.alarm} if alarming else {}
+        words = text(
+            format_number(x), theme.paper if alarming else colour, size, bold=bool(alarming)
+        )
+        return cell(words, align="right", **attributes)
+
     if not shape:
-        if array is None:
-            return blank(id, style)
-        return _number(array, colour, style, 15, id=id, align="right")
+        return blank(id, style) if array is None else number(array, colour, 15, id=id)
     if array is None:
         rows = [[cell(width=40, height=24)] * shape[-1] for _ in range(math.prod(shape[:-1]))]
     else:
-        decimals = _decimals(array)
-        width = 4 + 7 * max(len(_digits(x, decimals)) for x in array.flat)  # even columns
-        look = {"align": "right", "width": width}
         rows = [
-            [_number(x, colour if x else theme.faint, style, 12, decimals, **look) for x in row]
+            [number(x, colour if x else theme.faint, 12, width=18) for x in row]
             for row in array.reshape(-1, shape[-1])
         ]
-    if len(shape) > 2:  # the matrices of a stack, with a gap between them
+    if shape[-1] > TABLE:  # a long row runs on in the next line
+        rows = [row[at : at + TABLE] for row in rows for at in range(0, len(row), TABLE)]
+    elif len(shape) > 2:  # the matrices of a stack, with a gap between them
         gap = cell(colspan=shape[-1], height=4, cellpadding=0, bgcolor=theme.line, border=0)
         for at in range(len(rows) - shape[-2], 0, -shape[-2]):
             rows.insert(at, [gap])
@@ -204,33 +201,3 @@ def blank(id: str, style: Style) -> str:
     """An empty box to write a number in."""
     theme = style.theme
     return cell("", id, width=52, height=26, border=1, color=theme.line, bgcolor=theme.paper)
-
-
-def _number(
-    x: Array, colour: str, style: Style, size: float, decimals: int | None = None, **attributes: Any
-) -> str:
-    if trouble([x]):
-        words = text(format_number(x), style.theme.paper, size, bold=True)
-        return cell(words, bgcolor=style.theme.alarm, **attributes)
-    return cell(text(_digits(x, decimals), colour, size), **attributes)
-
-
-def _digits(x: Array, decimals: int | None) -> str:
-    if decimals is None or not x or not math.isfinite(x):
-        return format_number(x)
-    if abs(x) <= 0.5 * 10**-decimals:  # only zero may look like zero
-        return format_number(x, digits=1)
-    return f"{x:.{decimals}f}".replace("-", MINUS)
-
-
-def _decimals(array: np.ndarray) -> int | None:
-    """How many decimals a table's entries get, so that they line up; None to write each its way."""
-    finite = array[np.isfinite(array)]
-    if array.dtype.kind != "f" or not finite.any():
-        return None
-    peak = float(np.abs(finite).max())
-    if not 1e-3 <= peak < 1e5:
-        return None
-    most = max(0, 2 - math.floor(math.log10(peak * 3)))  # two or three digits for the largest
-    exact = (d for d in range(most) if np.allclose(finite, finite.round(d), rtol=1e-5, atol=0))
-    return next(exact, most)

@@ -10,6 +10,7 @@ from ...autograd import Array, InputError, Node, history, lend
 from ...files import write_atomically
 from ..names import Names, name_nodes
 from ..running import to_draw
+from .alarms import masked_nodes
 from .caption import notes
 from .cards import is_small
 from .dot import Ids, Writer
@@ -128,6 +129,8 @@ def draw_nodes(
     known: Mapping[Node, str] | None = None,
     gradients: Mapping[Node, Array] | None = None,
     blanks: Collection[str] = (),
+    forward_only: bool = False,
+    every_entry: bool = False,
     prefix: str = "",
     root_values: Mapping[Node, Array] | None = None,
     depth: int | None = None,
@@ -145,6 +148,8 @@ def draw_nodes(
         known: without `names`, those that some of the nodes are to have.
         gradients: the gradients to show, instead of those that the nodes hold.
         blanks: which of "values", "gradients" and "locals" to leave as empty boxes.
+        forward_only: whether to leave out all that belongs to the backward pass.
+        every_entry: whether to write out long arrays too.
         prefix: the start of each id in the SVG, so that two can share a page.
         root_values: the value of each root that is a leaf, which no op remembers.
     """
@@ -161,7 +166,7 @@ def draw_nodes(
     if local_gradients is None:
         plain = values and all(unit.kind == "op" for unit in picture.units)
         room = _SMALL if numeric else _SMALL // 2 if plain else 0
-        local_gradients = "locals" in blanks or picture.size <= room
+        local_gradients = "locals" in blanks or picture.size <= room and not forward_only
     if direction is None:  # numbers read along a line, and layers are stacked
         length = max(picture.levels.values(), default=0)
         flat = not any(unit.calls for unit in picture.units)
@@ -177,6 +182,9 @@ def draw_nodes(
         legend=legend,
         direction=direction,
         local_gradients=local_gradients,
+        forward_only=forward_only,
+        every_entry=every_entry,
+        masked=masked_nodes(nodes),
     )
     writer = Writer(picture, style)
     return Drawing(writer.source, notes(picture), picture.size, writer.ids)

@@ -22,6 +22,9 @@ class Style:
     legend: bool
     direction: str
     local_gradients: bool
+    forward_only: bool  # the cards have no place for a gradient
+    every_entry: bool  # even of an array that is longer than a card's table
+    masked: set[Node]  # their −∞ is meant, and raises no alarm
 
     def gradient(self, node: Node) -> Array:
         """The node's gradient as an array, or None if it is not known."""

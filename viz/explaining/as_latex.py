@@ -62,7 +62,8 @@ def aligned(equation: Equation, notation: Latex) -> str:
     lines = [" = ".join(map(notation, line)) for line in equation.lines]
     if len(lines) < 2:
         return " = ".join([left, *lines])
-    rest = " \\\\[3pt]\n  ".join(f"&= {line}" for line in lines)
+    gap = "" if notation.notebook else "[3pt]"
+    rest = f" {notation.new_row}{gap}\n  ".join(f"&= {line}" for line in lines)
     place = "" if notation.notebook else "[t]"
     return f"\\begin{{aligned}}{place}\n  {left} {rest}\n\\end{{aligned}}"
 

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import re
+import sys
 import textwrap
+import unicodedata
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -14,6 +17,28 @@ if TYPE_CHECKING:
     from .step import Step
 
 _INDENT = " " * 5
+_PLAIN = {
+    **dict(zip("∂−·⊙×─⎡⎢⎣⎤⎥⎦′∧∨¬", "d-**x-[[[]]]'&|~")),
+    **{"ᵀ": ".T", "σ": "sigmoid", "√": "sqrt", "∞": "inf", "…": "...", "‖": "||", "⊕": "xor"},
+    **{"≤": "<=", "≥": ">=", "≠": "!=", "←": "<-", "→": "->", "≈": "~"},
+    **{"⌊": "floor(", "⌋": ")", "⌈": "ceil(", "⌉": ")"},
+}
+
+
+def printable(words: str) -> str:
+    """The text as it is or, if standard output cannot take it, with ASCII for its signs.
+
+    On Windows, output that goes to a file or a pipe has no ∂.
+    """
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    if words.encode(encoding, "replace").decode(encoding) == words:
+        return words
+    words = re.sub("[⁻⁰¹²³⁴⁵⁶⁷⁸⁹]+", r"^\g<0>", words)
+    words = unicodedata.normalize("NFKC", words.translate(str.maketrans(_PLAIN))).replace("−", "-")
+    words = re.sub(
+        "[α-ωΑ-Ρ]", lambda letter: unicodedata.name(letter[0]).split()[-1].lower(), words
+    )
+    return words.encode(encoding, "backslashreplace").decode(encoding)
 
 
 def document(steps: Sequence[Step]) -> str:

@@ -159,4 +159,4 @@ class Explanation(Sequence[Step]):
         return self.markdown
 
     def __repr__(self) -> str:
-        return self.text
+        return as_text.printable(self.text)

@@ -71,6 +71,8 @@ def on_blocking(node: Node, rule: Rule | None, passed: Callable[[], Array]) -> l
     )
     if name == "relu":
         return [say(f"ReLU blocks the gradient{where}: its input was not positive{there}.")]
+    if name == "gate":
+        return [say(f"The mask blocks the gradient{where}: it is 0{there}.")]
     if name in ("max", "max_pool", "min"):
         winner = "smallest" if name == "min" else "largest"
         return [say(f"The {name[:3]} blocks the gradient{where}: it goes only to the {winner}.")]

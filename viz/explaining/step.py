@@ -69,4 +69,4 @@ class Step:
         return as_markdown.step(self)
 
     def __repr__(self) -> str:
-        return as_text.step(self)
+        return as_text.printable(as_text.step(self))

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 
 from ...autograd import Array
+from ..numbers import DIGITS
 
 COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 LOGIC = ("&", "|", "^", "~")
@@ -45,6 +46,8 @@ class Number(Expression):
 @dataclass(frozen=True, eq=False)
 class Entries(Expression):
     """A tensor, written out as its `value`. It equals only itself."""
+
+    digits: int = DIGITS
 
     def __eq__(self, other: object) -> bool:
         return self is other

@@ -20,6 +20,11 @@ _ESCAPES = {
     **{"[": r"{\lbrack}", "]": r"{\rbrack}"},
     **{sign: f"{{{command}}}" for sign, command in _SIGNS.items()},
 }
+# GitHub reads a formula as Markdown first, and so drops a backslash that stands before a sign.
+_MARKDOWN_ESCAPES = {
+    **{c: rf"\text{{{wide}}}" for c, wide in zip("#$%&", "＃＄％＆")},
+    **{"_": r"\underline{\ }", "{": r"{\lbrace}", "}": r"{\rbrace}", "<": r"{\lt}", ">": r"{\gt}"},
+}
 _GREEK_NAMES = """
     alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi pi rho varsigma
     sigma tau upsilon phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega
@@ -33,11 +38,15 @@ class Latex(Typesetter):
 
     def __init__(self, *, notebook: bool) -> None:
         self.notebook = notebook
+        self.new_row = r"\cr" if notebook else "\\\\"
+        self._below = " _ " if notebook else "_"  # between spaces, it cannot start italics
 
     def word(self, text: str) -> str:
         return rf"\mathrm{{{''.join(map(self._character, text))}}}" if text else ""
 
     def _character(self, c: str) -> str:
+        if self.notebook and c in _MARKDOWN_ESCAPES:
+            return _MARKDOWN_ESCAPES[c]
         if c in _ESCAPES:
             return _ESCAPES[c]
         if c in _GREEK:
@@ -46,9 +55,7 @@ class Latex(Typesetter):
             return c
         kind, _, plain = unicodedata.decomposition(c).partition(" ")
         if kind in ("<sub>", "<super>") and " " not in plain:
-            return (
-                f"{{}}{'_' if kind == '<sub>' else '^'}{{{self._character(chr(int(plain, 16)))}}}"
-            )
+            return self.script("{}", self._character(chr(int(plain, 16))), raised=kind != "<sub>")
         accented = c.isalpha() and ("À" <= c <= "ÿ" or c <= "ž" and plain and kind[0] != "<")
         if accented or self.notebook and c.isprintable():
             return rf"\text{{{c}}}"
@@ -59,7 +66,8 @@ class Latex(Typesetter):
         return rf"\hat{{{source}}}" if hat else source
 
     def function(self, name: str) -> str:
-        return super().function(name).replace(r"\mathrm", r"\operatorname", 1)
+        upright = super().function(name)  # GitHub refuses \operatorname
+        return upright if self.notebook else upright.replace(r"\mathrm", r"\operatorname", 1)
 
     def numeral(self, text: str) -> str:
         return self.word(text) if text == "NaN" else "".join(_SIGNS.get(c, c) for c in text)
@@ -80,19 +88,19 @@ class Latex(Typesetter):
         return rf"\frac{{{top}}}{{{bottom}}}"
 
     def script(self, base: str, script: str, *, raised: bool) -> str:
-        mark = "^" if raised else "_"
+        mark = "^" if raised else self._below
         return f"{{{base}}}{mark}{{{script}}}" if mark in base else f"{base}{mark}{{{script}}}"
 
     def root(self, inside: str) -> str:
         return rf"\sqrt{{{inside}}}"
 
     def matrix(self, rows: list[list[str]]) -> str:
-        body = r" \\ ".join(" & ".join(row) for row in rows)
+        body = f" {self.new_row} ".join(" & ".join(row) for row in rows)
         return rf"\begin{{bmatrix}} {body} \end{{bmatrix}}"
 
     def marked(self, role: str, inside: str, *, labelled: bool) -> str:
         if labelled:
-            inside = rf"\underbrace{{{inside}}}_{{\text{{{role}}}}}"
+            inside = rf"\underbrace{{{inside}}}{self._below}{{\text{{{role}}}}}"
         colour = "" if self.notebook else rf"\color[rgb]{{{_COLOURS[role]}}} "
         return f"{{{colour}{inside}}}" if labelled or colour else inside
 

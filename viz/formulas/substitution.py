@@ -19,11 +19,13 @@ from .expressions import (
     is_mask,
     is_scalar,
     parts,
+    rewrite,
 )
+from .rounding import digits_needed
 from .text import text, width
-from .typesetting import DIGITS
 
 _MOST_ROWS, _MOST_COLUMNS, _WIDEST = 10, 10, 60  # of an array that is written out
+LONGEST_VECTOR = 16
 
 
 def written_out(value: Array, *, column: bool = False) -> Expression:
@@ -37,7 +39,8 @@ def written_out(value: Array, *, column: bool = False) -> Expression:
     if array.ndim == 1 and column:
         array = array[:, None]
     rows = array.shape[-2] if array.ndim > 1 else 1
-    if array.size and array.ndim <= 3 and rows <= _MOST_ROWS and array.size <= rows * _MOST_COLUMNS:
+    table = array.ndim <= 3 and rows <= _MOST_ROWS and array.size <= rows * _MOST_COLUMNS
+    if array.size and (table or np.ndim(value) == 1 and array.size <= LONGEST_VECTOR):
         entries = Entries(shape=shape_of(value), value=array)
         if width(text(entries)) <= _WIDEST:
             return entries
@@ -47,7 +50,7 @@ def written_out(value: Array, *, column: bool = False) -> Expression:
 def described(array: Array) -> Word:
     """An array by its shape and its norm."""
     kinds = {"b": "true and false", "i": "integers", "u": "integers"}
-    kind = kinds.get(array.dtype.kind) or f"norm {format_number(norm(array), DIGITS)}"
+    kind = kinds.get(array.dtype.kind) or f"norm {format_number(norm(array))}"
     return Word(f"a {format_shape(array.shape)} array of {kind}", shape=array.shape)
 
 
@@ -58,7 +61,12 @@ def with_numbers(formula: Expression, *, column: bool = False) -> Expression | N
         isinstance(part, Symbol | Partial) or isinstance(part, Word) and part.shape is not None
         for part in parts(result)
     )
-    return None if missing else result
+    return None if missing else with_digits(result, digits_needed(formula))
+
+
+def with_digits(formula: Expression, digits: int) -> Expression:
+    """The formula with each of its tensors written to so many digits."""
+    return rewrite(formula, lambda x: replace(x, digits=digits) if isinstance(x, Entries) else x)
 
 
 def with_shapes(formula: Expression) -> Expression:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...autograd import Array
-from ..numbers import format_number
+from ..numbers import DIGITS, format_number
 from .expressions import (
     COMPARISONS,
     Call,
@@ -26,8 +26,6 @@ from .expressions import (
     is_scalar,
 )
 from .notation import ONE_LETTER, Notation
-
-DIGITS = 4
 
 
 class Binding(IntEnum):
@@ -76,8 +74,8 @@ class Typesetter(Notation):
                 return Piece(self.word(text))
             case Number(number):
                 return self._entries(np.asarray(number))
-            case Entries():
-                return self._entries(np.asarray(expression.value))
+            case Entries(digits):
+                return self._entries(np.asarray(expression.value), digits)
             case Partial(top, bottom, share):
                 ratio = self.fraction(
                     *(self.row(self.sign("∂"), self.name(x)) for x in (top, bottom))
@@ -185,20 +183,22 @@ class Typesetter(Notation):
         joined = [piece for item in printed for piece in (self.sign(","), item)]
         return self.fenced(fences, self.row(*joined[1:]))
 
-    def _entries(self, array: Array) -> Piece:
+    def _entries(self, array: Array, digits: int = DIGITS) -> Piece:
         if array.ndim > 2:  # a stack of matrices, side by side
-            return Piece(self.matrix([[self._entries(layer).source for layer in array]]))
+            return Piece(self.matrix([[self._entries(layer, digits).source for layer in array]]))
         if array.ndim:
             rows = np.atleast_2d(array)
-            return Piece(self.matrix([[self._entries(x).source for x in row] for row in rows]))
-        text = format_number(int(array) if array.dtype == bool else array.item(), DIGITS)
+            return Piece(
+                self.matrix([[self._entries(x, digits).source for x in row] for row in rows])
+            )
+        text = format_number(int(array) if array.dtype == bool else array.item(), digits)
         source, binding = self.numeral(text), Binding.ATOM
         if "e" in text:
             binding = Binding.PRODUCT
             if not self.flat:
-                digits, exponent = text.split("e")
+                mantissa, exponent = text.split("e")
                 power = self.script(self.numeral("10"), self.numeral(exponent), raised=True)
-                source = self.row(self.numeral(digits), self.sign("×"), power)
+                source = self.row(self.numeral(mantissa), self.sign("×"), power)
         return Piece(source, Binding.NEGATIVE if text.startswith("−") else binding)
 
 

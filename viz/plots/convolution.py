@@ -144,7 +144,7 @@ class _Sliding:
             terms = [f"{_factor(a)}·{_factor(b)}" for a, b in zip(self.x[window].flat, self.w.flat)]
             lines = [" + ".join(terms[at : at + 5]) for at in range(0, len(terms), 5)]
             total = "\n+ ".join(lines) if len(lines) <= 2 else "sum(window of x ⊙ w)"
-            caption = f"y[{i}, {j}] = {total} = {format_number(self.y[i, j])}"
+            caption = f"y[{i}, {j}] = {total} = {format_number(self.y[i, j], 3)}"
         heading = f"{'Backward' if backward else 'Forward'}, window {step + 1} of {self.y.size}"
         self._arrange(ax, grids, heading, caption, max(rows, len(grids) // 3))
 
@@ -183,7 +183,7 @@ def _paint_grid(ax: Axes, grid: Grid, left: float, top: float, points: float) ->
         paper = fill if lit[i, j] else _THEME.panels[1] if padded else _THEME.paper
         ax.add_patch(Rectangle((left + j, top + i), 1, 1, facecolor=paper, edgecolor=_THEME.rule))
         if not np.isnan(entry):
-            text = format_number(entry)
+            text = format_number(entry, 3)
             ink, size = _THEME.line if padded else grid.ink, points * min(1, 4 / len(text))
             ax.text(
                 left + j + 0.5, top + i + 0.53, text, color=ink, size=size, ha="center", va="center"
@@ -201,4 +201,4 @@ def _matrix(data: Any, what: str) -> np.ndarray:
 
 
 def _factor(x: float) -> str:
-    return f"({format_number(x)})" if x < 0 else format_number(x)
+    return f"({format_number(x, 3)})" if x < 0 else format_number(x, 3)

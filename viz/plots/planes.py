@@ -55,7 +55,7 @@ def plot_decision_boundary(
             )
         if threshold is None:
             threshold = 0.5 if scores.min() >= 0 and scores.max() <= 1 else 0.0
-            title = f"boundary: output = {format_number(threshold)}"
+            title = f"boundary: output = {format_number(threshold, 3)}"
         scores = np.hstack([np.full_like(scores, threshold), scores])
         shades = [0, 1] if len(classes) == 2 else [int(classes[0] > 0)]
     else:
@@ -74,7 +74,7 @@ def plot_decision_boundary(
     look: dict[str, Any] = {"s": 110 if len(points) <= 20 else 36, "edgecolors": "w", "lw": 0.5}
     for label, number in zip(classes, shades):
         look |= {"c": colour(number), "marker": MARKERS[number % 10]}
-        ax.scatter(*points[labels == label].T, label=format_number(label), **look)
+        ax.scatter(*points[labels == label].T, label=format_number(label, 3), **look)
     ax.set(xlabel="$x_1$", ylabel="$x_2$")
     ax.set_title(title, loc="right", fontsize="small")
     # Inside the plot, the legend's markers would pass for data.

@@ -49,7 +49,7 @@ def plot_losses(losses: Any, *, smooth: int = 1, log: bool = False, ax: Axes | N
         for at in np.flatnonzero(~np.isfinite(values))[:1].tolist():
             step = float(steps[at])
             ax.axvline(step, color=_ALARM, linestyle=":")
-            note = f"{label}: {format_number(values[at])} at step {step:g} "
+            note = f"{label}: {format_number(values[at], 3)} at step {step:g} "
             place = ax.get_xaxis_transform()
             ax.text(
                 step,
@@ -109,7 +109,7 @@ def plot_gradients(
     if not np.isnan(heights).all():
         ax.set_yscale("log")
     for place in np.flatnonzero(np.isnan(heights)).tolist():
-        word = "no gradient" if sizes[place] is None else format_number(sizes[place])
+        word = "no gradient" if sizes[place] is None else format_number(sizes[place], 3)
         ax.text(
             place,
             0.02,
