@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...autograd import Array
-from ..formulas.expressions import Entries, Expression, Partial, Symbol, parts
-from ..formulas.substitution import written_out
+from ..formulas.expressions import Entries, Expression, Partial, Symbol, Word, parts
+from ..formulas.rounding import by_hand, digits_needed
+from ..formulas.substitution import with_digits
+from ..numbers import DIGITS
 from .step import Step
-from .wording import Equation
+from .wording import Equation, shown
 
 MOST_ENTRIES = 12  # that anyone wants to type
 
@@ -35,8 +37,12 @@ def question(step: Step) -> dict[str, Any] | None:
             return None
         return np.ravel(array).tolist()
 
+    # The graph has the usual digits, and the question may have more.
+    rule = _rule(step)
+    workings = [listed(by_hand(rule, digits)) for digits in {DIGITS, digits_needed(rule)}]
     return {
         "answer": listed(answer),
+        "byHand": [entries for entries in workings if entries],
         "upstream": listed(step.upstream),
         "local": listed(step.local),
     }
@@ -48,13 +54,24 @@ def form(step: Step) -> Form | None:
     if answer is None:
         return None
     (equation,) = step.equations
-    symbols = [x for side in equation.sides for x in parts(side) if isinstance(x, Symbol | Partial)]
-    known = [
-        Equation(x, ((written_out(x.value),),))
-        for x in dict.fromkeys(symbols)
-        if x.value is not None
-    ]
+    digits = digits_needed(_rule(step))
+    known = [Equation(x, ((with_digits(value, digits),),)) for x, value in _known(step).items()]
     return Form(known, equation.left, *answer.shape)
+
+
+def _rule(step: Step) -> Expression:
+    """The step's last formula in symbols: the one that the numbers go into."""
+    sides = step.equations[0].sides
+    return next((side for side in reversed(sides) if _symbols(side)), sides[0])
+
+
+def _symbols(formula: Expression) -> list[Expression]:
+    return [part for part in parts(formula) if isinstance(part, Symbol | Partial)]
+
+
+def _known(step: Step) -> dict[Expression, Expression]:
+    """Each symbol of the rule, and its value as a page can write it."""
+    return {symbol: shown(symbol.value) for symbol in _symbols(_rule(step))}
 
 
 def _answer(step: Step) -> Array:
@@ -66,4 +83,7 @@ def _answer(step: Step) -> Array:
         return None
     answer = np.atleast_2d(result.value)
     small = answer.ndim == 2 and answer.size <= MOST_ENTRIES
-    return answer if small and np.isfinite(answer).all() else None
+    if not small or not np.isfinite(answer).all() or Word("…") in parts(_rule(step)):
+        return None
+    # Ask only what can be worked out from the page.
+    return answer if all(isinstance(x, Entries) for x in _known(step).values()) else None

@@ -1,12 +1,13 @@
 """The stepper: one page with the graph beside one step at a time.
 
-All the steps are written into the page here. Its script (assets/stepper.js) only shows and hides
-them, lights up the graph and marks the quiz, by the plan that `_plan` gives it.
+All the steps are written into the page here. Its scripts (assets/stepper.js comes first) only show
+and hide them, light up the graph and mark the quiz, by the plan that `_plan` gives them.
 """
 
 from __future__ import annotations
 
 import os
+import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from html import escape
@@ -18,6 +19,7 @@ import numpy as np
 from ...autograd import Array, InputError, Node
 from ...files import write_atomically
 from ..drawing import Drawing, draw_nodes
+from ..drawing.fonts import text_width
 from ..drawing.themes import THEMES
 from ..numbers import format_number
 from . import as_html, quizzing
@@ -47,6 +49,13 @@ class Stepper:
         """Step through `steps`, which are some or all of the `whole` explanation."""
         if not steps:
             raise InputError("there are no steps to step through: this slice is empty.")
+        forms = [quizzing.form(step) for step in steps]
+        if quiz and not any(forms):
+            raise InputError(
+                "this quiz would have no question. A question is one op's backward step, with a "
+                f"gradient of at most {quizzing.MOST_ENTRIES} entries and inputs that fit the page. "
+                + ("Pass limit=None, to go op by op." if story.too_long else "Use smaller arrays.")
+            )
         drawing = draw_nodes(
             [story.root],
             story.names,
@@ -63,11 +72,13 @@ class Stepper:
             "appear": dict(_appearances(whole, drawing)),
             "subtotals": list(_subtotals(whole, drawing)),
         }
+        # By this, a reloaded page knows that the answers it remembers are to its own questions.
+        plan["fingerprint"] = zlib.crc32(repr(plan).encode())
         self.html = as_html.render(
             "viz/explaining/assets/stepper.html",
             name=story.names[story.root],
             svg=drawing.svg,
-            steps=[(step, quizzing.form(step)) for step in steps],
+            steps=list(zip(steps, forms)),
             plan=plan,
         )
 
@@ -133,4 +144,5 @@ def _subtotals(steps: Sequence[Step], drawing: Drawing) -> Iterator[dict[str, An
             (node,) = step.nodes
             totals[node] = totals[node] + step.gradient
             for id in drawing.ids(node).gradient:
-                yield {"id": id, "number": step.number, "text": format_number(totals[node])}
+                text = format_number(totals[node])
+                yield {"id": id, "number": step.number, "text": text, "width": text_width(text, 1)}

@@ -1,31 +1,46 @@
 // Marking a typed gradient.
 "use strict";
 
-// A number as people type it: -0.5, −0.5, -0,5, -1/2 or 5e-1. Gives NaN for anything else.
+// A number as people type it: -0.5, −0.5, -0,5, -1/2, 5e-1 or 5×10^-1. Gives NaN for anything
+// else, and for what could mean two things: 3 1/8, or 4,500.
 function parseNumber(typed) {
-  const plain = typed.replace(/\s/g, "").replace(/[−–]/g, "-").replace(/,/g, ".");
-  const sides = plain.split("/");
+  if (/(?<![\d,])[1-9]\d{0,2},\d{3}(?!\d)/.test(typed)) return NaN;
+  const plain = typed.replace(/[−–]/g, "-").replace(/,/g, ".").replace(/\s*[×x*·]\s*10\^/g, "e");
+  const sides = plain.split("/").map((side) => side.trim().replace(/^([-+])\s+/, "$1"));
   const numeral = /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i;
   if (sides.length > 2 || !sides.every((side) => numeral.test(side))) return NaN;
-  return Number(sides[0]) / Number(sides[1] ?? 1);
+  const number = Number(sides[0]) / Number(sides[1] ?? 1);
+  return Number.isFinite(number) ? number : NaN;
 }
 
-// Right is within 1%, or rounded to two digits. An entry that is tiny beside the others may be 0.
-function marks(typed, wanted) {
+// Whether `x` is `wanted`, rounded to so many digits. A half may have gone either way.
+function isRounded(x, wanted, digits) {
+  return [1 - 1e-9, 1 + 1e-9].some((nudge) => x === Number((wanted * nudge).toPrecision(digits)));
+}
+
+// Right is within 1%, or rounded. An entry that is tiny beside the others may be 0.
+function marks(typed, wanted, digits = 2) {
   const largest = Math.max(...wanted.map(Math.abs));
   return typed.map((x, i) => {
     const slack = Math.max(0.01 * Math.abs(wanted[i]), 0.001 * largest, 1e-7);
-    return Math.abs(x - wanted[i]) <= slack || x === Number(wanted[i].toPrecision(2));
+    return Math.abs(x - wanted[i]) <= slack || isRounded(x, wanted[i], digits);
   });
+}
+
+// The true answer is right, and so is any that follows from the rounded numbers on the page.
+function rightEntries(typed, question) {
+  const all = [question.answer, ...question.byHand].map((wanted) => marks(typed, wanted));
+  return typed.map((_, i) => all.some((right) => right[i]));
 }
 
 // What to tell a student whose numbers are wrong.
 function diagnosis(typed, question) {
-  const equals = (wanted) => wanted && marks(typed, wanted).every(Boolean);
+  const equals = (wanted, digits) => wanted && marks(typed, wanted, digits).every(Boolean);
   if (equals(question.local)) return "That is the local gradient. Multiply it by the upstream gradient.";
   if (equals(question.upstream)) return "That is the upstream gradient. Multiply it by the local gradient.";
   if (equals(question.answer.map((x) => -x))) return "Nearly: check the sign.";
-  const wrong = marks(typed, question.answer).filter((right) => !right).length;
+  if (equals(question.answer, 1)) return "Nearly: give two significant digits or more.";
+  const wrong = rightEntries(typed, question).filter((right) => !right).length;
   return typed.length > 1 ? `Not yet: check ${wrong} of the ${typed.length} entries.` : "Not yet. Try again.";
 }
 
@@ -54,9 +69,9 @@ class Question {
   check() {
     const typed = this.boxes.map((box) => parseNumber(box.value));
     const readable = typed.map((x) => !Number.isNaN(x));
-    if (!readable.every(Boolean)) return this.complain(readable, "Type a number, such as -0.25 or -1/4.");
+    if (!readable.every(Boolean)) return this.complain(readable, "Type a number, such as -0.25, -1/4 or 4500.");
     this.tries += 1;
-    const right = marks(typed, this.facts.answer);
+    const right = rightEntries(typed, this.facts);
     if (!right.every(Boolean)) return this.complain(right, diagnosis(typed, this.facts));
     this.firstTime = this.tries === 1;
     this.finish("✓ Right.", "right");
@@ -65,6 +80,7 @@ class Question {
   complain(fine, message) {
     this.boxes.forEach((box, i) => box.setAttribute("aria-invalid", !fine[i]));
     this.say(message, "wrong");
+    this.changed();
     const first = this.boxes[fine.indexOf(false)];
     first.focus();
     first.select();

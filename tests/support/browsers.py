@@ -1,0 +1,83 @@
+"""Our pages in real browsers, worked with real keys. Selenium drives both alike."""
+
+import base64
+import itertools
+import shutil
+
+import pytest
+
+PROJECTOR, PHONE = (1280, 720), (360, 640)
+PROGRAMS = {"chromium": ("chromium", "chromedriver"), "firefox": ("firefox-esr", "geckodriver")}
+WATCHER = "() => { window.faults = []; addEventListener('error', e => faults.push(e.message)); }"
+
+
+class Browser:
+    """One window. A page must raise no error, and ask the network for nothing."""
+
+    def __init__(self, name, folder):
+        self.webdriver = webdriver = pytest.importorskip("selenium.webdriver")
+        program, driver = map(shutil.which, PROGRAMS[name])
+        if not (program and driver):
+            pytest.skip(f"needs {' and '.join(PROGRAMS[name])}")
+        if name == "chromium":
+            options, start = webdriver.ChromeOptions(), webdriver.Chrome
+            service = webdriver.ChromeService(driver)
+            for flag in "--headless", "--no-sandbox", "--force-prefers-reduced-motion":
+                options.add_argument(flag)
+        else:
+            options, start = webdriver.FirefoxOptions(), webdriver.Firefox
+            service = webdriver.FirefoxService(driver)
+            options.add_argument("-headless")
+            options.set_preference("ui.prefersReducedMotion", 1)
+        options.binary_location, options.enable_bidi = program, True
+        self.driver, self.folder, self.numbers = start(options, service), folder, itertools.count()
+        self.driver.script.add_preload_script(WATCHER)
+        self.size = None
+
+    def open(self, html, size=PROJECTOR, fragment=""):
+        if size != self.size:
+            self.size, window = size, self.driver.current_window_handle
+            viewport = {"width": size[0], "height": size[1]}
+            self.driver.browsing_context.set_viewport(context=window, viewport=viewport)
+        path = self.folder / f"{next(self.numbers)}.html"
+        path.write_text(html, encoding="utf-8")
+        self.driver.get(path.as_uri() + fragment)
+        return self
+
+    def faults(self):
+        asked = "performance.getEntriesByType('resource').map(entry => entry.name)"
+        return [fault for fault in self.run(f"[...faults, ...{asked}]") if "data:" not in fault]
+
+    def run(self, expression, *arguments):
+        return self.driver.execute_script(f"return {expression}", *arguments)
+
+    def all(self, selector):
+        return self.driver.find_elements("css selector", selector)
+
+    def click(self, selector):
+        self.all(selector)[0].click()
+
+    def text(self, selector):
+        return self.run("document.querySelector(arguments[0]).innerText", selector)
+
+    def type(self, words):
+        self.webdriver.ActionChains(self.driver).send_keys(words).perform()
+
+    def press(self, *keys):
+        """Keys by Selenium's names, such as "RIGHT" or "SHIFT+TAB"."""
+        chain = self.webdriver.ActionChains(self.driver)
+        for combination in keys:
+            codes = [getattr(self.webdriver.Keys, key, key) for key in combination.split("+")]
+            for code in codes:
+                chain.key_down(code)
+            for code in reversed(codes):
+                chain.key_up(code)
+        chain.perform()
+
+    def pdf(self, width, height):
+        """The page, printed on paper of so many centimetres with the margins that it asks for."""
+        options = self.webdriver.PrintOptions()
+        options.page_width, options.page_height, options.shrink_to_fit = width, height, False
+        path = self.folder / f"{next(self.numbers)}.pdf"
+        path.write_bytes(base64.b64decode(self.driver.print_page(options)))
+        return path
