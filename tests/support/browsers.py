@@ -76,7 +76,7 @@ class Browser:
 
     def pdf(self, width, height):
         """The page, printed on paper of so many centimetres with the margins that it asks for."""
-        options = self.webdriver.PrintOptions()
+        options = pytest.importorskip("selenium.webdriver.common.print_page_options").PrintOptions()
         options.page_width, options.page_height, options.shrink_to_fit = width, height, False
         path = self.folder / f"{next(self.numbers)}.pdf"
         path.write_bytes(base64.b64decode(self.driver.print_page(options)))

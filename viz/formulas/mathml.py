@@ -85,7 +85,9 @@ class MathML(Typesetter):
 
     def fraction(self, top: str, bottom: str) -> str:
         if _is_long(top) or _is_long(bottom):
-            top, bottom = (x if len(_pieces(x)) < 2 else self.fenced("()", x) for x in (top, bottom))
+            top, bottom = (
+                x if len(_pieces(x)) < 2 else self.fenced("()", x) for x in (top, bottom)
+            )
             return self.fenced("()", self.row(top, self.infix("/"), bottom))
         return _tag("mfrac", top, bottom)
 
@@ -116,7 +118,10 @@ class MathML(Typesetter):
         if not labelled or _is_long(inside):
             coloured = [piece and _tag("mrow", piece, style=role) for piece in _pieces(inside)]
             return _breakable(_tag("mrow", inside, style=role), coloured)
-        return _tag("munder", _tag("mrow", inside, style="braced"), self.word(role), style=role)
+        # The gaps are spaces, as Firefox would set the label into a padding.
+        braced = _tag("munder", inside, '<mspace height="0.2em"></mspace>', style="braced")
+        label = _tag("mrow", '<mspace height="1em"></mspace>', self.word(role))
+        return _tag("munder", braced, label, style=role)
 
 
 mathml = MathML()

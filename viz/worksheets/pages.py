@@ -3,27 +3,32 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from ...autograd import Array, Node
 from ...autograd.ops.products import matvec
-from ..drawing import Drawing, draw_nodes
+from ..drawing.arrows import slope_of
 from ..drawing.fonts import font_style
-from ..drawing.layout import render_svgs
 from ..explaining import Step, as_html, explain
-from ..formulas import Expression, Symbol, fill_formula
-from ..formulas.expressions import Partial, call
+from ..formulas import Expression, Symbol, fill_formula, forward_formula, local_gradient
+from ..formulas.expressions import Entries, Partial, Word, call
 from ..formulas.parsing import inputs_of
-from ..formulas.substitution import written_out
+from .figures import figures
 from .problems import Problem, Sheet
 
-_ACROSS = 5  # ops in a row. With more, the boxes would be too small to write in.
+_TALLEST = 8
 
 
 def worksheet(sheets: Sequence[Sheet], title: str, *, ask_name: bool = True) -> str:
     """What the students get. Each sheet starts on a new page, and holds no answer."""
-    problems = [problem for sheet in sheets for problem in sheet.problems]
-    pictures = iter(_pictures(problems, blanks=("values", "gradients", "locals")))
-    drawn = [(sheet, [next(pictures) for _ in sheet.problems]) for sheet in sheets]
-    return _page("worksheet.html", title=title, sheets=drawn, ask_name=ask_name, asked=_asked)
+    return _page(
+        "worksheet.html",
+        title=title,
+        sheets=zip(sheets, figures(sheets, blank=True)),
+        ask_name=ask_name,
+        asked=_asked,
+        rows=_rows,
+    )
 
 
 def answer_key(sheets: Sequence[Sheet], title: str, seed: int) -> str:
@@ -33,8 +38,9 @@ def answer_key(sheets: Sequence[Sheet], title: str, seed: int) -> str:
         title=f"{title}: answer key",
         seed=seed,
         sheets=sheets,
-        pictures=_pictures(sheets[0].problems) if len(sheets) == 1 else [],
+        pictures=figures(sheets, blank=False)[0] if len(sheets) == 1 else [],
         results=_results,
+        local_gradients=_local_gradients,
         working=_working,
     )
 
@@ -42,29 +48,6 @@ def answer_key(sheets: Sequence[Sheet], title: str, seed: int) -> str:
 def _page(template: str, **values: Any) -> str:
     path = f"viz/worksheets/templates/{template}"
     return as_html.render(path, font=font_style(), definitions=_definitions, given=_given, **values)
-
-
-def _pictures(problems: Sequence[Problem], blanks: Sequence[str] = ()) -> list[str]:
-    def drawn(number: int, problem: Problem) -> Drawing:
-        return draw_nodes(
-            [problem.result.node],
-            problem.names,
-            gradients=problem.gradients,
-            blanks=blanks,
-            prefix=f"p{number}-",
-            direction="LR" if _longest_path(problem) <= _ACROSS else "TB",
-            legend=False,
-            max_nodes=300,
-        )
-
-    return render_svgs([drawn(number, problem).dot for number, problem in enumerate(problems)])
-
-
-def _longest_path(problem: Problem) -> int:
-    lengths: dict[Node | None, int] = {}
-    for node in problem.steps:
-        lengths[node] = 1 + max(lengths.get(parent, 0) for parent in node.parents)
-    return lengths[problem.result.node]
 
 
 def _given(problem: Problem) -> list[Expression]:
@@ -80,7 +63,7 @@ def _definitions(problem: Problem) -> list[Expression]:
         inputs = [inner.get(parent, x) for parent, x in zip(node.parents, inputs_of(node, names))]
         for position, (parent, value) in enumerate(zip(node.parents, node.values)):
             if parent and not parent.op and parent.name not in problem.given:
-                inputs[position] = written_out(value) if not parent.name else inputs[position]
+                inputs[position] = _entries(value, problem) if not parent.name else inputs[position]
         if node in names.chosen:
             equations.append(call("==", Symbol(names[node]), fill_formula(node, inputs)))
         else:
@@ -108,6 +91,38 @@ def _results(problem: Problem, every: bool = False) -> list[Expression]:
     return values + gradients
 
 
+def _rows(problem: Problem) -> list[dict[str, Any]]:
+    """For a table to fill in: each step, the local gradients that it has, and its gradient."""
+    names = problem.names
+    top = names[problem.result.node]
+    return [
+        {
+            "step": call("==", Symbol(names[node]), forward_formula(node, names)),
+            "locals": [Partial(names[node], names[parent]) for _, parent in _arrows(node)],
+            "gradient": Partial(top, names[node]) if node in problem.gradients else None,
+        }
+        for node in problem.steps
+    ]
+
+
+def _local_gradients(problem: Problem) -> list[Expression]:
+    """What belongs on each arrow: a number between scalars, and else the rule."""
+    names, found = problem.names, []
+    for node in problem.steps:
+        for position, parent in _arrows(node):
+            if (slope := slope_of(node, position)) is not None:
+                found.append(_equals(Partial(names[node], names[parent]), slope, problem))
+            elif rule := local_gradient(node, position, names):
+                found.append(Word(f"from {names[node]} to {names[parent]}: {rule}"))
+    return found
+
+
+def _arrows(node: Node) -> list[tuple[int, Node]]:
+    """The inputs to which an op passes a gradient back, with their positions."""
+    wanted = node.plan.wanted if node.plan else ()
+    return [(at, parent) for at, parent in enumerate(node.parents) if parent and at in wanted]
+
+
 def _working(problem: Problem) -> list[Step]:
     problem.result.name = problem.names[problem.result.node]
     steps = explain(problem.result, limit=1000)
@@ -115,5 +130,12 @@ def _working(problem: Problem) -> list[Step]:
 
 
 def _equals(left: Expression, value: Array, problem: Problem) -> Expression:
-    upright = any(node.op is matvec for node in problem.steps)  # as x stands in W · x
-    return call("==", left, written_out(value, column=upright))
+    return call("==", left, _entries(value, problem))
+
+
+def _entries(value: Array, problem: Problem) -> Expression:
+    """All of a value's entries. A short vector stands upright where it does in W · x."""
+    array = np.asarray(value)
+    upright = array.ndim == 1 and len(array) <= _TALLEST
+    upright = upright and any(node.op is matvec for node in problem.steps)
+    return Entries(shape=array.shape, value=array[:, None] if upright else array)

@@ -12,12 +12,15 @@ from ..lines import forget_lines
 from ..names import Names, name_nodes
 
 NUMBERS = (-4, -3, -2, -2, -1, -1, 0, 1, 1, 2, 2, 3, 3, 4, 5)
+NOT_ZERO = tuple(x for x in NUMBERS if x)
 SMALL_POSITIVE = (0.25, 0.5, 0.5, 1, 2)  # for roots, logs and probabilities
 TRIES = 300
 MOST_OPS, MOST_ENTRIES = 40, 16  # more would not fit a page, or the boxes of its picture
 
 # What can be wrong with a choice of numbers. The choice with the least in all is taken.
 UNDEFINED, ON_A_KINK, REPEATED, DULL, NOT_ROUND, PARTLY_DULL = 1000, 100, 20, 8, 4, 1
+
+_BY_HEART = {"log": 1} | dict.fromkeys(("sigmoid", "tanh", "exp", "sin", "cos", "softplus"), 0)
 
 
 @dataclass(frozen=True)
@@ -99,6 +102,11 @@ def _saturated(node: Node) -> bool:
     return squashes and bool(np.abs(node.values[0]).max() > 4)
 
 
+def _needs_no_calculator(node: Node) -> bool:
+    """At these points everyone knows the function by heart: σ(0), exp(0), log(1)."""
+    return bool(np.any(node.values[0] == _BY_HEART.get(node.op.name, np.nan)))
+
+
 def _at_corner(node: Node) -> bool:
     *inputs, out = node.values
     if node.op.name in ("relu", "abs", "leaky_relu"):
@@ -124,7 +132,7 @@ def deal(exercises: Sequence[Exercise], students: Sequence[str | None], seed: in
     A student's numbers follow from the seed and the name, so one who is added at the end of the
     list changes nobody else's.
     """
-    dealers = {id(exercise): _Dealer(exercise) for exercise in exercises}
+    dealers = {id(exercise): _Dealer(exercise, None not in students) for exercise in exercises}
     sheets = []
     for student in students:
         dice = [random.Random(f"{seed} {number} {student}") for number in range(len(exercises))]
@@ -134,10 +142,14 @@ def deal(exercises: Sequence[Exercise], students: Sequence[str | None], seed: in
 
 
 class _Dealer:
-    """Draws numbers for one exercise until they are fit to set, or else takes the best."""
+    """Draws numbers for one exercise until they are fit to set, or else takes the best.
 
-    def __init__(self, exercise: Exercise) -> None:
-        self.exercise = exercise
+    `variants` should be equally hard, so none of them gets numbers that save most of the work.
+    """
+
+    def __init__(self, exercise: Exercise, variants: bool) -> None:
+        self.exercise, self.variants = exercise, variants
+        self.labels = _labels(exercise)
         self.dealt: set[bytes] = set()  # the solutions that someone has already
         self.tried: dict[bytes, tuple[float, bytes]] = {}  # the penalty and solution of each draw
         self.tries = TRIES
@@ -145,8 +157,12 @@ class _Dealer:
     def deal(self, die: random.Random) -> Problem:
         least, best = np.inf, {}
         for attempt in range(self.tries):
-            pool = SMALL_POSITIVE if least >= DULL and attempt % 3 == 2 else NUMBERS
-            given = {name: _filled(x, pool, die) for name, x in self.exercise.values.items()}
+            usual = NOT_ZERO if self.variants else NUMBERS
+            pool = SMALL_POSITIVE if least >= DULL and attempt % 3 == 2 else usual
+            given = {
+                name: _filled(x, self.labels.get(name, pool), die)
+                for name, x in self.exercise.values.items()
+            }
             if (penalty := self._penalty(given)) < least:
                 least, best = penalty, given
             if least == 0:
@@ -166,9 +182,20 @@ class _Dealer:
         key = b"".join(value.tobytes() for value in given.values())
         if key not in self.tried:
             problem = Problem(self.exercise, given)
-            self.tried[key] = problem.penalty, problem.solution
+            too_easy = self.variants and any(map(_needs_no_calculator, problem.steps))
+            self.tried[key] = problem.penalty + DULL * too_easy, problem.solution
         penalty, solution = self.tried[key]
         return penalty + REPEATED * (solution in self.dealt)
+
+
+def _labels(exercise: Exercise) -> dict[str | None, Sequence[float]]:
+    """The variables that stand for a class, and the classes that there are."""
+    trial = Problem(exercise, {name: np.nan_to_num(x) for name, x in exercise.values.items()})
+    return {
+        node.parents[1].name: range(node.values[0].shape[-1])
+        for node in trial.steps
+        if node.op.name == "cross_entropy" and node.parents[1]
+    }
 
 
 def _filled(value: np.ndarray, pool: Sequence[float], die: random.Random) -> np.ndarray:

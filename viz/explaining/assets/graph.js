@@ -26,7 +26,7 @@ class Graph {
       this.parts.get(id).querySelector(".subtotal")?.remove();
       const subtotal = total.cloneNode();
       // The card was made for the total, so a longer number is squeezed.
-      const room = Number(total.getAttribute("textLength")) + 8;
+      const room = Number(total.getAttribute("textLength")) + 4;
       subtotal.setAttribute("textLength", Math.min(width * total.getAttribute("font-size"), room));
       subtotal.classList.add("subtotal");
       subtotal.textContent = text;
