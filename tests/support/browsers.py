@@ -2,7 +2,9 @@
 
 import base64
 import itertools
+import json
 import shutil
+import subprocess
 
 import pytest
 
@@ -49,7 +51,11 @@ class Browser:
         return [fault for fault in self.run(f"[...faults, ...{asked}]") if "data:" not in fault]
 
     def run(self, expression, *arguments):
-        return self.driver.execute_script(f"return {expression}", *arguments)
+        # Only through eval does Firefox's driver see the constants of the page's scripts.
+        function = json.dumps(f"(function () {{ return {expression} }})")
+        return self.driver.execute_script(
+            f"return window.eval({function})(...arguments)", *arguments
+        )
 
     def all(self, selector):
         return self.driver.find_elements("css selector", selector)
@@ -81,3 +87,11 @@ class Browser:
         path = self.folder / f"{next(self.numbers)}.pdf"
         path.write_bytes(base64.b64decode(self.driver.print_page(options)))
         return path
+
+
+def pages_of(pdf):
+    """The words on each page of a PDF file."""
+    if not shutil.which("pdftotext"):
+        pytest.skip("pdftotext is not installed")
+    done = subprocess.run(["pdftotext", "-layout", pdf, "-"], capture_output=True, check=True)
+    return done.stdout.decode().split("\f")[:-1]

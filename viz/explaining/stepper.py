@@ -53,7 +53,7 @@ class Stepper:
         if quiz and not any(forms):
             raise InputError(
                 "this quiz would have no question. A question is one op's backward step, with a "
-                f"gradient of at most {quizzing.MOST_ENTRIES} entries and inputs that fit the page. "
+                f"gradient of at most {quizzing.MOST_ENTRIES} entries and inputs that fit a page. "
                 + ("Pass limit=None, to go op by op." if story.too_long else "Use smaller arrays.")
             )
         drawing = draw_nodes(

@@ -1,0 +1,167 @@
+"""What must hold of every page, in real browsers, over generated graphs and some hard ones."""
+
+import numpy as np
+import pytest
+from browsers import PHONE, PROJECTOR, pages_of
+from formula_values import worked_out
+from generated import formulas, losses
+from hypothesis import HealthCheck, Phase, given, settings
+
+import chalkgrad as cg
+from chalkgrad import nn, viz
+from chalkgrad.cli.main import main
+from chalkgrad.viz.explaining import quizzing
+from chalkgrad.viz.formulas.expressions import Entries, Partial, Symbol, parts, rewrite
+
+few = settings(
+    max_examples=5,
+    phases=[Phase.generate],  # shrinking through a browser takes minutes
+    suppress_health_check=[HealthCheck.function_scoped_fixture],
+)
+
+# These run inside the page, so that a step costs no trip to the driver.
+LABELS = """
+const inside = (a, b, slack = 1) =>
+    a.left > b.left - slack && a.right < b.right + slack && a.top > b.top - slack && a.bottom < b.bottom + slack;
+const box = (element) => element.getBoundingClientRect();
+const spilt = [...document.querySelectorAll(".node text")].filter((text) => {
+    const node = text.closest(".node");
+    const neighbours = [...node.querySelectorAll("text")].filter((other) => other !== text).map(box);
+    const { left, right, top, bottom } = box(text), middle = (top + bottom) / 2;
+    const overprints = (b) => b.top < middle && middle < b.bottom && b.left < right - 2 && left < b.right - 2;
+    return !inside(box(text), box(node.firstElementChild), 2) || neighbours.some(overprints);
+}).map((text) => `spilt: ${text.textContent}`);
+"""
+EVERY_STEP = """(() => {
+    LABELS
+    const faults = spilt, page = document.documentElement, pane = byId("graph-pane");
+    for (let i = 0; i <= last; i += 1) {
+        go(i);
+        const say = (fault) => faults.push(`step ${i + 1}: ${fault}`);
+        if (page.scrollWidth > innerWidth || page.scrollHeight > innerHeight) say("off the screen");
+        if ([...sections[i].querySelectorAll("math")].some((x) => box(x).right > box(words).right)) say("too wide");
+        if (arguments[0] && i > 0 && i < last && words.scrollHeight > words.clientHeight + 1) say("too tall");
+        const ops = [...pane.querySelectorAll(".op.path")];
+        if (ops.length && !ops.some((op) => inside(box(op), box(pane)))) say("the op is out of view");
+        if (arguments[0] && 12 * pane.querySelector("svg").getScreenCTM().a < 14) say("small print");
+    }
+    return faults;
+})()""".replace("LABELS", LABELS)
+EVERY_QUESTION = """arguments[0].map((typed) => {
+    go(last);
+    const step = sections[current];
+    step.querySelector(".hint").click();
+    const visible = (x) => x.checkVisibility({ visibilityProperty: true });
+    const cards = [...document.querySelectorAll(".found [id$=-grad] text")].filter(visible);
+    const result = [...step.querySelectorAll(":scope > .equations .side")].slice(-1).filter(visible);
+    const shown = [...cards, ...result].map((x) => x.textContent);
+    step.querySelectorAll("input").forEach((input, i) => (input.value = typed[i]));
+    step.querySelector(".check").click();
+    const verdict = step.querySelector(".verdict").textContent;
+    step.querySelector(".give-up").click();
+    return [shown, verdict];
+})"""
+
+
+def rnn():
+    cell, h = nn.RNNCell(3, 4), cg.zeros(1, 4)
+    for x in cg.randn(4, 1, 3):
+        h = cell(x, h)
+    return h.sum()
+
+
+def mlp():
+    return nn.functional.cross_entropy(nn.MLP([3, 4, 3])(cg.randn(4, 3)), cg.tensor([0, 1, 2, 0]))
+
+
+@pytest.mark.parametrize(
+    ("model", "limit", "size"),
+    [(rnn, 60, PROJECTOR), (mlp, 60, PROJECTOR), (mlp, 60, PHONE), (mlp, 1, PHONE)],
+)
+def test_a_models_steps_fit_and_its_op_is_in_view(browser, model, limit, size):
+    cg.manual_seed(0)
+    page = browser.open(viz.explain(model(), limit=limit).html, size)
+    assert page.run(EVERY_STEP, size == PROJECTOR) == []
+
+
+@few
+@given(losses())
+def test_any_formulas_steps_fit_and_its_op_is_in_view(browser, loss):
+    assert browser.open(viz.explain(loss).html).run(EVERY_STEP, True) == []
+
+
+def test_labels_fit_even_where_the_pictures_font_is_ignored(browser):
+    loss = mlp()
+    loss.backward()
+    other_font = "<meta charset=utf-8><style>text { font-family: monospace !important }</style>"
+    page = browser.open(other_font + viz.draw(loss).svg)
+    assert page.run(f"(() => {{ {LABELS} return spilt; }})()") == []
+
+
+def from_the_page(step, digits):
+    """The step's rule, worked out from the question's numbers with so many digits."""
+    sides = step.equations[0].sides
+    rule = [x for x in sides if any(isinstance(part, Symbol | Partial) for part in parts(x))][-1]
+    cut = np.vectorize(lambda x: float(f"{x:.{digits}g}"))
+
+    def read(part):
+        is_symbol = isinstance(part, Symbol | Partial)
+        return Entries(value=cut(np.float64(part.value))) if is_symbol else part
+
+    result = np.broadcast_to(worked_out(rewrite(rule, read)), np.shape(step.gradient))
+    return [f"{x:.3g}" for x in result.flat]
+
+
+@few
+@given(losses())
+def test_no_answer_shows_early_and_what_follows_from_the_digits_is_right(browser, loss):
+    steps = viz.explain(loss)
+    asked = [step for step in steps if quizzing.form(step)]
+    page = browser.open(steps.stepper(quiz=True).html)
+    outcomes = page.run(EVERY_QUESTION, [from_the_page(step, 4) for step in asked])
+    assert outcomes == [[[], "✓ Right."]] * len(asked)
+
+
+OFF_THE_PAPER = """(() => {
+    const box = (element) => element.getBoundingClientRect();
+    const parts = [...document.querySelectorAll("math, svg")];
+    const wide = parts.filter((x) => box(x).right > box(x.closest("td, article")).right + 1);
+    const blanks = [...document.querySelectorAll("[id$=-grad] > polygon, [id$=-local] > polygon")];
+    const mm = 96 / 25.4, small = (x) => box(x).width < 9 * mm || box(x).height < 5.5 * mm;
+    return [...wide, ...(arguments[0] ? blanks.filter(small) : [])].map((x) => x.outerHTML.slice(0, 200));
+})()"""
+NEURONS = " + ".join(f"u{i}*relu(a{i}*x1 + b{i}*x2 + c{i})" for i in (1, 2, 3))
+
+
+def check_worksheet(browser, folder, *words):
+    """The printed pages of the worksheet, if it and its key keep to the paper."""
+    assert main(["worksheet", *words, "--out", str(folder / "w.html")]) == 0
+    for name in "w-key.html", "w.html":
+        page = browser.open((folder / name).read_text(encoding="utf-8"))
+        assert page.run(OFF_THE_PAPER, name == "w.html") == []
+        assert "norm" not in page.text("body")
+    return pages_of(page.pdf(21.59, 27.94))
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["z = w*x + b; L = (relu(z) - y)^2", "y=1", "--wrt", "w,b"],
+        [f"1/(1 + exp(-({NEURONS})))", "x1=0.5", "x2=0.25", "u1=0.1", "u2=0.1", "u3=0.1"],
+        ["sum(tanh(x*w))", f"x=[{','.join(['0.123'] * 16)}]"],
+    ],
+)
+def test_a_worksheet_keeps_to_the_paper_and_each_page_has_its_name(browser, tmp_path, words):
+    (tmp_path / "class.txt").write_text("Ada\n", encoding="utf-8")
+    pages = check_worksheet(browser, tmp_path, *words, "--roster", str(tmp_path / "class.txt"))
+    assert pages and all("Ada" in page for page in pages)
+
+
+@settings(few, max_examples=3)
+@given(formulas(most_ops=5))
+def test_any_formulas_worksheet_keeps_to_the_paper(browser, tmp_path, formula):
+    text, values = formula
+    pages = check_worksheet(
+        browser, tmp_path, text, *(f"{n}={x.tolist()}" for n, x in values.items())
+    )
+    assert pages and all("Name" in page for page in pages)
