@@ -4,7 +4,7 @@ import contextlib
 import functools
 import types
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 MAX_REACHABLE = 20_000  # objects; a 50-layer network has a few thousand
@@ -13,18 +13,27 @@ MAX_ITEMS = 1_000  # a longer list is data, not the parts of a model
 
 def reachable(roots: Mapping[str, Any], wanted: type | tuple[type, ...]) -> dict[str, Any]:
     """Find the `wanted` objects that `roots` can get at, each under its shortest name."""
-    found, seen = {}, {}
+    found = {}
+    for name, thing in walk(roots, wanted):
+        if isinstance(thing, wanted):
+            found[name if name not in found else f"{name} ({len(found)})"] = thing
+    return found
+
+
+def walk(
+    roots: Mapping[str, Any], closed: type | tuple[type, ...] = ()
+) -> Iterator[tuple[str, Any]]:
+    """Yield all that `roots` can get at, the nearest first, without looking inside the `closed`."""
+    seen = {}
     queue = deque(roots.items())
     while queue and len(seen) < MAX_REACHABLE:
         name, thing = queue.popleft()
         if id(thing) in seen or isinstance(thing, str | int | float | None):
             continue
         seen[id(thing)] = thing  # held, so that its id is not used again
-        if isinstance(thing, wanted):
-            found[name if name not in found else f"{name} ({len(found)})"] = thing
-        else:
+        yield name, thing
+        if not isinstance(thing, closed):
             queue.extend(_parts(name, thing))
-    return found
 
 
 def _parts(name: str, thing: Any) -> list[tuple[str, Any]]:
@@ -44,7 +53,7 @@ def _parts(name: str, thing: Any) -> list[tuple[str, Any]]:
     if isinstance(thing, staticmethod):
         return [(name, thing.__func__)]
     if isinstance(thing, type):
-        return [] if _is_library(thing.__module__) else list(vars(thing).items())
+        return [] if is_library(thing.__module__) else list(vars(thing).items())
     attributes = getattr(thing, "__dict__", {})
     # A private container, such as a module's `_parameters`, adds nothing to a readable name.
     return [(name, type(thing))] + [
@@ -59,7 +68,7 @@ def _variables_of(function: types.FunctionType) -> list[tuple[str, Any]]:
     for name, cell in zip(function.__code__.co_freevars, function.__closure__ or ()):
         with contextlib.suppress(ValueError):  # a variable that is not yet assigned
             found.append((name, cell.cell_contents))
-    if not _is_library(function.__module__):
+    if not is_library(function.__module__):
         mentioned = _names_in(function.__code__)
         found += [(n, function.__globals__[n]) for n in mentioned if n in function.__globals__]
     return found
@@ -70,7 +79,8 @@ def _names_in(code: types.CodeType) -> list[str]:
     return [*code.co_names, *(name for block in inner for name in _names_in(block))]
 
 
-def _is_library(module: str | None) -> bool:
+def is_library(module: str | None) -> bool:
+    """Whether the module's code is not the user's."""
     return str(module).partition(".")[0] in {"builtins", "chalkgrad", "numpy", "scipy", "torch"}
 
 

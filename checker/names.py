@@ -1,6 +1,7 @@
 """The student's own names: of arguments, of the arrays inside them, and of their gradients."""
 
 import inspect
+import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -39,6 +40,16 @@ def name_at(argument: str, path: Path) -> str:
 def is_parameter_name(name: str) -> bool:
     """Whether the name alone, such as W2, says that an array should get a gradient."""
     return name.lower().rstrip("0123456789") in USUAL_NAMES
+
+
+def target_rank(name: str) -> int:
+    """How surely the name is a target's: 2 for y_true, 1 for y, which may be a prediction, else 0.
+
+    The numbers cannot tell. A squared error's gradient with the wrong sign is right for the target.
+    """
+    if re.search(r"true|truth|targ|label|actual|expected|desired|real|^(t|gt)$", name.lower()):
+        return 2
+    return int(name.lower() == "y")
 
 
 def gradient_names(name: str) -> list[str]:

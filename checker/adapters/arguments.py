@@ -15,16 +15,13 @@ from ..names import (
     name_at,
     parameters_of,
     required_by,
+    target_rank,
 )
 from ..nesting import Path, leaves, rebuild
 from ..subject import Array, ConventionError, Gradients, Variable
+from .arrays import is_array, is_float_array, is_torch, like, plain
 
 Wrt = int | str | Iterable[int | str] | None
-
-
-def is_float_array(thing: Any) -> bool:
-    """Whether `thing` can have a gradient without being asked for one."""
-    return isinstance(thing, Array) and thing.dtype.kind == "f"
 
 
 class Arguments:
@@ -32,7 +29,10 @@ class Arguments:
 
     def __init__(self, names: Sequence[str], inputs: Sequence[Any], wrt: Wrt) -> None:
         self.names, self.inputs = list(names), list(inputs)
-        self.wrt = None if wrt is None else self._positions(wrt)
+        asked = [] if wrt is None else [wrt] if isinstance(wrt, int | str) else list(wrt)
+        at = {key: p for p, name in enumerate(self.names) for key in (p, name)}
+        self.wrt = None if wrt is None else [at[item] for item in asked if item in at]
+        self.not_arguments = [item for item in asked if item not in at]  # perhaps an object's
         self._answered: list[int] = []  # the arguments that a gradient came back for
         self._find_variables()
 
@@ -43,7 +43,7 @@ class Arguments:
             if self._is_variable(path, leaf):
                 is_key = len(path) == 2 and isinstance(path[1], str)  # params["W1"] is just W1
                 name = path[1] if is_key else name_at(self.names[path[0]], path[1:])
-                self.variables.append(Variable(name, np.asarray(leaf), path[0]))
+                self.variables.append(Variable(name, np.asarray(plain(leaf)), path[0]))
                 self.paths.append(path)
         self.candidates = list(dict.fromkeys(path[0] for path in self.paths))
         for position in self.wrt or ():
@@ -68,14 +68,19 @@ class Arguments:
             inputs = [inputs]
         return cls(argument_names(function, len(inputs)), inputs, wrt)
 
-    def build(self, values: Sequence[Array]) -> list[Any]:
+    def build(self, values: Sequence[Array], promote: bool = True) -> list[Any]:
         """Return the arguments with `values` in them, and copies of all else."""
-        at = dict(zip(self.paths, values))
+        given = dict(leaves(self.inputs))
+        at = {path: like(given[path], x, promote) for path, x in zip(self.paths, values)}
+        # An object among the arguments may hold the same arrays, and then gets the new ones too.
+        memo = {id(given[path]): x for path, x in at.items() if is_array(given[path])}
 
         def fresh(path: Path, leaf: Any) -> Any:
             if path in at:
-                return at[path] if isinstance(leaf, Array) else at[path][()]
-            return leaf if callable(leaf) else copy.deepcopy(leaf)
+                return at[path]
+            if is_torch(leaf):
+                return leaf.detach().clone()
+            return leaf if callable(leaf) else copy.deepcopy(leaf, memo)
 
         return rebuild(self.inputs, fresh)
 
@@ -86,7 +91,10 @@ class Arguments:
         if isinstance(returned, tuple | list) and len(returned) == 1:
             returned = returned[0] if isinstance(returned[0], Mapping) else returned
         read = self._by_name if isinstance(returned, Mapping) else self._by_position
-        gradients = read(returned)
+        return self.account_for(read(returned), of_loss=of_loss)
+
+    def account_for(self, gradients: Gradients, *, of_loss: bool) -> Gradients:
+        """Note which variables have no gradient among `gradients`, and return those."""
         if self.wrt is None:
             left = [
                 variable
@@ -108,16 +116,6 @@ class Arguments:
         self.wrt = [p for p in self._answered if p in self.candidates or p in more]
         self._find_variables()
         return True
-
-    def _positions(self, wrt: Any) -> list[int]:
-        positions = []
-        for item in [wrt] if isinstance(wrt, int | str) else wrt:
-            if item not in self.names and item not in range(len(self.names)):
-                raise InputError(
-                    f"wrt names {item!r}, but the inputs are {listing(self.names)}, counted from 0."
-                )
-            positions.append(self.names.index(item) if isinstance(item, str) else int(item))
-        return positions
 
     def _is_variable(self, path: Path, leaf: Any) -> bool:
         if is_float_array(leaf):
@@ -162,7 +160,7 @@ class Arguments:
             self._answered = [p for p, gradient in enumerate(returned) if gradient is not None]
         if holder is not None:
             by_position = {holder: returned}
-        elif len(returned) == len(wanted):
+        elif len(returned) == len(wanted) or self._leads(returned):
             by_position = dict(zip(wanted, returned))
         elif len(returned) == len(self.inputs):
             by_position = dict(enumerate(returned))
@@ -194,22 +192,40 @@ class Arguments:
         nested = isinstance(self.inputs[lists[0]][0], list | tuple)
         return None if one_each and not (nested and len(wanted) == 1) else lists[0]
 
+    def _leads(self, returned: list[Any]) -> bool:
+        """Whether the gradients for `wrt` come first, and more that is no gradient after them."""
+
+        def fit(positions: Sequence[int]) -> bool:
+            return all(_form(self.inputs[p]) == _form(g) for p, g in zip(positions, returned))
+
+        all_came = any(
+            len(returned) == len(positions) and fit(positions)
+            for positions in (self.candidates, range(len(self.inputs)))
+        )
+        is_longer = self.wrt is not None and 0 < len(self.wrt) < len(returned)
+        return (
+            is_longer
+            and not all_came
+            and all(g is not None for g in returned)
+            and fit(self.wrt or ())
+        )
+
     def _likeliest(self, returned: list[Any]) -> list[int]:
-        """With fewer gradients than inputs, go by their shapes, or else take the first inputs."""
+        """With fewer gradients than inputs, go by their shapes, and take a loss's target last."""
+        ranked = sorted(self.candidates, key=lambda p: target_rank(self.names[p]))
+        found: list[int] = []
+        for gradient in returned:
+            free = (p for p in ranked if p not in found)
+            found += [p for p in free if _form(self.inputs[p]) == _form(gradient)][:1]
+        return found if len(found) == len(returned) else ranked
 
-        def form(thing: Any) -> list[Any]:
-            return [np.shape(leaf) for _, leaf in leaves(thing)]
 
-        remaining = iter(self.candidates)
-        fitting = [
-            next((p for p in remaining if form(self.inputs[p]) == form(gradient)), None)
-            for gradient in returned
-        ]
-        found = [position for position in fitting if position is not None]
-        return found if len(found) == len(returned) else self.candidates
+def _form(thing: Any) -> list[Any]:
+    return [np.shape(plain(leaf)) for _, leaf in leaves(thing)]
 
 
 def _is_whole(thing: Any) -> bool:
+    thing = plain(thing)
     return isinstance(thing, Array | int | np.integer) and np.asarray(thing).dtype.kind in "iu"
 
 

@@ -1,28 +1,44 @@
-"""Checks for layers that are classes, with a `forward` and a `backward` method."""
+"""Checks for layers that are classes, with a method for each pass."""
 
-import copy
 import dataclasses
-from collections.abc import Callable, Sequence
+import functools
+import inspect
+import types
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
+
+import numpy as np
 
 from ...autograd import InputError
 from ..algorithm import quietly
-from ..names import listing, parameters_of, required_by
+from ..exceptions import describe_exception
+from ..names import parameters_of, required_by
 from ..nesting import leaves
 from ..numerics.randomness import Replay
 from ..report import Report
-from ..subject import Array, Backward, Gradients, Variable
+from ..subject import Array
 from .arguments import Arguments, Wrt
-from .attributes import arrays_of, backward_of, forward_of, is_layer, is_out_of_reach, rate_name
-from .functions import check_call, scaled, shaped_like, spread
+from .arrays import is_torch, like, plain
+from .call import Call
+from .functions import check_backward, split_cache
+from .holdings import copy_with, descend, holdings, with_history
+from .judging import Way, choose, judge
+from .methods import attributes_awaited, method_names, output_left_in
+from .readings import Reading, Role, readings, shaped_like
+from .sources import STORED
+from .tensors import gradcheck, is_module
+
+Build = Callable[[], list[Any]]
 
 
-def check_layer(layer: Any, inputs: Any, wrt: Wrt = None) -> Report:
-    """Check an object with `forward(x)` and `backward(dout)`, or a list of them run in a row.
+def check_layer(
+    layer: Any, inputs: Any, wrt: Wrt = None, *, convention: str | None = None
+) -> Report:
+    """Check an object with a forward and a backward method, or a list of them run in a row.
 
-    `backward` returns the input's gradient. It stores those of the parameters under any of the
-    usual names: for `W`, that is `dW`, `dLdW`, `grad_W`, `W_grad` or `grads["W"]`. Or it takes a
-    learning rate, and updates them. The check runs on copies, so the layer is left as it was.
+    Its parameters are the arrays that the output depends on. The backward pass may return their
+    gradients, store them, hand them to an optimizer, or update the parameters itself. The check
+    runs on copies, so the layer is left as it was. `convention` is that of `check_backward`.
 
     >>> class Scale:
     ...     def __init__(self):
@@ -36,163 +52,208 @@ def check_layer(layer: Any, inputs: Any, wrt: Wrt = None) -> Report:
     >>> cg.check_layer(Scale(), np.array([[1.0, 2.0], [0.5, -1.0]]))
     <Gradient check passed. dx and dw are right.>
     """
-    for part in layer if isinstance(layer, list | tuple) else [layer]:
-        if isinstance(part, type) or not is_layer(part):
+    if isinstance(layer, list | tuple):
+        return _check_row([_Layer(part) for part in layer], inputs, wrt, convention)
+    names = method_names(layer)
+    if names is None and is_module(layer):
+        return gradcheck(layer, inputs)
+    if names and all(_is_static(layer, name) for name in names):
+        if hasattr(layer, "apply") and is_module(layer):
+            return gradcheck(layer, inputs)
+        forward, backward = (getattr(layer, name) for name in names)
+        return check_backward(forward, backward, inputs, wrt, convention=convention)
+    return _Layer(layer).check(inputs, wrt, convention)
+
+
+def _is_static(layer: Any, name: str) -> bool:
+    method = inspect.getattr_static(layer, name)
+    if isinstance(layer, type) and inspect.isfunction(method):
+        return required_by(method)[:1] != ["self"]
+    return isinstance(method, staticmethod | classmethod)
+
+
+class _Layer:
+    """The adapter for one object."""
+
+    def __init__(self, layer: Any) -> None:
+        if isinstance(layer, type) or not (names := method_names(layer)):
             raise InputError(
-                f"check_layer needs an object with forward and backward methods, not {part!r}. "
+                f"check_layer needs an object with forward and backward methods, not {layer!r}. "
                 "For a class, pass an instance of it."
             )
-    if not isinstance(layer, list | tuple):
-        return _check_object(layer, inputs, wrt)
-    report = _check_object(_Chain(list(layer)), inputs, wrt)
-    return _blame_one(layer, inputs, report) if report.findings else report
+        self.layer, (self.forward, self.backward) = layer, names
+        self.awaited = attributes_awaited(layer, getattr(layer, self.forward))
+        self.rate = 1.0  # so that the step that the backward pass takes is the gradient
+
+    def arguments(self, inputs: Any, wrt: Wrt) -> Arguments:
+        if not self.awaited:
+            return Arguments.of(getattr(self.layer, self.forward), inputs, wrt)
+        inputs = inputs if isinstance(inputs, tuple | list) else [inputs]
+        return Arguments(self.awaited[: len(inputs)], inputs, wrt)
+
+    def check(self, inputs: Any, wrt: Wrt, convention: str | None) -> Report:
+        def attempt() -> Report:
+            return judge(
+                self.ways, self.arguments(inputs, wrt), [self.layer], self.layer, convention
+            )
+
+        report = attempt()
+        if report.wrong_inputs and report.fault == "other" and self.takes_rate:
+            self.rate = 0.0
+            without_step, self.rate = attempt(), 1.0
+            if not without_step.wrong_inputs and not without_step.error:
+                first = next(f for f in report.findings if f.position is not None)
+                hint = (
+                    f"{first.gradient} is right only when the learning rate is 0. "
+                    "Compute it before you update the weights."
+                )
+                findings = [
+                    dataclasses.replace(f, hint=hint) if f is first else f for f in report.findings
+                ]
+                return dataclasses.replace(report, findings=tuple(findings))
+        return report
+
+    @property
+    def takes_rate(self) -> bool:
+        return len(parameters_of(getattr(self.layer, self.backward))) > 1
+
+    def ways(self, names: list[str], build: Build) -> Iterator[Way]:
+        twin = _copy_for(self.layer, given := build())
+        out, backward = self.run_forward(twin, given), getattr(twin, self.backward)
+        if awaited := attributes_awaited(twin, backward):
+            yield Way(functools.partial(self._through_attributes, awaited[0]))
+            return
+        has_cache = isinstance(out, tuple) and "cache" in " ".join(required_by(backward))
+        out = split_cache(out)[0] if has_cache else out
+        for reading in readings(backward, names, out, has_cache):
+            way = Way(functools.partial(self._passes, reading, has_cache), reading)
+            if self._ignores_upstream(way, build):
+                note = "The backward pass ignores its upstream gradient, as only a last layer may."
+                way = Way(
+                    functools.partial(_with_upstream_of_one, way), reading._replace(note=note)
+                )
+            yield way
+
+    def run_forward(self, twin: Any, given: list[Any]) -> Any:
+        forward = getattr(twin, self.forward)
+        for name, value in zip(self.awaited, given):
+            setattr(twin, name, value)
+        out = forward() if self.awaited else forward(*given)
+        return output_left_in(twin, forward) if out is None else out
+
+    def _passes(self, reading: Reading, has_cache: bool, twin: Any, given: list[Any]) -> Any:
+        out = self.run_forward(twin, given)
+        out, cache = split_cache(out) if has_cache else (out, None)
+        backward = functools.partial(reading.call, getattr(twin, self.backward), given, out, cache)
+        return reading.outputs(out), lambda upstreams: backward(upstreams, self.rate)
+
+    def _through_attributes(self, name: str, twin: Any, given: list[Any]) -> Any:
+        """A node whose backward pass finds the upstream gradient in the attribute `name`."""
+        out = self.run_forward(twin, given)
+
+        def backward(upstreams: list[Array]) -> tuple[Any, float]:
+            setattr(twin, name, shaped_like(out, upstreams))
+            return getattr(twin, self.backward)(), 1.0
+
+        return out, backward
+
+    def _ignores_upstream(self, way: Way, build: Build) -> bool:
+        """Whether this is a loss that takes an upstream gradient only to fit in with the layers."""
+        results = []
+        for upstream in (1.0, 2.0):
+            with Replay([]):
+                out, backward = way.passes(_copy_for(self.layer, given := build()), given)
+            sizes = [np.size(plain(leaf)) for _, leaf in leaves(out)]
+            if sizes != [1] or len(given) < 2 or Role.UPSTREAM not in way.reading.roles.values():
+                return False
+            try:
+                results.append(plain(backward([np.full(np.shape(plain(out)), upstream)])[0]))
+            except Exception:  # then this reading is not the one
+                return False
+        return isinstance(results[0], Array) and np.array_equal(*results)
 
 
-class _Chain:
-    """Layers in a row. Further inputs, such as labels, go to the last."""
-
-    def __init__(self, layers: list[Any]) -> None:
-        self.layers = layers
-
-    def forward(self, x: Any, *targets: Any) -> Any:
-        for layer in self.layers[:-1]:
-            x = forward_of(layer, x)
-        return forward_of(self.layers[-1], x, *targets)
-
-    def backward(self, dout: Any, lr: float) -> Any:
-        for layer in reversed(self.layers):
-            backward = backward_of(layer, lr)
-            dout = backward(dout) if parameters_of(backward) else dout * backward()
-        return dout
+def _with_upstream_of_one(way: Way, twin: Any, given: list[Any]) -> Any:
+    out, backward = way.passes(twin, given)
+    return out, lambda upstreams: (backward([np.ones_like(upstreams[0])])[0], upstreams[0].item())
 
 
-def _blame_one(layers: Sequence[Any], inputs: Any, whole: Report) -> Report:
-    """Check each layer alone on what it receives, from the loss backward, until one is wrong."""
-    x, *targets = inputs if isinstance(inputs, tuple | list) else [inputs]
-    for k in reversed(range(len(layers))):
-        received = _output_of(layers[:k], x)
-        report = _check_object(
-            layers[k], [received, *(targets if k == len(layers) - 1 else [])], None
-        )
-        if report.findings:
+def _copy_for(layer: Any, given: list[Any]) -> Any:
+    """A copy to try out on `given`. PyTorch wants the weights in the dtype of the inputs."""
+    floats = [x for _, x in leaves(given) if is_torch(x) and x.is_floating_point()]
+    promote = bool(floats) and floats[0].itemsize == 8
+    tensors = [
+        h for h in holdings(layer).values() if is_torch(h.value) and h.value.is_floating_point()
+    ]
+    new = [(h, like(h.value, plain(h.value).astype(float), promote)) for h in tensors]
+    return copy_with(layer, new, with_history(layer))
+
+
+def _check_row(parts: list[_Layer], inputs: Any, wrt: Wrt, convention: str | None) -> Report:
+    """Check layers in a row. If that fails, check each alone, from the loss backward."""
+    x, *more = inputs if isinstance(inputs, tuple | list) else [inputs]
+    layers, received, chosen = [part.layer for part in parts], [], []
+    try:
+        for part in parts:
+            # Labels go to the last layer, and a flag such as `training` to each that needs it.
+            needed = len(required_by(getattr(part.layer, part.forward))[1:])
+            received.append([x, *(more if part is parts[-1] else more[:needed])])
+            arguments = part.arguments(received[-1], None)
+            chosen.append(choose(part.ways, arguments, part.layer, layers))
+            with Replay(layers), quietly():
+                call = chosen[-1][0]
+                given = arguments.build(
+                    [v.value.astype(float) for v in arguments.variables], call.promote
+                )
+                x = part.run_forward(_copy_for(part.layer, given), given)
+    except Exception as error:
+        return Report(error=describe_exception(error))
+
+    row = types.SimpleNamespace(layers=layers)
+    rates = (
+        {"lr": Role.RATE}
+        if any(call.sources and call.sources.style.takes_rate for call, _ in chosen)
+        else {}
+    )
+    way = Way(functools.partial(_row_passes, [call for call, _ in chosen]), Reading({**rates}))
+    names = [chosen[0][0].arguments.names[0], *chosen[-1][0].arguments.names[1:]]
+    whole = judge(
+        lambda *_: [way], Arguments(names, [received[0][0], *more], wrt), layers, row, convention
+    )
+    if not whole.findings:
+        return whole
+    # A softmax and a loss may be written for each other: wrong alone, and right together.
+    last_two = len(parts) > 2 and _check_row(parts[-2:], [received[-2][0], *more], None, convention)
+    for k in reversed(range(len(parts) - (2 if last_two else 0))):
+        if (report := parts[k].check(received[k], None, convention)).findings:
             name = f"layers[{k}] ({type(layers[k]).__name__})"
             note = f"Going back from the loss, the gradient first goes wrong in {name}."
             return dataclasses.replace(report, layer=name, notes=(note, *report.notes))
     return whole
 
 
-def _output_of(layers: Sequence[Any], x: Any) -> Any:
-    with Replay(layers), quietly():
-        x = copy.deepcopy(x)
-        for layer in copy.deepcopy(layers):
-            x = forward_of(layer, x)
-    return x
+def _row_passes(calls: Sequence[Call], row: Any, given: list[Any]) -> Any:
+    x, *more = given
+    steps = []
+    for call, layer in zip(calls, row.layers):
+        x, backward = call.passes(layer, [x, *more[: len(call.arguments.inputs) - 1]])
+        steps.append((call, layer, backward))
 
+    def backward_through_all(upstreams: list[Array]) -> tuple[Any, Any]:
+        overall, others = 1.0, []
+        for call, layer, backward in reversed(steps):
+            dx, factor = backward(upstreams)
+            place = call.sources.places.get(0, ()) if call.sources else ()
+            if isinstance(dx, tuple | list):
+                first = place[1] if len(place) == 2 and place[0] != STORED else 0
+                dx, others = dx[first], [*dx[:first], *dx[first + 1 :], *others]
+            elif place[:1] == (STORED,) and call.variables[0].position == 0:
+                dx = descend(layer, place[1:])
+            if np.ndim(factor):  # an activation's derivative
+                dx = factor * plain(dx)
+            else:
+                overall *= factor
+            upstreams = [np.asarray(plain(dx))]
+        return ((dx, *others) if others else dx), overall
 
-def _check_object(layer: Any, inputs: Any, wrt: Wrt) -> Report:
-    call = _LayerCall(layer, Arguments.of(layer.forward, inputs, wrt))
-    report = call.check()
-    if call.descends and report.wrong_inputs and report.fault == "other":
-        call.rate = 0.0
-        if not call.check().wrong_inputs:
-            first = next(f for f in report.findings if f.position is not None)
-            hint = (
-                f"{first.gradient} is right only when the learning rate is 0. "
-                "Compute it before you update the weights."
-            )
-            findings = [
-                dataclasses.replace(f, hint=hint) if f is first else f for f in report.findings
-            ]
-            return dataclasses.replace(report, findings=tuple(findings))
-    if report.error or report.undecided:
-        return report
-    if call.unchecked:
-        reason = (
-            f"The gradient of {listing(call.unchecked)} was not checked, since the check can nudge "
-            "only NumPy arrays of floats. Keep each parameter in one: np.array(..., dtype=float)."
-        )
-        return dataclasses.replace(report, undecided=reason)
-    if not call.missing:
-        return report
-    name = call.missing[0].rpartition(".")[2]
-    reason = (
-        f"The layer has {listing(call.missing)}, but backward stores no gradient under a name "
-        f"such as d{name}, dLd{name}, grad_{name} or grads[{name!r}]."
-    )
-    return dataclasses.replace(report, undecided=reason)
-
-
-class _LayerCall:
-    """Runs a fresh copy of the layer each time. Its variables are the inputs, then its arrays."""
-
-    def __init__(self, layer: Any, arguments: Arguments) -> None:
-        self.layer, self.arguments, self.held = layer, arguments, list(arrays_of(layer))
-        self.missing: list[str] = []  # parameters that got no gradient
-        self.unchecked: list[str] = []  # parameters that are not NumPy arrays of floats
-        parts = layer.layers if isinstance(layer, _Chain) else [layer]
-        self.descends = any(rate_name(part) for part in parts)  # backward updates the weights
-        self.rate = 1.0  # so that the step that it takes is the gradient
-
-    def check(self) -> Report:
-        held = [Variable(held.name, held.value) for held in self.held]
-        return check_call(self.run, self.arguments, [self.layer], held)
-
-    def run(self, values: list[Array]) -> tuple[list[Any], Backward]:
-        count = len(self.arguments.variables)
-        own = values[count:]
-        # Telling deepcopy that these arrays are copied already puts our values in their place.
-        twin = copy.deepcopy(self.layer, {id(held.value): x for held, x in zip(self.held, own)})
-        for held in self.held:
-            held.zero_gradient(twin)
-        given = self.arguments.build(values[:count])
-        others = list(arrays_of(twin, is_out_of_reach))
-        out = forward_of(twin, *given)
-
-        def gradients(upstreams: list[Array]) -> Gradients:
-            # What the forward pass has replaced was only the cache of an earlier call.
-            kept = [k for k, held in enumerate(self.held) if held.value_in(twin) is own[k]]
-            lasting = [held for held in others if held.value_in(twin) is held.value]
-            before = {k: own[k].copy() for k in kept if self.descends}
-            named = dict(zip(self.arguments.names, given))
-            returned, factor = _call(backward_of(twin, self.rate), named, out, upstreams)
-            self.unchecked = [held.name for held in lasting if held.is_trained(twin)]
-            steps = {k: x - self.held[k].value_in(twin) for k, x in before.items()}
-            is_loss = len(upstreams) == upstreams[0].size == 1
-            return scaled(self._collect(twin, returned, kept, steps, is_loss), factor)
-
-        return [leaf for _, leaf in leaves(out)], gradients
-
-    def _collect(
-        self, twin: Any, returned: Any, kept: list[int], steps: Gradients, is_loss: bool
-    ) -> Gradients:
-        """Gather the gradients: those returned, those stored, and those that an update shows."""
-        count = len(self.arguments.variables)
-        found = {k: s for k, s in steps.items() if s.any() or self.held[k].looks_like_a_parameter}
-        for k in kept:
-            if place := self.held[k].gradient_place(twin):
-                found[k] = place[0][place[1]]
-        if not found and isinstance(returned, tuple) and len(returned) == count + len(kept):
-            return dict(zip([*range(count), *(count + k for k in kept)], returned))  # dx, dW, db
-        lacking = [self.held[k] for k in kept if k not in found]
-        self.missing = [held.name for held in lacking if held.looks_like_a_parameter]
-        stored = {count + k: gradient for k, gradient in found.items()}
-        if returned is None and stored:  # a whole network or an embedding has no use for dx
-            self.arguments.unchecked = [variable.name for variable in self.arguments.variables]
-            return stored
-        return self.arguments.match(returned, of_loss=is_loss) | stored
-
-
-def _call(
-    backward: Callable[..., Any], given: dict[str, Any], out: Any, upstreams: list[Array]
-) -> tuple[Any, float]:
-    """Call `backward`. For a loss, also return the upstream gradient, as it may take none."""
-    required = required_by(backward)
-    again = {name: given[name] for name in required if name in given}
-    others = [name for name in required if name not in given]
-    is_loss = len(upstreams) == upstreams[0].size == 1
-    if is_loss and not others and (again or not parameters_of(backward)):
-        return backward(**again), upstreams[0].item()  # backward(prediction, target)
-    douts = spread([shaped_like(out, upstreams)], len(others))
-    if again and others:
-        return backward(**dict(zip(others, douts)), **again), 1.0  # backward(x, dout)
-    return backward(*douts), 1.0
+    return x, backward_through_all

@@ -1,16 +1,19 @@
 """Checks for functions of Tensors: models, custom ops, and the engine's own rules."""
 
-from collections.abc import Callable, Iterator, Sequence
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
 
 from ...autograd import InputError, Tensor, default_generator, enable_grad, grad
+from ...reaching import reachable, walk
 from ..algorithm import check
 from ..names import argument_names, name_at
-from ..nesting import leaves, reachable, rebuild
+from ..nesting import leaves, rebuild
 from ..report import Report
 from ..subject import Array, Backward, ConventionError, Gradients, Variable
+from .arrays import is_float_array, is_tensor, is_torch, plain
 
 
 def gradcheck(fn: Callable[..., Any], inputs: Any = ()) -> Report:
@@ -39,9 +42,14 @@ def listed(inputs: Any) -> list[Any]:
     return list(inputs) if isinstance(inputs, tuple | list | Iterator) else [inputs]
 
 
-def differentiable(result: Any) -> list[Tensor]:
+def is_module(thing: Any) -> bool:
+    """Whether `thing` is a module or a custom Function, ours or PyTorch's: an engine runs it."""
+    return _is_function(thing) or (callable(thing) and hasattr(thing, "named_parameters"))
+
+
+def differentiable(result: Any) -> list[Any]:
     """The outputs to check. Beside others, one without a history (an index, a mask) is left out."""
-    outputs = [leaf for _, leaf in leaves(result) if isinstance(leaf, Tensor)]
+    outputs = [leaf for _, leaf in leaves(result) if is_tensor(leaf)]
     if not outputs:
         raise ConventionError(
             f"The function should return Tensors, but it returned {type(result).__name__}. "
@@ -53,8 +61,8 @@ def differentiable(result: Any) -> list[Tensor]:
 class TensorCall:
     """A function with its inputs, which can be run on other values of any tensor that it reaches.
 
-    The function may hold a tensor itself, as a module holds its weights. So each tensor's handle
-    is borrowed: it points to a stand-in during a run, and is put back when the `with` block ends.
+    The function may hold a tensor itself, as a module holds its weights. So each tensor is
+    borrowed: it holds other numbers during a run, and is put back when the `with` block ends.
     """
 
     def __init__(
@@ -67,26 +75,26 @@ class TensorCall:
         self.fn, self.inputs = fn.apply if _is_function(fn) else fn, listed(inputs)
         self.promote = True
         names = names or names_for(self.fn, len(self.inputs))
-        held = reachable({"": self.fn}, Tensor)
+        self._loan_type, kind = _library_of(fn, self.inputs)
+        held = reachable({"": self.fn}, kind)
         known = {id(tensor): name for name, tensor in held.items()}
 
         found: dict[int, tuple[Tensor, str, int | None]] = {}
         for path, leaf in leaves(self.inputs):
-            if isinstance(leaf, Tensor):
+            if isinstance(leaf, kind):
                 position: int = path[0]
                 name = name_at(names[position], path[1:])
                 if name.startswith("inputs["):  # `lambda *_: loss()` has better names for them
                     name = known.get(id(leaf), name)
                 found.setdefault(id(leaf), (leaf, name, position))
-        in_inputs = reachable(dict(zip(names, self.inputs)), Tensor)  # an input may be a module
+        in_inputs = reachable(dict(zip(names, self.inputs)), kind)  # an input may be a module
         for name, tensor in [*held.items(), *in_inputs.items()]:
             found.setdefault(id(tensor), (tensor, name, None))
 
         self.tensors = [tensor for tensor, _, _ in found.values()]
-        self.arrays = [tensor.array for tensor in self.tensors]
-        floats = [entry for entry in found.values() if entry[0].dtype.kind == "f"]
+        floats = [entry for entry in found.values() if is_float_array(entry[0])]
         self.floats = [tensor for tensor, _, _ in floats]
-        self.variables = [Variable(name, t.array, position) for t, name, position in floats]
+        self.variables = [Variable(name, plain(t), position) for t, name, position in floats]
         self.needs_grad = [tensor.requires_grad for tensor in self.floats]
 
         arguments = [i for i, v in enumerate(self.variables) if v.position is not None]
@@ -104,14 +112,13 @@ class TensorCall:
             )
 
     def __enter__(self) -> Self:
-        self._found = [(tensor.array, tensor._node, tensor._alias) for tensor in self.tensors]
+        self._loan = self._loan_type(
+            self.tensors, (part for _, part in walk({"": [self.fn, self.inputs]}))
+        )
         return self
 
     def __exit__(self, *exception: object) -> None:
-        for tensor, state in zip(self.tensors, self._found):
-            tensor.array, tensor._node, tensor._alias = state
-            if tensor._alias:  # a write during the check has not known of it
-                tensor._alias.storage.add(tensor)
+        self._loan.give_back()
 
     def check(self) -> Report:
         """Check in float64, or as given if the code insists on its own dtype."""
@@ -124,27 +131,61 @@ class TensorCall:
 
     def run(self, values: list[Array]) -> tuple[list[Any], Backward]:
         """Call the function with `values` in its floating-point tensors."""
-        for tensor, array in zip(self.tensors, self.arrays):
-            tensor.array, tensor._node, tensor._alias = array, None, None
+        self._loan.reset()
         for i, (tensor, value) in enumerate(zip(self.floats, values)):
-            tensor.array = value if self.promote else value.astype(tensor.dtype)
-            if self.needs_grad[i] or i in self.wanted:
-                tensor.requires_grad_()
-        with enable_grad():
+            self._loan.fill(tensor, value, self.promote, self.needs_grad[i] or i in self.wanted)
+        with self._loan.enable_grad():
             outputs = differentiable(self.fn(*rebuild(self.inputs, _writable)))
 
         def gradients(upstreams: list[Array]) -> Gradients:
             indices = self.wanted + self.parameters
             if not outputs[0].requires_grad:
                 return dict.fromkeys(self.wanted)
-            found = grad(outputs, [self.floats[i] for i in indices], upstreams, allow_unused=True)
+            found = self._loan.grad(outputs, [self.floats[i] for i in indices], upstreams)
             return {
-                i: None if gradient is None else gradient.array
+                i: plain(gradient)
                 for i, gradient in zip(indices, found)
                 if gradient is not None or i in self.wanted  # a tensor within reach may be unused
             }
 
-        return [np.array(output.array) for output in outputs], gradients
+        return [np.array(plain(output)) for output in outputs], gradients
+
+
+class _Loan:
+    """Our own tensors, borrowed. `bridge/checking.py` does the same for PyTorch's."""
+
+    enable_grad = staticmethod(enable_grad)
+
+    def __init__(self, tensors: list[Tensor], objects: Iterable[Any]) -> None:
+        self._found = [(t, t.array, t._node, t._alias) for t in tensors]
+
+    def reset(self) -> None:
+        for tensor, array, _, _ in self._found:
+            tensor.array, tensor._node, tensor._alias = array, None, None
+
+    def fill(self, tensor: Tensor, value: Array, promote: bool, requires_grad: bool) -> None:
+        tensor.array = value if promote else value.astype(tensor.dtype)
+        if requires_grad:
+            tensor.requires_grad_()
+
+    def grad(self, outputs: list[Any], inputs: list[Any], upstreams: list[Array]) -> Sequence[Any]:
+        return grad(outputs, inputs, upstreams, allow_unused=True)
+
+    def give_back(self) -> None:
+        for tensor, *state in self._found:
+            tensor.array, tensor._node, tensor._alias = state
+            if tensor._alias:  # a write during the check has not known of it
+                tensor._alias.storage.add(tensor)
+
+
+def _library_of(fn: Any, inputs: list[Any]) -> tuple[Any, type]:
+    """The kind of loan and of tensor that the call works on: ours, or PyTorch's."""
+    nearest = next((x for _, x in walk({"inputs": inputs, "fn": fn}) if is_tensor(x)), None)
+    if not is_torch(nearest):
+        return _Loan, Tensor
+    from ...bridge.checking import Loan
+
+    return Loan, sys.modules["torch"].Tensor
 
 
 class _FunctionCall(TensorCall):
@@ -170,14 +211,14 @@ class _FunctionCall(TensorCall):
         def gradients(upstreams: list[Array]) -> Gradients:
             backward(upstreams)
             shares = {i: self.shares.get(self.variables[i].position or 0) for i in self.wanted}
-            return {i: s.array if isinstance(s, Tensor) else s for i, s in shares.items()}
+            return {i: plain(share) for i, share in shares.items()}
 
         return outputs, gradients
 
 
 def _writable(_: Any, leaf: Any) -> Any:
     """A copy of an argument that the function is free to change in place."""
-    if isinstance(leaf, Tensor):
+    if is_tensor(leaf):
         return leaf.clone()
     return leaf.copy() if isinstance(leaf, Array) else leaf
 

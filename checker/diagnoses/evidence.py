@@ -54,6 +54,11 @@ class Evidence(ABC):
         """The code's gradient in another experiment, if the code is at hand."""
         return None
 
+    @cached_property
+    def elsewhere(self) -> "Evidence | None":
+        """The same gradient at other inputs, if the code is at hand and is wrong there too."""
+        return None
+
     @property
     def x(self) -> Array:
         """The variable's value."""
@@ -96,6 +101,13 @@ class Evidence(ABC):
         return np.abs(self.got - self.expected) <= self.floor
 
     @cached_property
+    def factor(self) -> float | None:
+        """The number that the true gradient must be multiplied by to give the code's, if any."""
+        factor = float(self.got @ self.expected / (self.expected @ self.expected))
+        is_one = not abs(factor - 1) > max(3 * self.tolerance, 2e-4)
+        return factor if not is_one and self.same(self.got, factor * self.expected) else None
+
+    @cached_property
     def misplaced(self) -> bool:
         """Whether the compared entries hold the right numbers, in whatever order."""
         return self.same(np.sort(self.got), np.sort(self.expected))
@@ -113,11 +125,11 @@ class Evidence(ABC):
         true = self.true_jacobian()
         return None if true is None else true * self.upstream[:, None]
 
-    def same(self, a: Array, b: Array) -> bool:
+    def same(self, a: Array, b: Array, tolerance: float = 0.0) -> bool:
         """Whether two arrays agree, and in more than being zero."""
-        largest = np.abs(b).max(initial=0)
+        largest, tolerance = np.abs(b).max(initial=0), tolerance + self.tolerance
         return bool(
-            a.shape == b.shape and largest > 0 and np.abs(a - b).max() <= self.tolerance * largest
+            a.shape == b.shape and largest > 0 and np.abs(a - b).max() <= tolerance * largest
         )
 
     def is_right(self, candidate: Array | None) -> bool:

@@ -1,11 +1,13 @@
 """Evidence from finite differences, entry by entry, once a gradient is known to be wrong."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
 from ..numerics.finite_differences import Point
 from ..numerics.rounding import fits_in, norm
+from ..numerics.second_point import nudged
 from ..numerics.verdict import Trial, random_signs
 from ..subject import Array, Swap
 from .evidence import MAX_ENTRIES, MAX_OUTPUTS, Evidence, choose_entries
@@ -62,6 +64,18 @@ class Measurement(Evidence):
         except Exception:
             return None
         return gradient if gradient is not None and gradient.shape == self.x.shape else None
+
+    @cached_property
+    def elsewhere(self) -> Evidence | None:
+        """The same gradient at other inputs, unless the code refuses them or is right there."""
+        rng, checked = np.random.default_rng(5), self.subject.checked
+        values = [nudged(x, rng, 0.2) if i in checked else x for i, x in enumerate(self.values)]
+        try:
+            other = Measurement(Trial(Point(self.subject, values)), self.index, self.wrong)
+            other.elsewhere = self
+            return None if other.agrees.all() or not np.isfinite(other.got).all() else other
+        except Exception:
+            return None
 
     def _measure(self, entries: Array) -> None:
         columns = {j: column for j in entries if (column := self._column(j)) is not None}

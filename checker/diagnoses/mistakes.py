@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from ..numerics.second_point import nudged
+from ..numerics.rounding import norm
 from ..subject import Array, replaced
 from . import patterns, remarks
 from .evidence import Evidence
@@ -141,17 +141,42 @@ def sign(e: Evidence) -> str | None:
 
 def scale(e: Evidence) -> str | None:
     """The gradient is off by a constant factor."""
-    factor = e.got @ e.expected / (e.expected @ e.expected)
-    if not (abs(factor - 1) > max(3 * e.tolerance, 2e-4) and e.same(e.got, factor * e.expected)):
+    if e.factor is None:
         return None
-    if np.count_nonzero(np.abs(e.expected) > e.floor) < 2:
-        # Any one number is a multiple of any other, so the factor must hold elsewhere too.
-        rng = np.random.default_rng(5)
-        values = [nudged(x, rng, 0.2) if i in e.gradients else x for i, x in enumerate(e.values)]
-        again = e.rerun(values, e.upstream)
-        if again is None or not e.same(again.flat[e.entries], factor * e.truth(values, e.entries)):
-            return None
-    return remarks.explain_factor(e, float(factor))
+    if e.elsewhere is None:  # any one number is a multiple of any other
+        is_constant = np.count_nonzero(np.abs(e.expected) > e.floor) > 1
+    else:
+        is_constant = e.same(
+            e.elsewhere.got, e.factor * e.elsewhere.expected, e.elsewhere.tolerance
+        )
+    return remarks.explain_factor(e, e.factor) if is_constant else None
+
+
+def clipped(e: Evidence) -> str | None:
+    """The gradient was cut down to a limit, entry by entry or as a whole."""
+    other, limit = e.other_gradients[e.index], np.abs(e.gradient).max()
+    if other is None or not limit:
+        return None
+    by_entry = e.same(e.got, e.expected.clip(-limit, limit)) and np.abs(other).max() == limit
+    if not by_entry and not (
+        e.factor and 0 < e.factor < 1 and np.isclose(norm(other), norm(e.gradient))
+    ):
+        return None
+    to = f"{limit:.4g}" if by_entry else f"a length of {norm(e.gradient):.4g}"
+    return (
+        f"{e.label} is the right gradient, clipped to {to}. That may be what you want in training: "
+        "check it with the clipping turned off."
+    )
+
+
+def one_hot_only(e: Evidence) -> str | None:
+    """The backward pass counts on an upstream gradient with a single entry."""
+    if e.upstream.size == 1 or e.jacobians is None or not e.same(*e.jacobians):
+        return None
+    return (
+        f"{e.label} is right when the upstream gradient has one nonzero entry, as a one-hot "
+        "target gives, and wrong when it has more. Add up the contributions of all the outputs."
+    )
 
 
 def flipped_kernel(e: Evidence) -> str | None:
@@ -259,6 +284,7 @@ OF_THE_WHOLE: list[Diagnosis] = [
 # and these explain the entries that differ.
 OF_THE_ENTRIES: list[Diagnosis] = [
     ("sign", sign),
+    ("clipped", clipped),
     ("scale", scale),
     ("upstream-ignored", upstream_ignored_in_places),
     ("flipped-kernel", flipped_kernel),
@@ -277,6 +303,7 @@ OF_THE_ENTRIES: list[Diagnosis] = [
     ("overwrite", patterns.first_step_only),
     ("mask", patterns.winners_missed),
     ("partial", patterns.unfinished),
+    ("other", one_hot_only),
 ]
 
 
@@ -287,6 +314,7 @@ def diagnose(e: Evidence) -> tuple[str, str]:
             return fault, hint
     if not e.agrees.all():
         for fault, diagnosis in OF_THE_ENTRIES:
-            if hint := diagnosis(e):
+            # One point can fit a pattern by chance, so the pattern must hold at a second.
+            if (hint := diagnosis(e)) and (e.elsewhere is None or diagnosis(e.elsewhere)):
                 return fault, hint
     return "other", remarks.describe_difference(e)

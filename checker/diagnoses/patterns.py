@@ -10,7 +10,8 @@ from .evidence import Evidence
 
 OVERWRITTEN = (
     "Entries of {e.name} are used more than once, but {e.label} keeps only the last "
-    "contribution. Accumulate with += rather than =, and with np.add.at where indices repeat."
+    "contribution. Look for = where += is meant, or a gradient that is reset inside the loop. "
+    "Where indices repeat, even += keeps only one: use np.add.at."
 )
 
 
@@ -52,6 +53,11 @@ def diagonal_only(e: Evidence) -> str | None:
             return None
         if not flow.needed[diagonal].all() or not flow.needed[~diagonal].any():
             return None
+    if e.same(e.got, e.upstream[e.entries]):
+        return (
+            f"{e.label} is the upstream gradient, handed on unchanged. If this is a softmax whose "
+            "loss gives p - y for both, check the two together: check_layer([softmax, loss], ...)."
+        )
     return (
         f"{e.label} counts only the effect of each entry of {e.name} on its own output. Here an "
         "entry changes other outputs too (through a sum or a mean, say): add those paths."

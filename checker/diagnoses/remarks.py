@@ -30,6 +30,12 @@ def explain_factor(e: Evidence, factor: float) -> str:
             return (
                 f"{fact}, and that is the square root of {size}, {meaning}. Is it in both passes?"
             )
+    if (
+        too_large
+        and e.upstream.size == 1
+        and math.isclose(times, round(times), rel_tol=3 * e.tolerance)
+    ):
+        return f"{fact}. If that is the batch size: did you sum where the loss takes a mean?"
     inverse = "" if too_large else f" (it is {factor:.4g} of the true gradient)"
     return f"{fact}{inverse}. Look for a constant factor that only one of the two passes applies."
 
@@ -40,6 +46,8 @@ def _sizes(e: Evidence) -> list[tuple[int, str]]:
     data = [v for v in e.variables if v.value.ndim > 1 and not v.name.lower().startswith(weights)]
     sizes = [(len(variable.value), "the batch size") for variable in data[:1]]
     for variable in (e.variables[e.index], *e.variables):
+        if e.upstream.size == 1 and variable.name.lower().startswith(weights):
+            continue  # a loss takes its mean over the data
         shape, name = variable.value.shape, variable.name
         axes = ("rows", "columns") if len(shape) == 2 else ()
         sizes += [(size, f"the number of {axis} of {name}") for size, axis in zip(shape, axes)]
@@ -69,6 +77,17 @@ def describe_difference(e: Evidence) -> str:
         return (
             f"{e.label} has the right numbers in the wrong places. "
             "Compare your indices, offsets and the order of the pieces with the forward pass's."
+        )
+    doubled = e.rerun(e.values, 2 * e.upstream)
+    if doubled is not None and not e.same(doubled, 2 * e.gradient):
+        return (
+            f"{e.label} is not proportional to the upstream gradient. It must be the local "
+            "gradient, taken at the values of the forward pass, times the upstream gradient."
+        )
+    if e.factor is not None and np.count_nonzero(np.abs(e.expected) > e.floor) > 1:
+        return (
+            f"{e.label} is {e.factor:.4g} times the true gradient here, but another multiple at "
+            "other inputs. So one step's slope is missing or wrong: an activation's, say."
         )
     missing = e.expected - e.got
     x = e.x.flat[e.entries]

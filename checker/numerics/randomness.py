@@ -2,12 +2,13 @@
 
 import pickle
 import random
+import sys
 from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
 
-from ..nesting import reachable
+from ...reaching import reachable
 
 
 class Replay:
@@ -18,7 +19,10 @@ class Replay:
     """
 
     def __init__(self, code: Iterable[Any], generators: Iterable[Any] = ()) -> None:
-        kinds = (np.random.Generator, np.random.RandomState, random.Random)
+        kinds: tuple[type, ...] = (np.random.Generator, np.random.RandomState, random.Random)
+        if torch := sys.modules.get("torch"):
+            kinds += (torch.Generator,)
+            generators = [*generators, torch.default_generator, *torch.cuda.default_generators]
         own = reachable({"": list(code)}, kinds).values()
         self._generators = [np.random, random, *generators]
         self._generators += [g for g in own if not isinstance(g, random.SystemRandom)]
@@ -45,11 +49,16 @@ class Replay:
         self._start = [
             (generator, state)
             for generator, state in self._start
-            if pickle.dumps(state) != pickle.dumps(_get_state(generator))  # states hold arrays
+            if _as_bytes(state) != _as_bytes(_get_state(generator))
         ]
 
     def _states(self) -> list[tuple[Any, Any]]:
         return [(generator, _get_state(generator)) for generator in self._generators]
+
+
+def _as_bytes(state: Any) -> bytes:
+    """States hold arrays, which == does not compare as a whole. PyTorch's is a tensor."""
+    return pickle.dumps(state.numpy() if hasattr(state, "numpy") else state)
 
 
 def _get_state(generator: Any) -> Any:

@@ -22,7 +22,7 @@ ATTEMPTS = ((0.9, True), (0.9, False), (0.2, True), (0.03, True), (0.003, True),
 def second_point(first: Point, unsettled: Collection[int]) -> Point | None:
     """Return ordinary inputs like those of `first`, or None if there is no need or no way."""
     subject = first.subject
-    odd = [i for i in subject.checked if _is_extreme(first.values[i]) or _is_plain(first.values[i])]
+    odd = [i for i in subject.checked if _is_extreme(first.values[i]) or is_plain(first.values[i])]
     if not odd and not unsettled:
         return None
     # Larger weights can saturate a network, where a guard such as log(p + 1e-9) bends the loss.
@@ -32,7 +32,7 @@ def second_point(first: Point, unsettled: Collection[int]) -> Point | None:
         values = list(first.values)
         for i in subject.checked if unsettled else odd:
             x = _rescaled(values[i], size) if _is_extreme(values[i]) else values[i]
-            values[i] = nudged(x, rng, size / 4, signed) if unsettled or _is_plain(x) else x
+            values[i] = nudged(x, rng, size / 4, signed) if unsettled or is_plain(x) else x
         point = Point(subject, values)
         finite = np.isfinite(point.output)
         defined = finite.any() and finite[np.isfinite(first.output)].all()
@@ -54,7 +54,7 @@ def _is_extreme(x: Array) -> bool:
     return 0 < rms(x) < 0.02 or rms(x) > 10
 
 
-def _is_plain(x: Array) -> bool:
+def is_plain(x: Array) -> bool:
     """Whether `x` is all zeros, all ones or the like, as parameters are when they are made."""
     return x.size > 0 and x.min() == x.max() and (x.size > 1 or x.item() in (0, 1))
 

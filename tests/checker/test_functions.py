@@ -81,7 +81,7 @@ def test_a_loss_needs_gradients_for_its_parameters_but_not_its_data(b):
 @pytest.mark.parametrize(
     ("forward", "backward", "message"),
     [
-        (lambda x: x, lambda dout, _: dout, "should return (out, cache)"),
+        (lambda x: x, lambda dout, cache: dout, "should return (out, cache)"),
         (lambda x: (None, None), lambda dout, _: dout, "NoneType"),
         (lambda x: (x, None), lambda dout, _: None, "return missing"),
         (lambda x: (x, None), lambda dout, _: "dx", "dx should be an array"),

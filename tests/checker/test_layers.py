@@ -225,7 +225,8 @@ def test_an_input_gradient_that_never_comes_back_is_mentioned():
 
 @pytest.mark.parametrize("kind", ["torch", "chalkgrad", "integers", "float"])
 @pytest.mark.parametrize("name", ["b", "shift"])
-def test_a_parameter_that_cannot_be_nudged_is_never_passed(kind, name):
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_parameter_is_checked_whatever_its_type(kind, name, sign):
     if kind in ("torch", "chalkgrad"):
         value = pytest.importorskip(kind).ones(3)
     else:
@@ -237,17 +238,31 @@ def test_a_parameter_that_cannot_be_nudged_is_never_passed(kind, name):
             setattr(self, name, value)
 
         def forward(self, x):
-            return x + np.asarray(value.tolist() if kind != "float" else value)
+            return x + np.asarray(getattr(self, name)) + self.eps
 
         def backward(self, dout):
-            setattr(self, f"d{name}", -dout.sum(0))
+            setattr(self, f"d{name}", sign * dout.sum(None if kind == "float" else 0))
             return dout
 
-    for layer in (Shift(), [Shift(), Shift()]):
-        report = check_layer(layer, np.arange(6.0).reshape(2, 3))
-        assert not report.ok
-        assert f"{name} was not checked" in report.undecided
-        assert "eps" not in report.undecided
+    report = check_layer(Shift(), np.arange(6.0).reshape(2, 3))
+    assert (report.ok, report.wrong_names) == ((True, ()) if sign == 1 else (False, (name,)))
+
+
+def test_a_parameter_that_is_read_from_a_closure_is_never_passed():
+    b = np.ones(3)
+
+    class Shift:
+        def __init__(self):
+            self.b = b
+
+        def forward(self, x):
+            return x + b
+
+        def backward(self, dout):
+            self.db = -dout.sum(0)
+            return dout
+
+    assert "does not change with b" in check_layer(Shift(), normal(2, 3)).undecided
 
 
 def test_settings_and_caches_are_not_taken_for_parameters():

@@ -1,0 +1,149 @@
+"""The numbers that an object holds, however deep, and copies of it with other numbers in them."""
+
+import copy
+import types
+from collections import deque
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...reaching import MAX_ITEMS
+from ..names import find_key, gradient_key, gradient_names, name_at
+from ..nesting import Path
+from .arrays import is_array, is_numeric, is_torch, plain
+
+GRADIENT_HOLDERS = ("grads", "gradients", "grad")
+WRAPPED = ("data", "value")  # where a parameter object keeps its array
+NOT_PARTS = (type, types.FunctionType, types.MethodType, types.ModuleType)
+
+
+class Held(NamedTuple):
+    """An array or a number inside an object."""
+
+    value: Any
+    route: Path  # from the object to the part that has the attribute: itself, or a sub-layer
+    inner: Path  # the attribute, and any keys inside it
+
+    @property
+    def path(self) -> Path:
+        """The whole way from the object."""
+        return (*self.route, *self.inner)
+
+    @property
+    def name(self) -> str:
+        """What a student calls it: `params["W1"]` is just W1, and `W.data` is just W."""
+        inner = self.inner
+        is_key = len(inner) == 2 and isinstance(inner[1], str) and inner[1].isidentifier()
+        if is_key or (self.route and inner[0] in WRAPPED):
+            inner = inner[1:]
+        first, *rest = (key for key in (*self.route, *inner) if key != "_modules")
+        return name_at(str(first), tuple(rest))
+
+    def gradient_path(self, owner: Any) -> Path | None:
+        """Where `owner` stores something under a name that says it is this one's gradient."""
+        first, *rest = self.inner
+        ways = [(gradient_names(first), rest), (GRADIENT_HOLDERS, self.inner)]  # dW; grads["W"]
+        if rest or first in WRAPPED:  # params["W"] and grads["W"]; W.data and W.grad
+            ways.append((GRADIENT_HOLDERS, rest))
+        if first == "_parameters":  # a module's
+            ways.append((gradient_names(rest[0]), []))
+        for names, keys in ways:
+            path = (*self.route, find_key(parts_of(descend(owner, self.route)), names))
+            for key in keys:
+                holder = descend(owner, path)
+                path += (gradient_key(holder, str(key)) if isinstance(holder, Mapping) else key,)
+            if path[-1] in parts_of(descend(owner, path[:-1])):
+                return path
+        return None
+
+
+def parts_of(thing: Any) -> Mapping[Any, Any]:
+    """What `thing` holds directly, by key, by index or by attribute."""
+    if isinstance(thing, Mapping):
+        return thing
+    if isinstance(thing, list | tuple):
+        return dict(enumerate(thing)) if len(thing) <= MAX_ITEMS else {}
+    if is_array(thing):
+        return {"grad": thing.grad} if getattr(thing, "is_leaf", False) else {}
+    if isinstance(thing, NOT_PARTS):
+        return {}
+    slots = [name for kind in type(thing).__mro__ for name in vars(kind).get("__slots__", ())]
+    slotted = {n: getattr(thing, n) for n in slots if not n.startswith("__") and hasattr(thing, n)}
+    return slotted | getattr(thing, "__dict__", {})
+
+
+def holdings(owner: Any) -> dict[Path, Held]:
+    """Every array and number in `owner`, the nearest first."""
+    found, seen = {}, set()
+    queue: deque[Held] = deque([Held(owner, (), ())])
+    while queue:
+        thing, route, inner = held = queue.popleft()
+        if is_numeric(thing):
+            found[held.path] = held
+        if id(thing) not in seen and not isinstance(thing, int | float | str):
+            seen.add(id(thing))
+            if not isinstance(thing, Mapping | list | tuple):
+                route, inner = held.path, ()
+            queue.extend(Held(part, route, (*inner, key)) for key, part in parts_of(thing).items())
+    return found
+
+
+def descend(thing: Any, path: Path) -> Any:
+    """What stands at `path`, or None."""
+    for key in path:
+        thing = parts_of(thing).get(key)
+    return thing
+
+
+def copy_with(owner: Any, replacements: Iterable[tuple[Held, Any]], tensors: Iterable[Any]) -> Any:
+    """A deep copy with other values in it. What shared an array shares its replacement.
+
+    `tensors` are those of PyTorch's in `owner`, which it would not copy if they have a history.
+    """
+    replacements = list(replacements)
+    # Telling deepcopy that these arrays are copied already puts ours in their place.
+    memo = {id(tensor): tensor.detach().clone() for tensor in tensors}
+    memo |= {id(held.value): new for held, new in replacements if is_array(held.value)}
+    twin = copy.deepcopy(owner, memo)
+    for held, new in replacements:
+        if not is_array(held.value):  # two equal numbers may be one object, so go by the path
+            holder, key = descend(twin, held.path[:-1]), held.path[-1]
+            if isinstance(holder, dict | list):
+                holder[key] = new
+            elif not isinstance(holder, tuple):
+                setattr(holder, key, new)
+    return twin
+
+
+def with_history(owner: Any) -> list[Any]:
+    """The `tensors` for `copy_with`."""
+    values = (held.value for held in holdings(owner).values())
+    return [value for value in values if is_torch(value) and not value.is_leaf]
+
+
+class Snapshot:
+    """What an object holds at one moment, so as to tell later what has changed."""
+
+    def __init__(self, owner: Any) -> None:
+        self.owner, self.held = owner, holdings(owner)
+        self.numbers = {path: np.array(plain(held.value)) for path, held in self.held.items()}
+
+    def has_same_numbers(self, path: Path, value: Any) -> bool:
+        """Whether these numbers stood at `path`."""
+        before = self.numbers.get(path)
+        return before is not None and np.array_equal(before, plain(value), before.dtype.kind == "f")
+
+    def written(self) -> dict[Path, Held]:
+        """What has been made, replaced or written to since."""
+        return {
+            path: held
+            for path, held in holdings(self.owner).items()
+            if not self.has_same_numbers(path, held.value)
+            or held.value is not self.held[path].value
+        }
+
+    def lasting(self) -> dict[Path, Held]:
+        """What still stands as it stood."""
+        now, written = holdings(self.owner), self.written()
+        return {path: now[path] for path in self.held if path in now and path not in written}

@@ -1,0 +1,137 @@
+"""Which of the numbers in an object are its parameters, going by what the code does with them.
+
+A parameter is what the forward pass reads and leaves as it is. A cache is replaced by each forward
+pass, and a stored gradient or an optimizer's state changes no output.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..nesting import Path
+from ..subject import Array
+from .arrays import is_array, is_float_array, like, plain
+from .holdings import Held, Snapshot, copy_with, descend, holdings, with_history
+
+Passes = Callable[[Any], tuple[Array, Callable[[], Any]]]  # on an object: its output, its backward
+
+
+class Parameters:
+    """An object that is ready to be copied for each run, and the parameters in it."""
+
+    def __init__(self, owner: Any, passes: Passes, promote: bool) -> None:
+        self._passes, self._promote = passes, promote
+        self._use(copy_with(owner, [], with_history(owner)))
+        for name in dir(type(owner)):  # weights that stand in the class would be shared by copies
+            if is_array(value := getattr(type(owner), name, None)) and value is getattr(
+                owner, name
+            ):
+                setattr(self.owner, name, like(value, np.array(plain(value)), promote=False))
+        cold, given = self.owner, Snapshot(self.owner)
+
+        self._use(self._warmed_up())
+        twin = self._copy([])
+        start = Snapshot(twin)
+        _, backward = passes(twin)
+        lasting, middle = start.lasting(), Snapshot(twin)
+        backward()
+        written = middle.written()
+
+        def is_trained(held: Held) -> bool:
+            stored = descend(twin, held.gradient_path(twin) or (None,))
+            return held.path in written or stored is not None
+
+        own = holdings(self.owner)
+        candidates = _distinct(
+            [own[path] for path, h in lasting.items() if is_float_array(h.value) or is_trained(h)]
+        )
+        self.held = self._read_by_forward(candidates)
+        # Behind a dead unit the slope is zero, but a stored gradient must say so too.
+        dead = [h for h in candidates if h.gradient_path(twin) in written]
+        paths = {held.path for held in self.held + dead}
+        if all(given.has_same_numbers(path, own[path].value) for path in paths):
+            self._use(cold)  # none was made on first use
+            own = holdings(cold)
+        # A backward pass may add to its gradients or to a velocity, and may have run before.
+        sums = [h for h in candidates if h.path in written and h.path not in paths]
+        sums = [own[h.path] for h in sums if is_array(h.value) and h.path in own]
+        self._use(self._copy([(held, np.zeros(tuple(held.value.shape))) for held in sums]))
+        own = holdings(self.owner)
+        self.held = [own[held.path] for held in candidates if held.path in paths]
+        self.settings = [
+            h for h in own.values() if isinstance(h.value, float) and h.path not in paths
+        ]
+
+    @property
+    def values(self) -> list[Array]:
+        """The parameters' numbers."""
+        return [np.asarray(plain(held.value)) for held in self.held]
+
+    @property
+    def names(self) -> list[str]:
+        """A name for each, the longer one where two would be called alike."""
+        short = [held.name for held in self.held]
+        long = [".".join(map(str, held.path)) for held in self.held]
+        return [a if short.count(a) == 1 else b for a, b in zip(short, long)]
+
+    def copy(self, values: Sequence[Array]) -> Any:
+        """A copy of the object with these values for its parameters."""
+        return self._copy(list(zip(self.held, values)))
+
+    def _use(self, owner: Any) -> None:
+        self.owner, self._tensors = owner, with_history(owner)
+        self._floats = [h for h in holdings(owner).values() if is_float_array(h.value)]
+        self._floats = [h for h in self._floats if not isinstance(h.value, Array)]
+
+    def _copy(self, values: list[tuple[Held, Array]]) -> Any:
+        # PyTorch refuses to mix dtypes, so all the other tensors become float64 as well.
+        others = [(held, np.array(plain(held.value), np.float64)) for held in self._floats]
+        new = [(held, like(held.value, x, self._promote)) for held, x in others + values]
+        return copy_with(self.owner, new, self._tensors)
+
+    def _warmed_up(self) -> Any:
+        """A copy after one forward pass, which may have made the weights, but with no backlog."""
+        warm, twice = self._copy([]), self._copy([])
+        for twin in (warm, twice, twice):
+            self._passes(twin)
+        for path, held in holdings(twice).items():
+            for depth in range(len(held.route) + 1, len(path)):
+                long, short = descend(twice, path[:depth]), descend(warm, path[:depth])
+                if isinstance(short, list) and len(long) > len(short) > 0:  # a stack of caches
+                    del short[len(descend(self.owner, path[:depth]) or ()) :]
+        return warm
+
+    def _read_by_forward(self, candidates: list[Held]) -> list[Held]:
+        """Move each in turn. They all leave zero first, where one would hide another."""
+        rng = np.random.default_rng(8)
+
+        def moved(x: Array) -> Array:
+            return np.asarray(x + (0.01 + 0.1 * np.abs(x)) * rng.uniform(0.1, 1, x.shape))
+
+        def output(values: list[tuple[Held, Array]]) -> Array | None:
+            try:
+                return self._passes(self._copy([(held, x.copy()) for held, x in values]))[0]
+            except Exception:  # a size or an index, say
+                return None
+
+        given = [(held, np.array(plain(held.value), np.float64)) for held in candidates]
+        floats = [(held, moved(x)) for held, x in given if is_float_array(held.value)]
+        if (base := output(floats)) is None:
+            base = output(floats := [])
+        read = []
+        for held, x in given:
+            other = output([*floats, (held, moved(moved(x)))])
+            if other is None or base is None:
+                read += [held] if is_float_array(held.value) else []
+            elif not np.array_equal(other, base, equal_nan=True):
+                read.append(held)
+        return read
+
+
+def _distinct(candidates: list[Held]) -> list[Held]:
+    """Each array once, however many parts share it."""
+    found: dict[int | Path, Held] = {}
+    for held in candidates:
+        found.setdefault(id(held.value) if is_array(held.value) else held.path, held)
+    return list(found.values())

@@ -1,0 +1,273 @@
+"""Where an object's backward pass leaves each gradient.
+
+It may return it, store it, hand it to an optimizer, or take a step with it. A name that says whose
+gradient it is decides. Otherwise the numbers do, and failing that the shape.
+"""
+
+import inspect
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..names import gradient_key, gradient_names, is_parameter_name, listing, target_rank
+from ..nesting import Path, leaves
+from ..numerics.probe import CLOSE, Probe
+from ..subject import Array, Gradients, Variable
+from .arguments import Arguments
+from .arrays import is_array, is_float_array, is_numeric, plain
+from .holdings import Snapshot, descend, parts_of
+from .parameters import Parameters
+
+RETURNED, STORED, HANDED, STEP = "returned", "stored", "handed", "step"  # the first key of a place
+
+
+class Style(NamedTuple):
+    """What an adapter knows of the code, beyond how to run it."""
+
+    takes_rate: bool = False  # it is given a learning rate of 1, so a step is the gradient itself
+    gives_loss: bool = False  # it returns a loss and gradients: the parameters', before any input's
+
+
+class Results(NamedTuple):
+    """All that one backward pass left behind."""
+
+    returned: Any
+    factor: Any
+    of_loss: bool
+    twin: Any
+    seen: dict[Path, Any]  # by place: what was written, handed to an optimizer, or stepped
+
+    def at(self, place: Path) -> Any:
+        """What stands at one place."""
+        if place[0] in (RETURNED, STORED):
+            return plain(descend(self.returned if place[0] == RETURNED else self.twin, place[1:]))
+        return self.seen.get(place)
+
+
+class Sources:
+    """The place of each variable's gradient, found once and then read after every run."""
+
+    def __init__(
+        self,
+        parameters: Parameters,
+        arguments: Arguments,
+        variables: Sequence[Variable],
+        style: Style,
+    ) -> None:
+        self.style = style
+        self.parameters, self.arguments, self.variables = parameters, arguments, variables
+        self.held = dict(enumerate(parameters.held, len(arguments.variables)))
+        self.places: dict[int, Path] = {}
+        self.rates: dict[int, float] = {}  # what to divide by, where a step stands for a gradient
+        self.returns_inputs = False  # whether all that is returned is for the inputs
+        self.notes: list[str] = []
+        self.doubts: list[str] = []
+        self._searching = True
+
+    def gradients(self, results: Results) -> Gradients:
+        """Read the gradients after a backward pass."""
+        found = {i: results.at(place) for i, place in self.places.items()}
+        found |= {i: found[i] / rate for i, rate in self.rates.items() if found[i] is not None}
+        if self.returns_inputs:
+            return self.arguments.match(results.returned, of_loss=results.of_loss) | found
+        return self.arguments.account_for(found, of_loss=results.of_loss or bool(self.held))
+
+    def watch(self, twin: Any) -> Callable[[], dict[Path, Any]]:
+        """Call this before the backward pass, and its result afterwards, for `Results.seen`."""
+        if not self._searching and {p[0] for p in self.places.values()} <= {RETURNED, STORED}:
+            return dict
+        start, seen = Snapshot(twin), {}
+        own = {i: held.path for i, held in self.held.items() if held.path in start.held}
+        indices = {id(start.held[path].value): i for i, path in own.items()}
+        for route in {held.route for held in self.held.values()}:
+            for _, part in leaves(dict(parts_of(descend(twin, route)))):
+                _listen(part, indices, seen)
+
+        def finish() -> dict[Path, Any]:
+            written = {path: plain(held.value) for path, held in start.written().items()}
+            for i, path in own.items():
+                if np.shape(after := written.pop(path, None)) == start.numbers[path].shape:
+                    seen[STEP, i] = None if after is None else start.numbers[path] - after
+            return seen | {(STORED, *path): value for path, value in written.items()}
+
+        return finish
+
+    def find(self, probe: Probe, run: Callable[..., Results], wanted: Sequence[int] | None) -> None:
+        """Settle the places. `run` gives the results at the probe, `wanted` what `wrt` names."""
+        self._probe, self._results = probe, (results := run())
+        self._pool = {(RETURNED, *path): leaf for path, leaf in leaves(results.returned)}
+        self._pool |= {place: x for place, x in results.seen.items() if place[0] == STORED}
+        self._pool = {place: x for place, x in self._pool.items() if is_numeric(x)}
+        for i in self.held:
+            self._claim(i, self._named(i))
+        stepped = [i for i in self.held if results.seen.get((STEP, i)) is not None]
+        for i in stepped:
+            self._claim(i, (HANDED, i) if (HANDED, i) in results.seen else None)
+        for i in self.held:
+            self._claim(i, next(iter(self._shaped(i, fitting=True)), None))
+        self._read_steps([i for i in stepped if i not in self.places], run)
+        self._find_the_rest()
+        self._searching = False
+
+        missing = [i for i in wanted or self.held if i not in self.places]
+        if wanted:
+            self.places = {
+                i: p for i, p in self.places.items() if i in wanted or i not in self.held
+            }
+            self.rates = {i: rate for i, rate in self.rates.items() if i in self.places}
+        elif constants := [i for i in missing if self._is_constant(i)]:
+            missing = [i for i in missing if i not in constants]
+            self.notes.append(f"Taken for constants, and not checked: {self._names(constants)}.")
+        if missing:
+            name = self.variables[missing[0]].name.rpartition(".")[2]
+            self.doubts.append(
+                f"The output depends on {self._names(missing)}, but the backward pass returns no "
+                f"gradient for that, and stores none under a name such as d{name}. If none is "
+                "needed, list in wrt the parameters that do need one."
+            )
+
+    def _claim(self, i: int, place: Path | None) -> None:
+        if place is not None and i not in self.places:
+            self.places[i], taken = place, self._pool.pop(place, None)
+            if is_array(taken):  # it may be stored and returned both
+                self._pool = {p: x for p, x in self._pool.items() if x is not taken}
+
+    def _named(self, i: int) -> Path | None:
+        """The place whose name says that it is for parameter `i`."""
+        held, names = self.held[i], [variable.name for variable in self.variables]
+        returned = self._results.returned
+        parts = enumerate(returned) if isinstance(returned, tuple | list) else ()
+        for path, part in [((), returned), *(((k,), part) for k, part in parts)]:
+            if isinstance(part, Mapping) and (key := gradient_key(part, names[i], names)):
+                return (RETURNED, *path, key)
+        twin = self._results.twin
+        for path in (held.gradient_path(twin), (*held.path, "grad")):
+            if path and is_numeric(descend(twin, path)):
+                return (STORED, *path)
+        return None
+
+    def _shaped(self, i: int, fitting: bool = False) -> list[Path]:
+        """The free places that hold something of variable `i`'s shape."""
+        shape, factor = self.variables[i].value.shape, self._results.factor
+        places = [place for place, x in self._pool.items() if np.shape(x) == shape]
+        if fitting and np.shape(factor) in ((), shape):
+            return [place for place in places if self._probe.fits(i, self._pool[place] * factor)]
+        return [] if fitting else places
+
+    def _read_steps(self, stepped: list[int], run: Callable[..., Results]) -> None:
+        """A step of plain gradient descent is the gradient times the learning rate."""
+        first, doubled = self._results, run(2.0) if stepped else self._results
+        ratios = {}
+        for i in stepped:
+            # Adam's step does not grow with the gradient, but the average that it stores does.
+            for place in [(STEP, i), *(p for p in self._shaped(i) if p[0] == STORED)]:
+                once, twice = (np.multiply(r.at(place), r.factor) for r in (first, doubled))
+                if np.allclose(twice, 2 * once, CLOSE, CLOSE * np.abs(once).max()):
+                    self._claim(i, place)
+                    if once.any() and np.isfinite(ratio := abs(self._probe.ratio(i, once))):
+                        ratios[i] = ratio
+                    break
+            if np.array_equal(first.at((STEP, i)), doubled.at((STEP, i))):
+                self._claim(i, (STEP, i))  # it ignores the upstream gradient
+        if not ratios:
+            return
+        # A rate that the object holds, or that we passed, is known. Any other is the largest's.
+        known = [1.0, *(abs(held.value) for held in self.parameters.settings if held.value)]
+
+        def known_rate(ratio: float) -> float | None:
+            return next((rate for rate in known if abs(ratio / rate - 1) < CLOSE), None)
+
+        shared = ratios[max(ratios, key=lambda i: self.variables[i].value.size)]
+        rounded = float(f"{shared:.4g}")
+        shared = next(filter(None, map(known_rate, ratios.values())), None) or (
+            rounded if abs(rounded / shared - 1) < 1e-5 else shared
+        )
+        for i in stepped:
+            if i in self.places and not (self.style.takes_rate and self.places[i][0] == STEP):
+                self.rates[i] = (i in ratios and known_rate(ratios[i])) or shared
+        if self.rates:
+            rates = listing([f"{rate:.4g}" for rate in dict.fromkeys(self.rates.values())])
+            self.notes.append(f"The weights' update was read as {rates} times the gradient.")
+
+    def _find_the_rest(self) -> None:
+        """Place the inputs' gradients, and those of parameters that no numbers have given away."""
+        inputs = [i for i in range(len(self.arguments.variables)) if self.variables[i].value.ndim]
+        returned = [place for place in self._pool if place[0] == RETURNED]
+        open_ = [i for i in self.held if i not in self.places]
+        claimed = any(place[0] == RETURNED for place in self.places.values())
+        for_parameters = open_ and (len(returned) > len(inputs) or self.style.gives_loss)
+        self.returns_inputs = self._results.returned is not None and not (claimed or for_parameters)
+        if self.returns_inputs:
+            self._pool = {p: x for p, x in self._pool.items() if p[0] == STORED}
+            inputs = []
+        elif self._results.of_loss or self.held:
+            ranks = {i: target_rank(self.variables[i].name) for i in inputs}
+            inputs = [i for i in inputs if ranks[i] == min(ranks.values())]
+        wrt = self.arguments.wrt
+        inputs = [i for i in inputs if wrt is None or self.variables[i].position in wrt]
+
+        for i in inputs:
+            spelt = gradient_names(self.variables[i].name) + ["dinputs"] * (i == inputs[0])
+            self._claim(i, next((p for p in self._pool if len(p) == 2 and p[1] in spelt), None))
+            self._claim(i, next(iter(self._shaped(i, fitting=True)), None))
+        for i in open_ + inputs if self.style.gives_loss else inputs + open_:
+            self._claim(i, next((p for p in self._shaped(i) if p[0] == RETURNED), None))
+        for i in open_:
+            if not self._is_constant(i):  # what is left may be its gradient, in a wrong shape
+                self._claim(i, next((p for p in self._pool if p[0] == RETURNED), None))
+        for i in open_ + inputs:
+            if i not in self.places and (places := self._shaped(i)):
+                self._take_unfitting(i, places)
+        if not self.places and not self.held:
+            self.returns_inputs = True  # and `match` will say that nothing came back
+
+    def _take_unfitting(self, i: int, places: list[Path]) -> None:
+        """A stored array has the variable's shape but not its gradient. Is it meant to be that?"""
+        variable = self.variables[i]
+        stem = re.escape(variable.name.rpartition(".")[2])
+        hint = stem if i in self.held else f"{stem}|in(?![a-z])|input|prev"
+        hinted = [place for place in places if re.search(hint, str(place[-1]), re.IGNORECASE)]
+        where = "self." + ".".join(map(str, (hinted or places)[-1][1:]))
+        if hinted or not self.held:
+            self._claim(i, (hinted or places)[-1])
+            self.notes.append(f"What is stored in {where} was taken for {variable.gradient}.")
+        elif i not in self.held and len(places[-1]) == 2:
+            self.doubts.append(
+                f"{where} has the shape of {variable.name}. If it is meant for its gradient, it is "
+                "wrong: return it, to learn why. If not, list the parameters in wrt."
+            )
+
+    def _is_constant(self, i: int) -> bool:
+        """Statistics, masks and a loss's data need no gradient."""
+        name, x = str(self.held[i].path[-1]).lower(), self.variables[i].value
+        if is_parameter_name(name) or is_parameter_name(str(self.held[i].inner[0])):
+            return False
+        is_mask = np.isin(x, (0, 1)).all() and x.min(initial=1) < x.max(initial=0)
+        is_data = self._results.of_loss and (name.startswith("x") or target_rank(name))
+        return bool(is_mask or is_data or re.search("running|moving|mean|var|std|mask", name))
+
+    def _names(self, indices: Sequence[int]) -> str:
+        return listing([self.variables[i].name for i in indices])
+
+
+def _listen(part: Any, indices: Mapping[int, int], seen: dict[Path, Array]) -> None:
+    """Note the gradient whenever a method of `part` is given a parameter and one array like it."""
+
+    def listener(method: Callable[..., Any]) -> Callable[..., Any]:
+        def call(*args: Any, **kwargs: Any) -> Any:
+            arrays = [x for x in (*args, *kwargs.values()) if is_float_array(x)]
+            if len(arrays) == 2:
+                for weight, gradient in (arrays, arrays[::-1]):
+                    if id(weight) in indices and id(gradient) not in indices:
+                        seen.setdefault((HANDED, indices[id(weight)]), np.array(plain(gradient)))
+            return method(*args, **kwargs)
+
+        return call
+
+    is_layer = any("back" in name for name in dir(type(part)))
+    if hasattr(part, "__dict__") and not (is_layer or is_array(part) or isinstance(part, type)):
+        for name, _ in inspect.getmembers(type(part), inspect.isfunction):
+            if not name.startswith("_"):
+                vars(part)[name] = listener(getattr(part, name))
