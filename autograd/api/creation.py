@@ -113,8 +113,9 @@ def from_numpy(ndarray: np.ndarray) -> Tensor:
     return result
 
 
-def fill_in(blank: Tensor, data: tuple[Any, ...], dtype: Any) -> Tensor:
+def fill_in(blank: Tensor, data: tuple[Any, ...], dtype: Any, device: Any) -> Tensor:
     """Finish `Tensor(...)` or `LongTensor(...)`. They share data that has the right dtype."""
+    check_device(device)
     source = data[0] if len(data) == 1 else None
     blank._node = leaf(user_frame())
     if _can_share(source, dtype):
@@ -243,9 +244,9 @@ class TypedConstructor:
     def __init__(self, dtype: np.dtype) -> None:
         self.dtype = dtype  # NumPy takes anything with this attribute for a dtype
 
-    def __call__(self, *data: Any) -> Tensor:
+    def __call__(self, *data: Any, device: Any = None) -> Tensor:
         """A tensor from a list or an array, or zeros of given sizes."""
-        return fill_in(wrap(None), data, self.dtype)
+        return fill_in(wrap(None), data, self.dtype, device)
 
     def __instancecheck__(self, value: object) -> bool:
         return isinstance(value, Tensor) and value.dtype == self.dtype

@@ -258,6 +258,7 @@ class Methods:
     half = conversion.converter(dtypes.float16)
     long = conversion.converter(dtypes.int64)
     int = conversion.converter(dtypes.int32)
+    short = conversion.converter(dtypes.int16)
     byte = conversion.converter(dtypes.uint8)
     bool = conversion.converter(dtypes.bool_)
 

@@ -38,9 +38,9 @@ class TensorMethods(Methods):
     _alias: Alias | None = None  # set once the tensor shares its data
     __getattr__ = recall
 
-    def __init__(self: Any, *data: Any) -> None:
+    def __init__(self: Any, *data: Any, device: Any = None) -> None:
         """PyTorch's older constructor: floats from a list or an array, or zeros of given sizes."""
-        fill_in(self, data, get_default_dtype())
+        fill_in(self, data, get_default_dtype(), device)
 
     # Gradients
 

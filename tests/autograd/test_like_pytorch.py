@@ -23,6 +23,7 @@ def assert_same(torch, program):
 
 CALLS = {
     "a size is not data": lambda T: T.FloatTensor(T.ones(4, 3).shape).zero_(),
+    "a device": lambda T: T.Tensor([1.5], device="cpu").short() + T.IntTensor([1], device="cpu"),
     "a tuple is data": lambda T: T.LongTensor((4, 3)),
     "numel of a size": lambda T: T.tensor(T.ones(4, 3).size().numel()),
     "list of one-entry tensors": lambda T: T.tensor([T.ones(1), T.zeros(1)]),

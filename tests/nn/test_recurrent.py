@@ -201,3 +201,8 @@ X = cg.ones(5, 2, 3)
 def test_mistakes_name_their_mend(mistake, message):
     with pytest.raises(cg.ChalkgradError, match=message):
         mistake()
+
+
+def test_the_names_of_the_flat_weights(torch):
+    ours, theirs = (T.nn.GRU(2, 3, 2, False, bidirectional=True) for T in (cg, torch))
+    assert ours._flat_weights_names == theirs._flat_weights_names
