@@ -18,6 +18,8 @@ def is_plain(tensor: torch.Tensor) -> bool:
 
 def to_array(tensor: torch.Tensor) -> Array:
     """A copy of the tensor's numbers, from whichever device. bfloat16 becomes float32."""
+    if isinstance(tensor, torch.nn.parameter.UninitializedTensorMixin):
+        raise DTypeError("this lazy layer has no weights yet. Call the model once, to make them.")
     if tensor.is_meta:
         raise DTypeError("this PyTorch tensor is on the meta device, so it holds no numbers.")
     if tensor.is_complex():

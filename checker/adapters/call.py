@@ -96,9 +96,8 @@ class Call:
             finish = self.sources.watch(twin) if self.sources else dict
             returned, factor = backward(upstreams)
             returned = rebuild(returned, lambda _, leaf: plain(leaf))
-            return Results(
-                returned, factor, len(upstreams) == upstreams[0].size == 1, twin, finish()
-            )
+            of_loss = len(upstreams) == upstreams[0].size == 1 or np.ndim(factor) > 0
+            return Results(returned, factor, of_loss, twin, finish())
 
         return [plain(leaf) for _, leaf in leaves(out)], results
 

@@ -44,7 +44,8 @@ class Held(NamedTuple):
         """Where `owner` stores something under a name that says it is this one's gradient."""
         first, *rest = self.inner
         ways = [(gradient_names(first), rest), (GRADIENT_HOLDERS, self.inner)]  # dW; grads["W"]
-        if rest or first in WRAPPED:  # params["W"] and grads["W"]; W.data and W.grad
+        # params["W"] and grads["W"]; params[0] and grads[0]; W.data and W.grad
+        if first in WRAPPED or (rest and (isinstance(rest[0], str) or "param" in first)):
             ways.append((GRADIENT_HOLDERS, rest))
         if first == "_parameters":  # a module's
             ways.append((gradient_names(rest[0]), []))
@@ -53,7 +54,7 @@ class Held(NamedTuple):
             for key in keys:
                 holder = descend(owner, path)
                 path += (gradient_key(holder, str(key)) if isinstance(holder, Mapping) else key,)
-            if path[-1] in parts_of(descend(owner, path[:-1])):
+            if path != self.path and path[-1] in parts_of(descend(owner, path[:-1])):
                 return path
         return None
 

@@ -55,6 +55,8 @@ def check_layer(
     if isinstance(layer, list | tuple):
         return _check_row([_Layer(part) for part in layer], inputs, wrt, convention)
     names = method_names(layer)
+    if names and names[1] == "gradient" and required_by(layer.gradient) == ["out_grad", "node"]:
+        return check_backward(*_on_needle_tensors(layer), inputs, wrt)
     if names is None and is_module(layer):
         return gradcheck(layer, inputs)
     if names and all(_is_static(layer, name) for name in names):
@@ -63,6 +65,22 @@ def check_layer(
         forward, backward = (getattr(layer, name) for name in names)
         return check_backward(forward, backward, inputs, wrt, convention=convention)
     return _Layer(layer).check(inputs, wrt, convention)
+
+
+def _on_needle_tensors(op: Any) -> tuple[Callable[..., Any], Callable[..., Any]]:
+    """An op of Needle's has `gradient(out_grad, node)`, which works on Needle's own tensors."""
+    tensor = op.gradient.__globals__["Tensor"]
+
+    @functools.wraps(op.compute)
+    def forward(*arrays: Array) -> tuple[Array, Any]:
+        node = op(*(tensor(x, dtype=np.result_type(x)) for x in arrays))
+        return node.numpy(), node
+
+    def backward(dout: Array, node: Any) -> list[Array]:
+        shares = op.gradient(tensor(dout, dtype=np.float64), node)
+        return [share.numpy() for _, share in leaves(shares)]
+
+    return forward, backward
 
 
 def _is_static(layer: Any, name: str) -> bool:

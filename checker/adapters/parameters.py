@@ -48,7 +48,8 @@ class Parameters:
         )
         self.held = self._read_by_forward(candidates)
         # Behind a dead unit the slope is zero, but a stored gradient must say so too.
-        dead = [h for h in candidates if h.gradient_path(twin) in written]
+        spare = written.keys() - {held.gradient_path(twin) for held in self.held}
+        dead = [held for held in candidates if held.gradient_path(twin) in spare]
         paths = {held.path for held in self.held + dead}
         if all(given.has_same_numbers(path, own[path].value) for path in paths):
             self._use(cold)  # none was made on first use

@@ -17,7 +17,7 @@ from ..numerics.probe import CLOSE, Probe
 from ..subject import Array, Gradients, Variable
 from .arguments import Arguments
 from .arrays import is_array, is_float_array, is_numeric, plain
-from .holdings import Snapshot, descend, parts_of
+from .holdings import Snapshot, descend, holdings, parts_of
 from .parameters import Parameters
 
 RETURNED, STORED, HANDED, STEP = "returned", "stored", "handed", "step"  # the first key of a place
@@ -35,7 +35,7 @@ class Results(NamedTuple):
 
     returned: Any
     factor: Any
-    of_loss: bool
+    of_loss: bool  # then the data and the targets need no gradient
     twin: Any
     seen: dict[Path, Any]  # by place: what was written, handed to an optimizer, or stepped
 
@@ -111,13 +111,14 @@ class Sources:
         self._find_the_rest()
         self._searching = False
 
+        is_listed = self.arguments.wrt is not None
         missing = [i for i in wanted or self.held if i not in self.places]
         if wanted:
             self.places = {
                 i: p for i, p in self.places.items() if i in wanted or i not in self.held
             }
             self.rates = {i: rate for i, rate in self.rates.items() if i in self.places}
-        elif constants := [i for i in missing if self._is_constant(i)]:
+        elif constants := [i for i in missing if is_listed or self._is_constant(i)]:
             missing = [i for i in missing if i not in constants]
             self.notes.append(f"Taken for constants, and not checked: {self._names(constants)}.")
         if missing:
@@ -143,7 +144,9 @@ class Sources:
             if isinstance(part, Mapping) and (key := gradient_key(part, names[i], names)):
                 return (RETURNED, *path, key)
         twin = self._results.twin
-        for path in (held.gradient_path(twin), (*held.path, "grad")):
+        everything = holdings(self.parameters.owner).values()
+        aliases = [h for h in everything if h.value is held.value and is_array(h.value)] or [held]
+        for path in (*(alias.gradient_path(twin) for alias in aliases), (*held.path, "grad")):
             if path and is_numeric(descend(twin, path)):
                 return (STORED, *path)
         return None
@@ -227,8 +230,8 @@ class Sources:
         """A stored array has the variable's shape but not its gradient. Is it meant to be that?"""
         variable = self.variables[i]
         stem = re.escape(variable.name.rpartition(".")[2])
-        hint = stem if i in self.held else f"{stem}|in(?![a-z])|input|prev"
-        hinted = [place for place in places if re.search(hint, str(place[-1]), re.IGNORECASE)]
+        hint = f"{stem}|grad|nabla" if i in self.held else f"{stem}|in(?![a-z])|input|prev"
+        hinted = [place for place in places if re.search(hint, str(place[1:]), re.IGNORECASE)]
         where = "self." + ".".join(map(str, (hinted or places)[-1][1:]))
         if hinted or not self.held:
             self._claim(i, (hinted or places)[-1])
