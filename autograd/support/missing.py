@@ -2,13 +2,14 @@
 
 import json
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 
 @cache
 def pytorch_names() -> dict[str, set[str]]:
     """For each of our namespaces, the public names of PyTorch's or torchvision's."""
+    from pathlib import Path  # here, since it would slow `import chalkgrad`
+
     listed = json.loads(Path(__file__).with_name("pytorch_names.json").read_bytes())
     return {namespace: set(names.split()) for namespace, names in listed.items()}
 
