@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import re
 
 import numpy as np
 import pytest
@@ -194,3 +195,23 @@ def test_files(tmp_path, command, file, content):
 def test_mistakes_end_with_one_message(capsys, words, mend):
     assert main(words.split()) == 2
     assert mend in capsys.readouterr().err
+
+
+def test_the_steps_are_those_that_were_typed(capsys):
+    words = ["explain", "cross_entropy(s, y)", "s=[1,2,3]", "y=1"]
+    assert main(words) == 0
+    assert "2. L = cross_entropy(s, y)" in capsys.readouterr().out
+    assert main([*words, "--open"]) == 0
+    assert not {"gate", "reshape", "c₁"} & set(re.findall(r"\w+", capsys.readouterr().out))
+
+
+def test_a_long_expression_is_still_a_quiz(tmp_path):
+    out = tmp_path / "quiz.html"
+    assert main(["explain", "x" + "+x" * 64, "x=1", "--quiz", "--out", str(out)]) == 0
+    assert out.read_text(encoding="utf-8").count('class="question"') == 128
+
+
+def test_the_forward_picture_has_nothing_of_the_backward_pass(tmp_path):
+    assert main(["draw", "w*x", "w=2", "x=3", "--forward", "--out", str(tmp_path / "a.dot")]) == 0
+    words = re.findall(r">([^<>]+)</(?:B|FONT)>", (tmp_path / "a.dot").read_text(encoding="utf-8"))
+    assert sorted(words) == ["2", "3", "6", "L", "input", "parameter", "w", "x", "×"]

@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 
 import chalkgrad as cg
+from chalkgrad.cli.expressions.parser import Expression
 from chalkgrad.cli.main import main
 from chalkgrad.cli.roster import read_roster
-from chalkgrad.viz.worksheets import deal, invent
+from chalkgrad.viz.worksheets import Exercise, deal, invent
 
 
 def make(folder, *words):
@@ -120,3 +121,36 @@ def test_mistakes_write_nothing(tmp_path, monkeypatch, capsys, words, mend):
     assert main(["worksheet", *words.split()]) == 2
     assert mend in capsys.readouterr().err
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("words", "stated"),
+    [
+        ("h=relu(u*x+c);L=(w*h-y)^2 --wrt w", "h=relu(u·x+c),L=(w·h−y)2"),
+        ("u*v+w^2 u=2 v=4 --wrt w", "L=u·v+w2"),
+        (f"sum(x^2) x={list(range(1, 17))}", "x=[12345678910111213141516]"),
+    ],
+)
+def test_the_problem_is_stated_as_it_was_typed(tmp_path, words, stated):
+    assert stated in words_of(make(tmp_path, *words.split())[0])
+
+
+def test_the_class_key_has_the_local_gradients(tmp_path):
+    key = words_of(make(tmp_path, "z = w*x; L = z^2", "w=7", "--students", "2")[1])
+    assert key.count("∂z∂x=7") == key.count("∂L∂z=") / 2 == 2
+
+
+def variants(text, count, **shapes):
+    values = {name: np.full(shape, np.nan) for name, shape in shapes.items()}
+    sheets = deal([Exercise(Expression(text).evaluate, values)], [*map(str, range(count))], 0)
+    return [sheet.problems[0].given for sheet in sheets]
+
+
+def test_no_variant_is_spared_the_work():
+    for given in variants("sigmoid(w*x + b)", 20, w=(), x=(), b=()):
+        assert given["w"] * given["x"] not in (0, -given["b"])
+
+
+def test_an_open_label_is_one_of_the_classes():
+    dealt = variants("cross_entropy(W@x, y)", 10, W=(3, 2), x=(2,), y=())
+    assert {float(given["y"]) for given in dealt} == {0, 1, 2}

@@ -15,7 +15,7 @@ from ..numbers import DIGITS, rounded
 from .expressions import Call, Expression, Number, has_head, parts
 from .text import text
 
-_MOST_DIGITS = 16
+_MOST_DIGITS, _MOST_ENTRIES = 16, 1000
 _CLOSE = 0.005  # how far the printed numbers may lead from the result, as a part of it
 _BY_HAND: dict[str, Callable[..., Array]] = {
     **{"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "**": np.power},
@@ -60,7 +60,7 @@ def _work_out(formula: Expression, digits: int | None) -> Array:
         result = _BY_HAND[formula.head](*operands, **options)
         lined_up = formula.value is not None and np.size(formula.value) == np.size(result)
         return np.reshape(result, np.shape(formula.value)) if lined_up else result
-    if formula.value is None:
-        raise LookupError("the graph has not kept this value")
+    if formula.value is None or np.size(formula.value) > _MOST_ENTRIES:
+        raise LookupError("no page shows this value")
     # A symbol is read off the page, and so is the result of any other function, such as a softmax.
     return np.float64(formula.value) if digits is None else rounded(formula.value, digits)
