@@ -1,11 +1,15 @@
 """`chalkgrad explain`: the forward and the backward pass of a typed expression, step by step."""
 
 import argparse
+import sys
+from functools import partial
 from pathlib import Path
 
 from ..autograd import InputError
 from ..viz import explain
 from .expressions.arguments import add_expression, compute, require_scalar
+from .expressions.parser import Expression
+from .expressions.values import read_values
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -18,6 +22,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--open", action="store_true", help="show sigmoid, softmax and the like as their steps"
     )
     parser.add_argument(
+        "--lr", type=float, metavar="RATE", help="go on to one step of gradient descent"
+    )
+    parser.add_argument(
+        "--detail",
+        choices=["ops", "named", "neurons", "layers"],
+        default="ops",
+        help="what one step is (default: ops)",
+    )
+    parser.add_argument(
         "--quiz", action="store_true", help="have the stepper ask for each gradient first"
     )
 
@@ -28,7 +41,12 @@ def run(args: argparse.Namespace) -> int:
         raise InputError("a quiz is a page for the browser. Add --out quiz.html")
     result = compute(args)
     require_scalar(result)
-    steps = explain(result, open=args.open, limit=None)
+    if args.lr is not None:
+        values = read_values(args.values)
+        result = partial(Expression(args.expression, values).evaluate, values, args.wrt, {})
+        if not args.wrt and len(values) > 1:
+            print("Note: --lr moves every variable. --wrt names those that learn.", file=sys.stderr)
+    steps = explain(result, open=args.open, limit=None, lr=args.lr, detail=args.detail)
     if args.out:
         print(f"Wrote {(steps.stepper(quiz=True) if args.quiz else steps).save(args.out)}")
     else:

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from .debugging import NanReport, Summary, find_nan, summary
     from .drawing import Drawing, draw
     from .explaining import Explanation, Step, Stepper, explain
+    from .network import draw_network
     from .plots import (
         animate_convolution,
         plot_convolution,
@@ -27,6 +28,7 @@ else:
         names={
             ".drawing": "Drawing draw",
             ".explaining": "Explanation Step Stepper explain",
+            ".network": "draw_network",
             ".debugging": "NanReport Summary find_nan summary",
             ".plots": "animate_convolution plot_convolution plot_decision_boundary "
             "plot_feature_maps plot_filters plot_gradients plot_losses plot_paths",

@@ -12,7 +12,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 
+import numpy as np
+
 from ..autograd import Array, Deferred, Node, Outline, Patch, Plan, chain_rule, dense, walk
+
+Hook = Callable[[Array], Array]
 
 
 @dataclass
@@ -44,11 +48,42 @@ UNKNOWN = _Unknown()
 
 def replay(nodes: Sequence[Node], seed: Array, *, keep_shares: bool) -> Iterator[Visit]:
     """Visit the nodes that a gradient reaches from the last of `nodes`, in the walk's order."""
-    with _watching_hooks(nodes) as before_hooks:
+    before_hooks: dict[Node, Array] = {}
+
+    def watched(node: Node, hook: Hook, gradient: Array) -> Array:
+        if gradient is UNKNOWN:
+            return gradient
+        before_hooks.setdefault(node, gradient)
+        return hook(gradient)
+
+    with _hooks_replaced(nodes, watched):
         for node, upstream, shares in walk({nodes[-1]: seed}, _step):
             gradient = _known(upstream)
             kept = {at: _known(x) for at, x in shares.items() if keep_shares}
             yield Visit(node, before_hooks.get(node, gradient), gradient, kept)
+
+
+def local_gradients(ops: Sequence[Node]) -> dict[Node, Array]:
+    """What a stretch of ops, oldest first, sends to each of its inputs for an upstream of ones."""
+    out, inside = ops[-1].values[-1], set(ops)
+
+    def step(node: Node, upstream: Array) -> dict[int, Array]:
+        return _step(node, upstream) if node in inside else {}
+
+    touched = [*ops, *(parent for node in ops for parent in node.parents if parent)]
+    with _hooks_replaced(touched, lambda node, hook, gradient: gradient), np.errstate(all="ignore"):
+        seeds = {ops[-1]: np.ones(out.shape, out.dtype)[()]}
+        return {node: _known(x) for node, x, _ in walk(seeds, step) if node not in inside}
+
+
+def held_values(nodes: Sequence[Node]) -> dict[Node, Array]:
+    """Each node's value. A node that did not keep its large result may find it in a user."""
+    values: dict[Node, Array] = {}
+    for node in nodes:
+        for holder, value in zip((*node.parents, node), node.values):
+            if holder and not isinstance(values.get(holder), np.ndarray | np.generic):
+                values[holder] = value
+    return values
 
 
 def runnable(node: Node) -> Plan | None:
@@ -84,20 +119,15 @@ def _known(gradient: Array) -> Array:
 
 
 @contextmanager
-def _watching_hooks(nodes: Sequence[Node]) -> Iterator[dict[Node, Array]]:
-    """Note each gradient as it was before the user's hooks, and keep unknown ones from them."""
-    hooks, before = {node: node.hooks for node in nodes if node.hooks}, {}
-
-    def watched(node: Node, hook: Callable[[Array], Array], gradient: Array) -> Array:
-        if gradient is UNKNOWN:
-            return gradient
-        before.setdefault(node, gradient)
-        return hook(gradient)
-
+def _hooks_replaced(
+    nodes: Sequence[Node], instead: Callable[[Node, Hook, Array], Array]
+) -> Iterator[None]:
+    """For a while, the walk calls `instead` where it would call one of the user's hooks."""
+    hooks = {node: node.hooks for node in nodes if node.hooks}
     try:
         for node, own in hooks.items():
-            node.hooks = {key: partial(watched, node, hook) for key, hook in own.items()}
-        yield before
+            node.hooks = {key: partial(instead, node, hook) for key, hook in own.items()}
+        yield
     finally:
         for node, own in hooks.items():
             node.hooks = own

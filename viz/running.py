@@ -109,7 +109,7 @@ def to_draw(arguments: Sequence[Any]) -> Graph:
 
 
 def to_explain(
-    output: Any, inputs: Sequence[Any], gradient: Any
+    output: Any, inputs: Sequence[Any], gradient: Any, constants: bool = False
 ) -> tuple[Any, Any, dict[Node, str]]:
     """The tensor that `explain`'s arguments stand for, its upstream gradient, and known names."""
     if inputs and not callable(output):
@@ -122,7 +122,7 @@ def to_explain(
     if is_torch(gradient):
         gradient = bridge().to_array(gradient)
     if callable(output):
-        results, names, _ = run(output, *inputs, gradient=gradient)
+        results, names, _ = run(output, *inputs, constants=constants, gradient=gradient)
         return loss_of(results), gradient, names
     if not is_torch(output):
         return output, gradient, {}

@@ -12,6 +12,7 @@ import operator
 import re
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import nullcontext
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -58,19 +59,32 @@ class Expression:
                     self.variables.append(name)
             self._defined += [target] if target else []
 
-    def evaluate(self, values: Mapping[str, Any], wrt: Collection[str] | None = None) -> Any:
-        """The result, with its graph. The variables in `wrt`, by default all, get gradients."""
+    def evaluate(
+        self,
+        values: Mapping[str, Any],
+        wrt: Collection[str] | None = None,
+        tensors: dict[tuple[str, int], Any] | None = None,
+    ) -> Any:
+        """The result, with its graph. The variables in `wrt`, by default all, get gradients.
+
+        `tensors` keeps the variables from one call to the next, so that they can be updated.
+        """
+        kept, places = {} if tensors is None else tensors, count()  # a name may be set twice
+
+        def variable(name: str, value: Any) -> Any:
+            return kept.setdefault((name, next(places)), _variable(name, value, wrt))
+
         if missing := [name for name in self.variables if name not in values]:
             raise InputError(_no_value(missing, [n for n in values if n not in self.variables]))
         if odd := [name for name in wrt or () if name not in (*self.variables, *self._defined)]:
             raise InputError(f"--wrt names {odd[0]}, which is not in the expression.")
         scope: dict[str, Any] = dict(CONSTANTS)
-        scope |= {name: _variable(name, values[name], wrt) for name in self.variables}
+        scope |= {name: variable(name, values[name]) for name in self.variables}
         result = None
         for target, tree in self.statements:
             result = _compute(tree, scope)
             if target and not getattr(result, "requires_grad", False) and not _names_in(tree):
-                result = _variable(target, getattr(result, "array", result), wrt)  # w = 2; ...
+                result = variable(target, getattr(result, "array", result))  # w = 2; ...
             elif target and isinstance(result, Tensor):
                 result = result.clone() if result.name else result
                 result.name = target

@@ -153,10 +153,10 @@ def draw_nodes(
         prefix: the start of each id in the SVG, so that two can share a page.
         root_values: the value of each root that is a leaf, which no op remembers.
     """
-    _check_count("depth", depth, 0)
-    _check_count("max_nodes", max_nodes, 3)
-    _check_choice("direction", direction, ["LR", "TB", None])
-    _check_choice("theme", theme, list(THEMES))
+    check_count("depth", depth, 0)
+    check_count("max_nodes", max_nodes, 3)
+    check_choice("direction", direction, ["LR", "TB", None])
+    check_choice("theme", theme, list(THEMES))
 
     nodes, given = history(*roots), names is not None
     names = names if names is not None else name_nodes(nodes, known)
@@ -190,11 +190,13 @@ def draw_nodes(
     return Drawing(writer.source, notes(picture), picture.size, writer.ids)
 
 
-def _check_count(name: str, value: Any, least: int) -> None:
+def check_count(name: str, value: Any, least: int) -> None:
+    """Refuse an option that is neither None nor a large enough whole number."""
     if value is not None and (not hasattr(value, "__index__") or value < least):
         raise InputError(f"{name} must be a whole number, {least} or more, but it is {value!r}.")
 
 
-def _check_choice(name: str, value: Any, choices: list[Any]) -> None:
+def check_choice(name: str, value: Any, choices: list[Any]) -> None:
+    """Refuse an option that is none of the choices."""
     if value not in choices:
         raise InputError(f"{name} must be one of {choices}, but it is {value!r}.")

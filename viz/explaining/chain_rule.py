@@ -46,8 +46,8 @@ class ChainRule:
         if axes:
             if (unsummed := self._unsummed.get(position)) is not None:
                 numbers.append(with_numbers(written_out(unsummed)))
-            symbols = [_summed(x, axes, stretched) for x in symbols]
-            numbers = [x and _summed(x, axes, stretched) for x in numbers]
+            symbols = [summed(x, axes, stretched) for x in symbols]
+            numbers = [x and summed(x, axes, stretched) for x in numbers]
         result = shown(found.value, column=story.upright(target))
 
         heading = say("Back through {}, to {}", story.definition(node), story.symbol(target))
@@ -132,7 +132,8 @@ class ChainRule:
         }
 
 
-def _summed(formula: Expression, axes: tuple[int, ...], shape: tuple[int, ...]) -> Expression:
+def summed(formula: Expression, axes: tuple[int, ...], shape: tuple[int, ...]) -> Expression:
+    """A rule's formula, summed along the axes of a broadcast."""
     if len(axes) == sum(size != 1 for size in shape):
         return call("sum", formula)
     return call("sum", formula, setting("axis", literal(axes[0] if len(axes) == 1 else axes)))

@@ -25,19 +25,29 @@ MOST_TERMS = 6  # of a sum that is written out
 
 def narrate(story: Story, visits: Mapping[Node, Visit]) -> Iterator[Step]:
     """Every step, in order."""
-    leaves = story.leaves
-    given = tuple(value_equation(story, node) for node in leaves)
-    notes = (*_key(story, leaves), *_nameless(story, leaves))
-    yield Step("given", say("The inputs"), given, notes, nodes=tuple(leaves))
+    yield given_step(story)
     first_use = {node.op: node for node in reversed(story.nodes)}
     for node in story.nodes:
         if node.op:
             yield forward_step(story, node, introduce=node is first_use[node.op])
     yield start_step(story)
     yield from _backward_steps(story, visits)
-    found = [node for node in leaves if node in visits]
+    yield result_step(story, visits)
+
+
+def given_step(story: Story) -> Step:
+    """The values that the forward pass starts from."""
+    leaves = story.leaves
+    given = tuple(value_equation(story, node) for node in leaves)
+    notes = (*_key(story, leaves), *_nameless(story, leaves))
+    return Step("given", say("The inputs"), given, notes, nodes=tuple(leaves))
+
+
+def result_step(story: Story, visits: Mapping[Node, Visit]) -> Step:
+    """The gradients of the inputs."""
+    found = [node for node in story.leaves if node in visits]
     gradients = tuple(gradient_equation(story, node, visits[node].gradient) for node in found)
-    yield Step("result", say("The gradients"), gradients, _key(story, found), nodes=tuple(found))
+    return Step("result", say("The gradients"), gradients, _key(story, found), nodes=tuple(found))
 
 
 def _key(story: Story, nodes: Sequence[Node]) -> tuple[Sentence, ...]:
@@ -111,7 +121,7 @@ def start_step(story: Story) -> Step:
 def _backward_steps(story: Story, visits: Mapping[Node, Visit]) -> Iterator[Step]:
     uses = Counter(v.node.parents[position] for v in visits.values() for position in v.shares)
     received: dict[Node, list[Partial]] = defaultdict(list)
-    yield from _hook_step(story, visits[story.root])
+    yield from hook_step(story, visits[story.root])
     for visit in visits.values():
         if not visit.shares:
             continue
@@ -131,7 +141,7 @@ def _backward_steps(story: Story, visits: Mapping[Node, Visit]) -> Iterator[Step
             if len(shares) == uses[target]:
                 if len(shares) > 1:
                     yield _sum_step(story, arrival, shares)
-                yield from _hook_step(story, arrival)
+                yield from hook_step(story, arrival)
 
 
 def _sum_step(story: Story, visit: Visit, shares: Sequence[Partial]) -> Step:
@@ -158,7 +168,8 @@ def _sum_step(story: Story, visit: Visit, shares: Sequence[Partial]) -> Step:
     )
 
 
-def _hook_step(story: Story, visit: Visit) -> Iterator[Step]:
+def hook_step(story: Story, visit: Visit) -> Iterator[Step]:
+    """A step, if a hook has changed the gradient."""
     node, gradient = visit.node, visit.gradient
     if gradient is not visit.arrived and not np.array_equal(gradient, visit.arrived, True):
         heading = say("A hook replaces the gradient of {}", story.symbol(node))

@@ -21,6 +21,14 @@ class Opened:
     origins: dict[Node, Node] = field(default_factory=dict)  # an opened op, by its last step
     left_closed: set[Node] = field(default_factory=set)  # their inputs were too large to be kept
 
+    def among(self, copies: dict[Node, Node]) -> Opened:
+        """The same facts, for a further copy that has some of the nodes."""
+        return Opened(
+            {node: copies[twin] for node, twin in self.twins.items() if twin in copies},
+            {copies[twin]: node for twin, node in self.origins.items() if twin in copies},
+            {copies[twin] for twin in self.left_closed if twin in copies},
+        )
+
 
 def open_fused(nodes: Sequence[Node], which: bool | str | Iterable[str]) -> Opened:
     """Copy `nodes`, oldest first, and open all the fused ops or those that `which` names."""

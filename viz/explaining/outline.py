@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 def section_of(step: Step) -> str:
     """The title of the section that a step stands in."""
+    if step.kind in ("update", "next", "change"):
+        return "Update"
     return "Forward pass" if step.is_forward else "Backward pass"
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...autograd import Array
-from ..formulas.expressions import Entries, Expression, Partial, Symbol, Word, parts
+from ..formulas.expressions import Call, Entries, Expression, Partial, Symbol, Word, parts
 from ..formulas.rounding import by_hand, digits_needed
 from ..formulas.substitution import with_digits
 from ..numbers import DIGITS
@@ -53,15 +53,17 @@ def form(step: Step) -> Form | None:
     answer = _answer(step)
     if answer is None:
         return None
-    (equation,) = step.equations
     digits = digits_needed(_rule(step))
     known = [Equation(x, ((with_digits(value, digits),),)) for x, value in _known(step).items()]
-    return Form(known, equation.left, *answer.shape)
+    asked = Symbol(f"{step.name}′") if step.kind == "update" else step.equations[0].left
+    return Form(known, asked, *answer.shape)
 
 
 def _rule(step: Step) -> Expression:
     """The step's last formula in symbols: the one that the numbers go into."""
-    sides = step.equations[0].sides
+    left, sides = step.equations[0].left, step.equations[0].sides
+    if isinstance(left, Call):  # an update: w ← formula
+        return left.arguments[1]
     return next((side for side in reversed(sides) if _symbols(side)), sides[0])
 
 
@@ -76,7 +78,7 @@ def _known(step: Step) -> dict[Expression, Expression]:
 
 def _answer(step: Step) -> Array:
     """The gradient as the step writes it, in rows and columns; None if there is no question."""
-    if step.kind not in ("backward", "sum") or step.through and step.position is None:
+    if step.kind not in ("backward", "sum", "update") or not step.name or not _symbols(_rule(step)):
         return None
     result = step.equations[0].sides[-1]
     if not isinstance(result, Entries):

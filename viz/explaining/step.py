@@ -3,14 +3,28 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from ...autograd import Array, Node
 from ..formulas import text
 from . import as_html, as_latex, as_markdown, as_text
 from .wording import Equation, Sentence, spell
 
-Kind = Literal["given", "forward", "start", "backward", "sum", "hook", "result"]
+if TYPE_CHECKING:
+    from ..drawing import Drawing
+    from .scene import Scene
+
+Kind = Literal[
+    "given", "forward", "start", "backward", "sum", "hook", "result", "update", "next", "change"
+]
+
+
+class Marks(NamedTuple):
+    """What a step does to the picture, by the ids in its SVG."""
+
+    found: tuple[str, ...] = ()  # lit brightly
+    path: tuple[str, ...] = ()  # lit too: what leads there
+    shows: tuple[str, ...] = ()  # the numbers that are hidden before this step
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -21,8 +35,10 @@ class Step:
         kind: `given` lists the inputs, and a `forward` step computes one value. After the
             `start`, a `backward` step sends one input of one op its share of the gradient; `sum`
             adds the shares at a fork; `hook` shows a hook's change; `result` lists the gradients.
+            With `lr`, an `update` moves parameters, `next` is the next forward pass, and `change`
+            compares the change in the loss with the prediction.
         name: the tensor whose value or gradient the step finds.
-        value: what a forward step computed.
+        value: what a forward step computed, or an updated parameter.
         gradient: what a step of the backward pass found. At a fork, that is one share.
         upstream: the gradient that a backward step started from.
         local: the local gradient, where the step is upstream times that, entry by entry.
@@ -44,6 +60,14 @@ class Step:
     through: tuple[Node, ...] = ()  # the ops that it goes through
     position: int | None = None  # which input of its one op a backward step goes to
     complete: bool = True  # False for one share of several
+    marks: Marks | None = None  # in a network's picture, which has no box for each node
+    scene: Scene | None = None
+
+    @property
+    def picture(self) -> Drawing:
+        """The graph or the network as it is lit at this step, with the numbers found so far."""
+        assert self.scene
+        return self.scene.picture(self)
 
     @property
     def is_forward(self) -> bool:

@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 import zlib
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -18,16 +18,14 @@ import numpy as np
 
 from ...autograd import Array, InputError, Node
 from ...files import write_atomically
-from ..drawing import Drawing, draw_nodes
+from ..drawing import Drawing
 from ..drawing.fonts import text_width
 from ..drawing.themes import THEMES
 from ..numbers import format_number
 from . import as_html, quizzing
 from .outline import section_of
+from .scene import Scene
 from .step import Step
-from .story import Story
-
-_MOST_BOXES = 300  # a graph that is told op by op is drawn op by op
 
 
 class Stepper:
@@ -37,40 +35,24 @@ class Stepper:
         html: the whole page.
     """
 
-    def __init__(
-        self,
-        steps: Sequence[Step],
-        whole: Sequence[Step],
-        story: Story,
-        gradients: Mapping[Node, Array],
-        *,
-        quiz: bool,
-    ) -> None:
-        """Step through `steps`, which are some or all of the `whole` explanation."""
+    def __init__(self, steps: Sequence[Step], scene: Scene, *, quiz: bool) -> None:
+        """Step through `steps`, which are some or all of the scene's."""
         if not steps:
             raise InputError("there are no steps to step through: this slice is empty.")
-        forms = [quizzing.form(step) for step in steps]
+        story, forms = scene.story, [quizzing.form(step) for step in steps]
         if quiz and not any(forms):
             raise InputError(
                 "this quiz would have no question. A question is one op's backward step, with a "
                 f"gradient of at most {quizzing.MOST_ENTRIES} entries and inputs that fit a page. "
                 + ("Pass limit=None, to go op by op." if story.too_long else "Use smaller arrays.")
             )
-        drawing = draw_nodes(
-            [story.root],
-            story.names,
-            gradients=gradients,
-            root_values={story.root: story.values[story.root]},
-            max_nodes=None if story.too_long else _MOST_BOXES,
-            direction="TB",
-            legend=False,
-        )
+        drawing = scene.draw(upright=True)
         plan = {
             "quiz": quiz,
             "gradientColour": THEMES["light"].gradient,
             "steps": [_plan(step, drawing) for step in steps],
-            "appear": dict(_appearances(whole, drawing)),
-            "subtotals": list(_subtotals(whole, drawing)),
+            "appear": scene.appearances(drawing),
+            "subtotals": list(_subtotals(scene.steps, drawing)),
         }
         # By this, a reloaded page knows that the answers it remembers are to its own questions.
         plan["fingerprint"] = zlib.crc32(repr(plan).encode())
@@ -102,38 +84,16 @@ class Stepper:
 
 def _plan(step: Step, drawing: Drawing) -> dict[str, Any]:
     """What lights up at a step: the boxes that it finds, and the path that leads there."""
-    found = {id for node in step.nodes for id in drawing.ids(node).box}
-    path: set[str] = set()
-    for node in step.through:
-        ids = drawing.ids(node)
-        positions = ids.edges if step.position is None else [step.position]
-        path.update(ids.op, ids.result, *(ids.edges.get(position, ()) for position in positions))
-        sources = filter(None, node.parents) if step.is_forward else [node]
-        path.update(id for source in sources for id in drawing.ids(source).box)
+    assert step.scene
+    found, path, _ = step.scene.marks(step, drawing)
     return {
         "number": step.number,
         "section": section_of(step),
         "forward": step.is_forward,
-        "found": sorted(found),
-        "path": sorted(path - found),
+        "found": found,
+        "path": path,
         "question": quizzing.question(step),
     }
-
-
-def _appearances(steps: Sequence[Step], drawing: Drawing) -> Iterator[tuple[str, int]]:
-    """Each number's id in the drawing, and the step that finds it. The last to name it counts."""
-    for step in steps:
-        ids: list[str] = []
-        if step.kind == "forward":
-            ids += [id for node in step.nodes for id in drawing.ids(node).value]
-        elif step.kind in ("start", "backward", "sum", "hook") and step.complete:
-            ids += [id for node in step.nodes for id in drawing.ids(node).gradient]
-        for node in step.through if step.kind == "backward" else ():
-            inputs = drawing.ids(node).locals
-            positions = inputs if step.position is None else [step.position]
-            ids += [id for position in positions for id in inputs.get(position, ())]
-            ids += [f"gradients in {id}" for id in drawing.ids(node).op]  # a folded box has some
-        yield from ((id, step.number) for id in ids)
 
 
 def _subtotals(steps: Sequence[Step], drawing: Drawing) -> Iterator[dict[str, Any]]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
 
@@ -23,6 +24,9 @@ from ..formulas.parsing import forward_formula, symbol
 from ..formulas.simplifying import tidy
 from ..formulas.vectors import is_column
 from ..names import name_nodes
+from ..pruning import prune
+from ..replay import held_values
+from ..statements import statements
 from .opening import Opened, open_fused
 from .shorthand import letters
 
@@ -37,6 +41,8 @@ class Story:
         to_open: bool | str | Iterable[str],
         known: Mapping[Node, str],
         limit: int | None,
+        wrt: Any = None,
+        detail: str = "ops",
     ) -> None:
         self.seed, self.seeded = _seed(output, gradient), gradient is not None
         self.nodes = history(output.node)
@@ -47,20 +53,25 @@ class Story:
             chosen = {self.opened.twins[node]: self.names[node] for node in self.names.chosen}
             self.nodes = history(self.opened.twins[output.node])
             self.names = name_nodes(self.nodes, chosen)
-        self.root = self.nodes[-1]
+        if wrt is not None:
+            twins, self.names = prune(self.nodes, self.names, self.nodes[-1:], wrt)
+            self.nodes = list(twins.values())
+            self.opened = self.opened.among(twins)
+            known = {twins[node]: name for node, name in known.items() if node in twins}
+        self.root, self.detail = self.nodes[-1], detail
         in_sight = {self.root, *(parent for node in self.nodes for parent in shown_parents(node))}
         self.leaves = [node for node in self.nodes if not node.op and node in in_sight]
 
         self.top = self._name_the_top()
 
-        self.values: dict[Node, Array] = {self.root: lend(output)}
-        for node in self.nodes:  # a node that did not keep its large result may find it in a user
-            for holder, value in zip((*node.parents, node), node.values):
-                if holder and not isinstance(self.values.get(holder), np.ndarray | np.generic):
-                    self.values[holder] = value
+        self.values: dict[Node, Array] = held_values(self.nodes) | {self.root: lend(output)}
+        self.statements = (
+            statements(self.nodes, self.names, [self.root]) if detail == "named" else []
+        )
         # An op with many inputs, such as a stack, takes as long to tell as many ops.
         self.length = sum(max(1, len(node.parents) // 3) for node in self.nodes if node.op)
-        self.too_long = limit is not None and self.length > limit
+        self.length = len(self.statements) or self.length
+        self.too_long = limit is not None and self.length > limit and detail in ("ops", "named")
         short = {} if self.too_long else letters(self.names, self.values, keep=known)
         self.full_names = {node: self.names[node] for node in short}  # of those with a letter
         self.names.update(short)

@@ -16,7 +16,7 @@ from .narration import forward_step, gradient_equation, start_step, value_equati
 from .parts import Part, divide
 from .step import Step
 from .story import Story
-from .wording import Sentence, say
+from .wording import Sentence, not_listed, say
 
 MOST_LISTED = 6  # tensors, or kinds of op, in one step
 
@@ -70,7 +70,7 @@ def _given(story: Story) -> Step:
         Word(f"limit={story.length}"),
     )
     equations = tuple(value_equation(story, node) for node in listed)
-    notes = (*_not_listed(len(leaves) - len(listed), "other tensor"), note)
+    notes = (*not_listed(len(leaves) - len(listed), "other tensor"), note)
     return Step("given", say("The inputs"), equations, notes, nodes=tuple(leaves))
 
 
@@ -94,14 +94,10 @@ def _backward(story: Story, part: Part, nodes: list[Node], gradients: dict[Node,
         "backward",
         ("Back through ", *part.title),
         tuple(gradient_equation(story, node, gradients[node]) for node in listed),
-        _not_listed(len(nodes) - len(listed), "other gradient"),
+        not_listed(len(nodes) - len(listed), "other gradient"),
         name=story.names[listed[0]],
         gradient=gradients[listed[0]],
         upstream=gradients.get(part.nodes[-1]),
         nodes=(*nodes, *part.nodes[:-1]),
         through=tuple(part.nodes),
     )
-
-
-def _not_listed(count: int, noun: str) -> tuple[Sentence, ...]:
-    return (say(f"Not listed: {counted(count, noun)}."),) if count else ()

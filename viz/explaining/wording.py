@@ -12,7 +12,7 @@ from ..formulas.expressions import Call, Expression, Partial, Symbol, Word, has_
 from ..formulas.marking import unlabelled
 from ..formulas.substitution import described, with_shapes, written_out
 from ..formulas.text import text, width
-from ..numbers import format_shape
+from ..numbers import counted, format_shape
 
 # The strings are our own plain words, which no format needs to escape. All that comes from the
 # user, such as a name, is an Expression, which each notation escapes in its own way.
@@ -25,6 +25,11 @@ def say(template: str, *formulas: Expression) -> Sentence:
     """A sentence with a formula in place of each `{}`."""
     first, *rest = template.split("{}")
     return (first, *(part for pair in zip(formulas, rest, strict=True) for part in pair))
+
+
+def not_listed(count: int, noun: str) -> tuple[Sentence, ...]:
+    """A note on what a step leaves out, if it leaves out any."""
+    return (say(f"Not listed: {counted(count, noun)}."),) if count else ()
 
 
 def quoted(prose: str) -> Sentence:

@@ -6,6 +6,7 @@ from .typesetting import Typesetter
 
 _SIGNS = {
     **{"−": "-", "·": r"\cdot", "×": r"\times", "⊙": r"\odot", "mod": r"\bmod", "∂": r"\partial"},
+    **{"←": r"\leftarrow"},
     **{"≤": r"\le", "≥": r"\ge", "≠": r"\ne", "∧": r"\land", "∨": r"\lor", "⊕": r"\oplus"},
     **{"¬": r"\lnot", "⊤": r"\top", "∑": r"\sum", "𝟏": r"\mathbf{1}", "…": r"\dots"},
     **{"‖": r"\Vert", "|": r"\vert", "⌊": r"\lfloor", "⌋": r"\rfloor", "⌈": r"\lceil"},

@@ -51,6 +51,7 @@ class Piece(NamedTuple):
 _SIGNS = {
     **{sign: (sign, Binding.RELATION) for sign in "<>"},
     **{"<=": ("≤", Binding.RELATION), ">=": ("≥", Binding.RELATION)},
+    **{"←": ("←", Binding.RELATION)},
     **{"==": ("=", Binding.RELATION), "!=": ("≠", Binding.RELATION)},
     **{"&": ("∧", Binding.LOGIC), "|": ("∨", Binding.LOGIC), "^": ("⊕", Binding.LOGIC)},
     **{"+": ("+", Binding.SUM), "-": ("−", Binding.SUM)},

@@ -1,0 +1,120 @@
+"""`draw_network`: run the model, read its layers off the graph, and paint them."""
+
+from collections.abc import Callable
+from typing import Any, Literal
+
+import numpy as np
+
+from ...autograd import InputError, Recording, history
+from ..descent import check_rate, descend
+from ..drawing.drawing import Drawing, check_choice, check_count
+from ..drawing.themes import THEMES
+from ..either import is_module, is_tensor, known_node, library_of
+from ..names import name_nodes
+from ..replay import replay
+from ..running import run, to_draw
+from .layers import read_network
+from .painting import Painter
+
+
+def draw_network(
+    model: Any,
+    x: Any = None,
+    y: Any = None,
+    *,
+    loss: Callable[[Any, Any], Any] | None = None,
+    lr: float | None = None,
+    example: int = 0,
+    theme: Literal["light", "dark"] = "light",
+    legend: bool = True,
+) -> Drawing:
+    """Draw a stack of dense layers as neurons and edges, on a 16:9 slide. Nothing in it changes.
+
+    Args:
+        model: a module or a function, ours or PyTorch's. Or, with no `x`, a loss that has been
+            computed already, from layers, from matrices or from scalars.
+        x: one example, or a batch.
+        y: the targets. With them, the picture has the loss, each δ and each weight's gradient.
+        loss: a function of the outputs and `y`. By default, cross-entropy if `y` holds classes,
+            and otherwise the mean squared error.
+        lr: also show each weight and the loss after one step of gradient descent.
+        example: which example of a batch the neurons show.
+        theme: "light" or "dark".
+        legend: whether a key stands under the picture.
+
+    >>> model = cg.nn.MLP([2, 2, 2], activation="sigmoid")
+    >>> cg.viz.draw_network(model, [0.05, 0.1], [0.01, 0.99], lr=0.5).svg.startswith("<svg")
+    True
+    """
+    check_choice("theme", theme, list(THEMES))
+    check_count("example", example, 0)
+    if lr is not None:
+        check_rate(lr, model)
+    if callable(model) == (x is None) or (y is None and (loss or lr is not None)):
+        raise InputError(
+            "draw_network takes a model and its input, and for gradients its targets too, as in "
+            "draw_network(model, x, y). Or pass it a loss alone."
+        )
+
+    def objective(x: Any, y: Any) -> Any:
+        out = model(x)
+        if not is_tensor(out):
+            raise InputError(f"the model must return one tensor, not a {type(out).__name__}.")
+        return out if y is None else ((loss or _usual_loss)(out, y), out)
+
+    inputs = ()
+    if callable(model):
+        x = _as_tensor(x, model, like=None)
+        inputs = x, y if y is None else _as_tensor(y, model, like=x)
+        results = run(objective, *inputs, constants=True).results
+    else:
+        results = to_draw([model]).results
+    root, given = results[0], known_node(x) if inputs else None
+    if y is not None and (root.numel() != 1 or not root.requires_grad):
+        raise InputError("the loss must be one number that depends on a weight with a gradient.")
+    nodes = history(root.node)
+    output = results[-1].node if inputs else None
+    known = {given: "x"} if given else {}
+    names = name_nodes(nodes, known | ({} if y is None else {root.node: "L"}))
+    names.chosen -= {output, given}  # those are the names of whole layers
+
+    gradients = descent = None
+    with Recording(False), np.errstate(all="ignore"):
+        if y is not None or (not inputs and root.numel() == 1):
+            visits = replay(nodes, np.ones_like(root.array)[()], keep_shares=False)
+            gradients = {v.node: v.gradient for v in visits if v.gradient is not None}
+        if gradients and lr is not None:
+            weights = {node: g for node, g in gradients.items() if node is not given}
+            descent = descend(objective, inputs, weights, nodes, lr)
+        network = read_network(
+            nodes, names, gradients, descent, output=output, example=example or 0
+        )
+    return Painter(network, THEMES[theme], legend=legend).drawing()
+
+
+def _as_tensor(data: Any, model: Any, like: Any) -> Any:
+    """Numbers as a tensor that suits the model. Only targets may stay whole numbers."""
+    if is_tensor(data):
+        return data
+    weight = next(iter(model.parameters()), None) if is_module(model) else None
+    other = weight if like is None else like
+    library = library_of([model, like])
+    try:
+        tensor = library.tensor(np.asarray(data))
+    except (ValueError, TypeError) as error:
+        raise InputError(f"x and y must be numbers, in rows of equal length: {error}") from None
+    if like is not None and not tensor.is_floating_point():
+        return tensor
+    return tensor.to(library.get_default_dtype() if other is None else other.dtype)
+
+
+def _usual_loss(out: Any, y: Any) -> Any:
+    functional = library_of(out).nn.functional
+    if y.numel() == out.numel() and (y.shape == out.shape or 1 in out.shape[-1:] + out.shape[:1]):
+        return functional.mse_loss(out, y.reshape(out.shape).to(out.dtype))
+    if not y.is_floating_point() and y.numel() * out.shape[-1] == out.numel():
+        return functional.cross_entropy(out.reshape(y.numel(), -1), y.reshape(-1).long())
+    raise InputError(
+        f"y has shape {tuple(y.shape)}, but the outputs have shape {tuple(out.shape)}. Give a "
+        "number for each output, or a whole number, the class, for each example."
+    )
