@@ -39,11 +39,11 @@ class Call:
             for x in self.inputs
         }
         base, writes = first._base, version(first)
-        base_before = ours(base) if base is not None and self._may_write() else None
+        base_before: Any = ours(base) if base is not None and self._may_write() else None
         result = self.func(*self.args, **self.kwargs)
 
         outputs = tensors_in(first if name_of(self.func) == "__setitem__" else result)
-        new = {
+        new: dict[int, Any] = {
             number: x
             for number, x in enumerate(outputs)
             if is_plain(x) and x.is_floating_point() and not find(x)
@@ -56,10 +56,13 @@ class Call:
             twins = self._twins(new)
             if twins is None:
                 nodes.clear()
+                drew = not _random_state(self.device).equal(self.random_state)
+                if drew and not any(x.grad_fn for x in new.values()):  # noise is an input
+                    return result
                 new = {0: base} if wrote_view else new
                 twins = without_formula(name_of(self.func).strip("_"), edges, list(new.values()))
             elif wrote_view:
-                file(base, base_after_write(first, twins[0], base_before).node)
+                file(first._base, base_after_write(first, twins[0], base_before).node)
             for x, twin in zip(new.values(), twins):
                 file(x, twin.node)
                 _file_unseen_base(x, twin)

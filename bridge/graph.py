@@ -19,7 +19,7 @@ _STEP = "chalkgrad step"
 @contextmanager
 def building(place: Node | None, recording: bool = True) -> Iterator[list[Node]]:
     """Make nodes that keep all their values, and that belong to the user's line at `place`."""
-    with tracing() as trace, Recording(recording), np.errstate(all="ignore"):
+    with tracing(replayable=False) as trace, Recording(recording), np.errstate(all="ignore"):
         yield trace.nodes
     put_at(place or Node(), *trace.nodes)
     if mode.trace:
@@ -32,7 +32,8 @@ def ours(tensor: torch.Tensor) -> Tensor:
 
 
 def _unwatched(tensor: torch.Tensor) -> Node:
-    place, grad_fn, base = birthplace(tensor), tensor.grad_fn, tensor._base
+    grad_fn: Any = tensor.grad_fn
+    place, base = birthplace(tensor), tensor._base
     if grad_fn is None:
         node = Node()
         node.requires_grad = tensor.requires_grad

@@ -5,12 +5,12 @@ import torch
 
 from ..autograd import Array, DTypeError
 
+_is_transformed = torch._C._functorch.is_functorch_wrapped_tensor  # pyright: ignore
+
 
 def is_plain(tensor: torch.Tensor) -> bool:
     """Whether the tensor is an ordinary grid of real numbers."""
-    if torch.nn.parameter.is_lazy(tensor) or torch._C._functorch.is_functorch_wrapped_tensor(
-        tensor
-    ):
+    if torch.nn.parameter.is_lazy(tensor) or _is_transformed(tensor):  # as inside torch.vmap
         return False
     unusual = tensor.is_meta or tensor.is_complex() or tensor.is_quantized or tensor.is_nested
     return not unusual and tensor.layout == torch.strided

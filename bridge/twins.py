@@ -127,6 +127,8 @@ _OTHERWISE_NAMED: dict[str, Function] = {
     "_pack_padded_sequence": pack_padded_sequence,
     "_pad_packed_sequence": _unpack,
     "instance_norm": _instance_norm,
+    "__rdiv__": Tensor.__rtruediv__,
+    "baddbmm": lambda input, a, b: input + a @ b,
     "log_sigmoid": functional.logsigmoid,
     "grad": _grad,
     "bfloat16": functions.clone,

@@ -3,8 +3,6 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from ..reaching import reachable  # noqa: F401
-
 Path = tuple[Any, ...]  # the keys and indices that lead to a leaf
 
 

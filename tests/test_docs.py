@@ -31,8 +31,9 @@ def run(command, folder, **options):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_pages_examples_run(page, tmp_path):
     program = "\n".join(blocks(page, "python"))
-    if "huggingface_hub" in program:
-        pytest.importorskip("huggingface_hub")
+    for optional in ("huggingface_hub", "torch"):
+        if re.search(rf"^\s*(import|from) {optional}\b", program, re.M):
+            pytest.importorskip(optional)
     (tmp_path / "examples.py").write_text(program, "utf-8")
     done = run([sys.executable, "examples.py"], tmp_path)
     assert done.returncode == 0, done.stderr.decode()

@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 
 from ..reaching import reachable
-from .either import OURS  # noqa: F401
 
 
 @contextmanager

@@ -42,7 +42,7 @@ def run(
     PyTorch's, the backward pass from their loss, or from `gradient`, is checked against PyTorch's.
     """
     inputs = as_inputs(fn, inputs)
-    keeping = tracing() if constants else nullcontext()
+    keeping = tracing(replayable=False) if constants else nullcontext()
     with untouched([fn, inputs], OURS), sparing_pytorch(fn, inputs), enable_grad():
         with keeping, watching(constants):
             results = list(tensors_in(result := fn(*inputs)))

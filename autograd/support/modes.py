@@ -43,7 +43,8 @@ class Scope:
 class Trace:
     """All that happened inside `with tracing()`."""
 
-    def __init__(self) -> None:
+    def __init__(self, replayable: bool) -> None:
+        self.replayable = replayable  # whether its ops must also serve for other input values
         self.nodes: list[Node] = []  # every op that ran, in order
         self.roots: list[dict[Node, Any]] = []  # for each backward pass, its starting gradients
         self.draws: list[Node] = []  # for each random draw, a leaf that marks the user's line
@@ -61,14 +62,19 @@ class Mode(threading.local):
     scope: Scope | None = None
     trace: Trace | None = None
 
+    @property
+    def may_replay(self) -> bool:
+        """Whether the ops may be run again on other values. If so, take no short cut for these."""
+        return bool(self.trace and self.trace.replayable)
+
 
 mode = Mode()
 
 
 @contextmanager
-def tracing() -> Iterator[Trace]:
+def tracing(replayable: bool = True) -> Iterator[Trace]:
     """Record every op with all its values, even masks, detached values and large arrays."""
-    before, mode.trace = mode.trace, Trace()
+    before, mode.trace = mode.trace, Trace(replayable)
     try:
         yield mode.trace
     finally:

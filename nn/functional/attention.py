@@ -48,7 +48,7 @@ def attention_weights(
     if not zero_if_blind:
         return (scores + bias).softmax(-1)
     sees = (bias != -np.inf).any(-1, keepdim=True)
-    if sees.array.all() and not mode.trace:  # a trace may be replayed with another mask
+    if sees.array.all() and not mode.may_replay:
         return (scores + bias).softmax(-1)
     return ops.choices.gate((scores + ops.choices.gate(bias, sees)).softmax(-1), sees)
 

@@ -76,7 +76,7 @@ def check_labels(scores: Tensor, labels: Tensor, ignore_index: int | None) -> bo
     classes = shape[1] if len(shape) > 1 else shape[0]
     if all_below(values, classes):
         # A trace may be replayed on other labels, and some of those may have to be ignored.
-        return ignore_index is not None and (bool(mode.trace) or 0 <= ignore_index < classes)
+        return ignore_index is not None and (mode.may_replay or 0 <= ignore_index < classes)
     wrong = values[((values < 0) | (values >= classes)) & (values != ignore_index)]
     if wrong.size:
         label = wrong.min() if wrong.min() < 0 else wrong.max()

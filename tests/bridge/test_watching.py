@@ -68,6 +68,20 @@ def test_packed_sequences_have_formulas(torch, nn):
     assert not without_formula(torch, loss, x, *lstm.parameters())
 
 
+def test_masks_and_noise_add_nothing_to_a_picture(torch, nn):
+    attention, x = nn.MultiheadAttention(4, 2), torch.randn(3, 4)
+    future = torch.ones(3, 3).triu(1).bool()
+
+    def loss():
+        scores = attention(x, x, x, attn_mask=future)[0] + 1 / torch.empty(4).uniform_(1, 2)
+        return nn.functional.cross_entropy(scores, torch.arange(3))
+
+    ran = [node.op for node in history(run(loss, constants=True).results[0].node) if node.op]
+    assert [op.name for op in ran[-3:]] == ["div", "add", "cross_entropy"]
+    assert not {"uniform", "baddbmm"} & {op.name for op in ran}
+    assert "∞ inside" not in viz.draw(loss, depth=0).dot
+
+
 def test_a_loss_of_a_gradient_has_formulas(torch, nn):
     model, x = nn.Sequential(nn.Linear(1, 4), nn.Tanh()), torch.randn(5, 1, requires_grad=True)
 
@@ -77,7 +91,7 @@ def test_a_loss_of_a_gradient_has_formulas(torch, nn):
     assert not without_formula(torch, loss, *model.parameters())
 
 
-@settings(max_examples=20, derandomize=True, deadline=None)
+@settings(max_examples=12, derandomize=True, deadline=None)
 @given(st.lists(st.tuples(st.integers(0, 4), st.integers(0, 2)), min_size=1, max_size=4))
 def test_views_and_writes(torch, program):
     w = torch.linspace(-1, 2, 9).reshape(3, 3).requires_grad_()

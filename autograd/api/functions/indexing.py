@@ -100,7 +100,7 @@ def _parse_part(part: Any) -> Any:
     if isinstance(part, Tensor | np.ndarray | list | tuple | range):
         part = as_operand(part, wrap)
         if part.dtype.kind != "f" and part.dtype != uint8:
-            is_number = not part.ndim and part.dtype.kind == "i" and not mode.trace
+            is_number = not part.ndim and part.dtype.kind == "i" and not mode.may_replay
             return int(part.array) if is_number else part
     raise IndexError(
         f"an index must be integers, slices or a boolean mask, not "
