@@ -15,7 +15,7 @@ from ...autograd import InputError
 from ...tables import TableFile, as_number
 from ..results import Result, number
 from ..submissions.reading import Submission
-from .matching import Person, letters, match_rows
+from .matching import Person, letters, match_rows, plain_id
 from .spreadsheet import as_text, to_csv
 from .teams import with_teams
 
@@ -52,9 +52,9 @@ class Gradebook:
         self.column = self._find_column(column)
         self.output_name = f"{self.system}.csv"
         people = (self._person(place, row) for place, row in enumerate(self.rows))
-        self.people = [person for person in people if person.lms_id]
+        self.people, self.strangers = [person for person in people if person.lms_id], []
         if teams:
-            self.people = with_teams(self.people, Path(teams))
+            self.people, self.strangers = with_teams(self.people, Path(teams))
 
     def check(self, points: float, out: Path) -> None:
         """Raise now, before any marking, if the sheet could not be filled in afterwards."""
@@ -68,7 +68,8 @@ class Gradebook:
         self, submissions: list[Submission], results: list[Result]
     ) -> tuple[bytes, list[str]]:
         """Return the new sheet, and notices. A row with no submission stays as it was."""
-        rows, notices, replaced = [list(row) for row in self.rows], [], 0
+        rows, replaced = [list(row) for row in self.rows], 0
+        notices = [f"{name} is in a team, but not in {self.path.name}." for name in self.strangers]
         factor = self._factor(results[0].points)
         point = "," if "," in self._maximum() else "."
         matches = match_rows(submissions, self._with_moodles_teams(submissions))
@@ -185,7 +186,7 @@ class Gradebook:
                 "".join(reversed(full.split(","))),
                 *(cells.get(t, "") for t in CANVAS_NAMES),
             ]
-            lms_id = re.sub(r"[.,]0$", "", cells["id"].strip())
+            lms_id = plain_id(cells["id"])
         return Person(place, lms_id, names + [name.partition("@")[0] for name in names])
 
 

@@ -61,6 +61,11 @@ def letters(name: str) -> str:
     return "".join(c for c in name if unicodedata.category(c)[0] in "LMN")
 
 
+def plain_id(cell: str) -> str:
+    """An id that a spreadsheet may have saved as 12.0."""
+    return re.sub(r"(?<=\d)[.,]0$", "", cell.strip())
+
+
 def _agree(in_file: str, in_sheet: str) -> bool:
     """Whether two names that have one id can be one person's, in any order or shortened."""
     ours, theirs = _words(in_file), _words(in_sheet)

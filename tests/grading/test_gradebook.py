@@ -181,11 +181,13 @@ def test_canvass_teams(course):
     text, notices = fill(course, CANVAS, team, column="layers")
     assert text == CANVAS and "Doe, Ada" in notices[0] and "--teams" in notices[0]
     groups = (
-        "name,canvas_user_id,user_id,group_name\nAda,11,1,Team Red\nBo,12,2,Team Red\nCy,13,3,\n"
+        "name,canvas_user_id,user_id,group_name\nAda,11,1,Team Red\nBo,12.0,2,Team Red\nCy,13,3,\n"
     )
     teams = course.write("groups.csv", groups)
     filled = FILLED[CANVAS].replace("EX,0", "EX,7.5")
     assert fill(course, CANVAS, team, column="layers", teams=teams) == (filled, [])
+    teams = course.write("groups.csv", "Student,Team\nAda Doe,Team Red\nBo Row,Team Red\n")
+    assert "Bo Row is in a team" in fill(course, CANVAS, team, column="layers", teams=teams)[1][0]
 
 
 @given(st.text("=+-@\t\r\n ;,\"'a(", min_size=2))
