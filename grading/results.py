@@ -88,8 +88,8 @@ class Result:
     def doubted(self, reason: str) -> "Result":
         """Hold each mark that lost points, if there is a reason to think that work is missing."""
         marks = (
-            replace(mark, score=None, mistake="not marked", feedback=f"{reason}\n{mark.feedback}")
-            if reason and mark.mistake
+            Mark.held(mark.exercise, mark.points, "not marked", f"{reason}\n{details(mark)}")
+            if reason and mark.mistake and not mark.is_held
             else mark
             for mark in self.marks
         )

@@ -27,3 +27,15 @@ def test_version_1_opens_whole_and_keeps_its_seed(tmp_path):
     # That format did not record its pages, so any of them may hold a teacher's comment.
     kept = {page.read_bytes() for page in out.rglob("*.html")}
     assert {page.read_bytes() for page in STORED.rglob("*.html")} <= kept
+
+
+def test_version_2_keeps_its_seed_its_overrides_and_its_record_of_what_it_wrote(tmp_path):
+    folder = shutil.copytree(STORED.with_name("results_version_2"), tmp_path / "course")
+    out = folder / "results"
+    seed = Journal(out / ".journal.jsonl").records["seed"]
+    (folder / "submissions/right.py").unlink()
+    grades = grade(folder / "assignment.py", folder / "submissions", out, unconfined=True)
+
+    assert Journal(out / ".journal.jsonl").records["seed"] == seed
+    assert [(each.student, each.total) for each in grades.results] == [("wrong", 1.5)]
+    assert not (out / "feedback/right.html").exists() and not (out / "earlier").exists()

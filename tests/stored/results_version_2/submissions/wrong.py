@@ -1,0 +1,19 @@
+def relu_forward(x):
+    return x * (x > 0), x
+
+
+def relu_backward(dout, x):
+    print("<b>", x.shape)
+    return dout * mask
+
+
+def scale_forward(x, w):
+    return x * w, (x, w)
+
+
+def scale_backward(dout, cache):
+    x, w = cache
+    return dout * w, -dout * x
+
+
+print("done")
