@@ -24,13 +24,14 @@ class Browser:
         if name == "chromium":
             options, start = webdriver.ChromeOptions(), webdriver.Chrome
             service = webdriver.ChromeService(driver)
-            for flag in "--headless", "--no-sandbox", "--force-prefers-reduced-motion":
-                options.add_argument(flag)
+            for flag in "headless", "no-sandbox", "disable-gpu", "force-prefers-reduced-motion":
+                options.add_argument(f"--{flag}")
         else:
             options, start = webdriver.FirefoxOptions(), webdriver.Firefox
             service = webdriver.FirefoxService(driver)
             options.add_argument("-headless")
             options.set_preference("ui.prefersReducedMotion", 1)
+            options.set_preference("dom.ipc.processPrelaunch.enabled", False)  # spare processes
         options.binary_location, options.enable_bidi = program, True
         self.driver, self.folder, self.numbers = start(options, service), folder, itertools.count()
         self.driver.script.add_preload_script(WATCHER)

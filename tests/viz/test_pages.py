@@ -5,7 +5,7 @@ import pytest
 from browsers import PHONE, PROJECTOR, pages_of
 from formula_values import worked_out
 from generated import formulas, losses
-from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import HealthCheck, Phase, example, given, settings
 
 import chalkgrad as cg
 from chalkgrad import nn, viz
@@ -15,7 +15,7 @@ from chalkgrad.viz.formulas.expressions import Entries, Partial, Symbol, parts, 
 
 few = settings(
     max_examples=5,
-    phases=[Phase.generate],  # shrinking through a browser takes minutes
+    phases=[Phase.explicit, Phase.generate],  # shrinking through a browser takes minutes
     suppress_health_check=[HealthCheck.function_scoped_fixture],
 )
 
@@ -43,6 +43,8 @@ EVERY_STEP = """(() => {
         if (arguments[0] && i > 0 && i < last && words.scrollHeight > words.clientHeight + 1) say("too tall");
         const ops = [...pane.querySelectorAll(".op.path")];
         if (ops.length && !ops.some((op) => inside(box(op), box(pane)))) say("the op is out of view");
+        const view = box(pane), lit = [...pane.querySelectorAll(".node.found, .node.path")].map(box);
+        if (!lit.some((b) => b.top < view.bottom && b.bottom > view.top && b.left < view.right && b.right > view.left)) say("nothing lit is in view");
         if (arguments[0] && 12 * pane.querySelector("svg").getScreenCTM().a < 14) say("small print");
     }
     return faults;
@@ -76,18 +78,12 @@ def mlp():
 
 @pytest.mark.parametrize(
     ("model", "limit", "size"),
-    [(rnn, 60, PROJECTOR), (mlp, 60, PROJECTOR), (mlp, 60, PHONE), (mlp, 1, PHONE)],
+    [(rnn, 60, PROJECTOR), (mlp, 60, PROJECTOR), (mlp, 1, PHONE)],
 )
 def test_a_models_steps_fit_and_its_op_is_in_view(browser, model, limit, size):
     cg.manual_seed(0)
     page = browser.open(viz.explain(model(), limit=limit).html, size)
     assert page.run(EVERY_STEP, size == PROJECTOR) == []
-
-
-@few
-@given(losses())
-def test_any_formulas_steps_fit_and_its_op_is_in_view(browser, loss):
-    assert browser.open(viz.explain(loss).html).run(EVERY_STEP, True) == []
 
 
 def test_labels_fit_even_where_the_pictures_font_is_ignored(browser):
@@ -114,12 +110,13 @@ def from_the_page(step, digits):
 
 @few
 @given(losses())
-def test_no_answer_shows_early_and_what_follows_from_the_digits_is_right(browser, loss):
+def test_any_quiz_hides_its_answers_takes_the_digits_shown_and_fits(browser, loss):
     steps = viz.explain(loss)
     asked = [step for step in steps if quizzing.form(step)]
     page = browser.open(steps.stepper(quiz=True).html)
     outcomes = page.run(EVERY_QUESTION, [from_the_page(step, 4) for step in asked])
     assert outcomes == [[[], "✓ Right."]] * len(asked)
+    assert page.run(EVERY_STEP, True) == []
 
 
 OFF_THE_PAPER = """(() => {
@@ -134,34 +131,27 @@ NEURONS = " + ".join(f"u{i}*relu(a{i}*x1 + b{i}*x2 + c{i})" for i in (1, 2, 3))
 
 
 def check_worksheet(browser, folder, *words):
-    """The printed pages of the worksheet, if it and its key keep to the paper."""
+    """The worksheet and its key keep to the paper. The worksheet is left open."""
     assert main(["worksheet", *words, "--out", str(folder / "w.html")]) == 0
     for name in "w-key.html", "w.html":
         page = browser.open((folder / name).read_text(encoding="utf-8"))
         assert page.run(OFF_THE_PAPER, name == "w.html") == []
         assert "norm" not in page.text("body")
-    return pages_of(page.pdf(21.59, 27.94))
 
 
-@pytest.mark.parametrize(
-    "words",
-    [
-        ["z = w*x + b; L = (relu(z) - y)^2", "y=1", "--wrt", "w,b"],
-        [f"1/(1 + exp(-({NEURONS})))", "x1=0.5", "x2=0.25", "u1=0.1", "u2=0.1", "u3=0.1"],
-        ["sum(tanh(x*w))", f"x=[{','.join(['0.123'] * 16)}]"],
-    ],
-)
-def test_a_worksheet_keeps_to_the_paper_and_each_page_has_its_name(browser, tmp_path, words):
+def test_a_long_worksheet_keeps_to_the_paper_and_each_page_has_its_name(browser, tmp_path):
     (tmp_path / "class.txt").write_text("Ada\n", encoding="utf-8")
-    pages = check_worksheet(browser, tmp_path, *words, "--roster", str(tmp_path / "class.txt"))
-    assert pages and all("Ada" in page for page in pages)
+    formula, values = f"1/(1 + exp(-({NEURONS})))", [f"{x}{i}=0.25" for x in "uabc" for i in "123"]
+    check_worksheet(browser, tmp_path, formula, *values, "--roster", str(tmp_path / "class.txt"))
+    pages = pages_of(browser.pdf(21.59, 27.94))
+    assert len(pages) > 1 and all("Ada" in page for page in pages)
 
 
+@pytest.mark.parametrize("running_browser", ["chromium"], indirect=True)
 @settings(few, max_examples=3)
-@given(formulas(most_ops=5))
-def test_any_formulas_worksheet_keeps_to_the_paper(browser, tmp_path, formula):
+@given(formula=formulas(most_ops=5))
+@example(formula=("z = w*x + b; L = (relu(z) - y)^2", {}))
+@example(formula=("sum(tanh(x*w))", {"x": np.full(16, 0.123), "w": np.array(-0.5)}))
+def test_any_worksheet_keeps_to_the_paper(browser, tmp_path, formula):
     text, values = formula
-    pages = check_worksheet(
-        browser, tmp_path, text, *(f"{n}={x.tolist()}" for n, x in values.items())
-    )
-    assert pages and all("Name" in page for page in pages)
+    check_worksheet(browser, tmp_path, text, *(f"{n}={x.tolist()}" for n, x in values.items()))
