@@ -56,10 +56,10 @@ class _Cluster(ThreadPoolExecutor):
                 future = self.client.submit(*call, **kwargs, workers=worker, pure=False)
                 return self._result(future, worker)
             except Exception:
-                untried = list(self._workers() - tried)
-                if not untried and not self.is_lost:
+                workers = self._workers()
+                if workers and workers <= tried:
                     raise
-                worker = random.choice(untried or [None])
+                worker = random.choice(list(workers - tried) or [None])
                 tried.add(worker)
         raise ChalkgradError("the cluster has closed, or has lost all of its workers")
 
