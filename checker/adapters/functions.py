@@ -15,7 +15,10 @@ from ..subject import Array, ConventionError
 from .arguments import Arguments, Wrt
 from .arrays import is_float_array, plain
 from .judging import Way, judge
+from .methods import method_names
+from .networks import check_against_usual_losses, takes_targets
 from .readings import Reading, readings
+from .sources import Style
 
 Function = Callable[..., Any]
 
@@ -83,7 +86,9 @@ def check_loss(function: Function, inputs: Any, wrt: Wrt = None) -> Report:
     arguments, model = Arguments.of(function, inputs, wrt), getattr(function, "__self__", None)
     model = None if isinstance(model, type | types.ModuleType) else model
     count, space = len(arguments.inputs), getattr(function, "__globals__", {})
-    shared = {n: space[n] for n in arguments.not_arguments if is_float_array(space.get(n))}
+    shared = {
+        n: space[n] for n in map(str, arguments.not_arguments) if is_float_array(space.get(n))
+    }
     if shared:
         arguments = Arguments(
             [*arguments.names, *shared], [*arguments.inputs, *shared.values()], wrt
@@ -103,7 +108,12 @@ def check_loss(function: Function, inputs: Any, wrt: Wrt = None) -> Report:
             loss, rest = rest[0], [loss]
         return _loss(loss, lambda: rest[0] if len(rest) == 1 else rest)
 
-    return judge(lambda *_: [Way(passes, gives_loss=True)], arguments, [function], model)
+    way = Way(passes, style=Style(gives_loss=True))
+    report = judge(lambda *_: [way], arguments, [function], model)
+    methods = method_names(model) if report.error and model is not None else None
+    if methods and methods[1] == function.__name__ and takes_targets(model, methods, inputs):
+        return check_against_usual_losses(model, methods, inputs, wrt)  # it returns no loss
+    return report
 
 
 def check_network(

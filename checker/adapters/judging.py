@@ -20,7 +20,7 @@ from .arguments import Arguments
 from .arrays import is_float_array, is_torch
 from .call import Call, Passes, scaled
 from .holdings import holdings
-from .readings import Reading, Role
+from .readings import Reading
 from .sources import Style
 
 CONVENTIONS = {"coursera": -1, "batch-mean": 0}  # the axis along which the examples lie
@@ -31,7 +31,7 @@ class Way(NamedTuple):
 
     passes: Passes
     reading: Reading = Reading({})
-    gives_loss: bool = False
+    style: Style = Style()
 
 
 # An adapter gets the arguments' names and a function that builds them, and lists the ways.
@@ -60,9 +60,8 @@ def _choose(
     found, errors, options = [], [], list(ways(arguments.names, build))
     has_tensors = any(is_torch(leaf) for _, leaf in leaves(arguments.inputs))
     for way in options:
-        style = Style(Role.RATE in way.reading.roles.values(), way.gives_loss)
         try:
-            call = Call(way.passes, arguments, owner, style, rewind=rewind, promote=promote)
+            call = Call(way.passes, arguments, owner, way.style, rewind=rewind, promote=promote)
             merit = _merit(call) if len(options) > 1 or has_tensors else ()
         except Exception as error:
             errors.append(error)
@@ -71,7 +70,7 @@ def _choose(
         if all(merit):
             break
     if not found:
-        raise errors[0]
+        raise errors[0] if errors else InputError("the backward pass takes too many parameters.")
     return max(found, key=lambda entry: entry[0])[1:]
 
 
@@ -82,8 +81,9 @@ def _merit(call: Call) -> tuple[bool, ...]:
         for times in (1.0, 2.0)
     )
     fits = [call.probe.fits(i, gradient) for i, gradient in once.items()]
-    shaped = all(np.shape(g) == call.variables[i].value.shape for i, g in once.items())
-    pairs = [(g, twice.get(i)) for i, g in once.items() if g is not None]
+    given = {i: g for i, g in once.items() if g is not None}
+    shaped = all(g.shape == call.variables[i].value.shape for i, g in given.items())
+    pairs = [(g, twice.get(i)) for i, g in given.items()]
     linear = all(b is not None and np.allclose(2 * a, b) for a, b in pairs)
     return bool(fits) and all(fits), any(fits), shaped, linear
 

@@ -24,8 +24,9 @@ from .functions import check_backward, split_cache
 from .holdings import copy_with, descend, holdings, with_history
 from .judging import Way, choose, judge
 from .methods import attributes_awaited, method_names, output_left_in
+from .networks import check_against_usual_losses, takes_targets
 from .readings import Reading, Role, readings, shaped_like
-from .sources import STORED
+from .sources import STORED, Style
 from .tensors import gradcheck, is_module
 
 Build = Callable[[], list[Any]]
@@ -64,6 +65,8 @@ def check_layer(
             return gradcheck(layer, inputs)
         forward, backward = (getattr(layer, name) for name in names)
         return check_backward(forward, backward, inputs, wrt, convention=convention)
+    if names and not isinstance(layer, type) and takes_targets(layer, names, inputs):
+        return check_against_usual_losses(layer, names, inputs, wrt)
     return _Layer(layer).check(inputs, wrt, convention)
 
 
@@ -144,7 +147,8 @@ class _Layer:
         has_cache = isinstance(out, tuple) and "cache" in " ".join(required_by(backward))
         out = split_cache(out)[0] if has_cache else out
         for reading in readings(backward, names, out, has_cache):
-            way = Way(functools.partial(self._passes, reading, has_cache), reading)
+            style = Style(takes_rate=Role.RATE in reading.roles.values())
+            way = Way(functools.partial(self._passes, reading, has_cache), reading, style)
             if self._ignores_upstream(way, build):
                 note = "The backward pass ignores its upstream gradient, as only a last layer may."
                 way = Way(
@@ -228,12 +232,8 @@ def _check_row(parts: list[_Layer], inputs: Any, wrt: Wrt, convention: str | Non
         return Report(error=describe_exception(error))
 
     row = types.SimpleNamespace(layers=layers)
-    rates = (
-        {"lr": Role.RATE}
-        if any(call.sources and call.sources.style.takes_rate for call, _ in chosen)
-        else {}
-    )
-    way = Way(functools.partial(_row_passes, [call for call, _ in chosen]), Reading({**rates}))
+    style = Style(takes_rate=any(way.style.takes_rate for _, way in chosen))
+    way = Way(functools.partial(_row_passes, [call for call, _ in chosen]), style=style)
     names = [chosen[0][0].arguments.names[0], *chosen[-1][0].arguments.names[1:]]
     whole = judge(
         lambda *_: [way], Arguments(names, [received[0][0], *more], wrt), layers, row, convention
@@ -258,7 +258,7 @@ def _row_passes(calls: Sequence[Call], row: Any, given: list[Any]) -> Any:
         steps.append((call, layer, backward))
 
     def backward_through_all(upstreams: list[Array]) -> tuple[Any, Any]:
-        overall, others = 1.0, []
+        dx, overall, others = None, 1.0, []
         for call, layer, backward in reversed(steps):
             dx, factor = backward(upstreams)
             place = call.sources.places.get(0, ()) if call.sources else ()

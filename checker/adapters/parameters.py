@@ -96,12 +96,15 @@ class Parameters:
         warm, twice = self._copy([]), self._copy([])
         for twin in (warm, twice, twice):
             self._passes(twin)
+        counters = []
         for path, held in holdings(twice).items():
+            if type(once := descend(warm, path)) is type(held.value) is int:
+                counters.append((held, 2 * once - held.value))  # as it stood before the first pass
             for depth in range(len(held.route) + 1, len(path)):
                 long, short = descend(twice, path[:depth]), descend(warm, path[:depth])
                 if isinstance(short, list) and len(long) > len(short) > 0:  # a stack of caches
                     del short[len(descend(self.owner, path[:depth]) or ()) :]
-        return warm
+        return copy_with(warm, counters, with_history(warm))
 
     def _read_by_forward(self, candidates: list[Held]) -> list[Held]:
         """Move each in turn. They all leave zero first, where one would hide another."""

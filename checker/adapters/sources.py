@@ -28,6 +28,7 @@ class Style(NamedTuple):
 
     takes_rate: bool = False  # it is given a learning rate of 1, so a step is the gradient itself
     gives_loss: bool = False  # it returns a loss and gradients: the parameters', before any input's
+    any_factor: bool = False  # the loss is our guess, so a sum may be a mean, and a 2 be dropped
 
 
 class Results(NamedTuple):
@@ -90,7 +91,9 @@ class Sources:
             for i, path in own.items():
                 if np.shape(after := written.pop(path, None)) == start.numbers[path].shape:
                     seen[STEP, i] = None if after is None else start.numbers[path] - after
-            return seen | {(STORED, *path): value for path, value in written.items()}
+            # A backward pass that runs the forward pass again writes the same caches again.
+            new = {path: x for path, x in written.items() if not start.has_same_numbers(path, x)}
+            return seen | {(STORED, *path): x for path, x in new.items()}
 
         return finish
 
@@ -100,15 +103,19 @@ class Sources:
         self._pool = {(RETURNED, *path): leaf for path, leaf in leaves(results.returned)}
         self._pool |= {place: x for place, x in results.seen.items() if place[0] == STORED}
         self._pool = {place: x for place, x in self._pool.items() if is_numeric(x)}
-        for i in self.held:
-            self._claim(i, self._named(i))
         stepped = [i for i in self.held if results.seen.get((STEP, i)) is not None]
+        for i in self.held:
+            # A network may store y - out, and add it. Only its step tells which way it goes.
+            if not (self.style.any_factor and i in stepped):
+                self._claim(i, self._named(i))
         for i in stepped:
             self._claim(i, (HANDED, i) if (HANDED, i) in results.seen else None)
         for i in self.held:
             self._claim(i, next(iter(self._shaped(i, fitting=True)), None))
-        self._read_steps([i for i in stepped if i not in self.places], run)
+        stepped = [i for i in stepped if i not in self.places]
+        self._read_steps(stepped, run)
         self._find_the_rest()
+        self._find_rates(list(self.held) if self.style.any_factor else stepped)
         self._searching = False
 
         is_listed = self.arguments.wrt is not None
@@ -162,37 +169,47 @@ class Sources:
     def _read_steps(self, stepped: list[int], run: Callable[..., Results]) -> None:
         """A step of plain gradient descent is the gradient times the learning rate."""
         first, doubled = self._results, run(2.0) if stepped else self._results
-        ratios = {}
         for i in stepped:
             # Adam's step does not grow with the gradient, but the average that it stores does.
             for place in [(STEP, i), *(p for p in self._shaped(i) if p[0] == STORED)]:
                 once, twice = (np.multiply(r.at(place), r.factor) for r in (first, doubled))
                 if np.allclose(twice, 2 * once, CLOSE, CLOSE * np.abs(once).max()):
                     self._claim(i, place)
-                    if once.any() and np.isfinite(ratio := abs(self._probe.ratio(i, once))):
-                        ratios[i] = ratio
-                    break
             if np.array_equal(first.at((STEP, i)), doubled.at((STEP, i))):
                 self._claim(i, (STEP, i))  # it ignores the upstream gradient
+
+    def _find_rates(self, indices: list[int]) -> None:
+        """Find the positive number by which these stand above their gradients.
+
+        A rate that the object holds may be one layer's own. Any other must be the same for all.
+        """
+        is_given = self.style.takes_rate
+        indices = [i for i in indices if i in self.places]
+        indices = [i for i in indices if not (is_given and self.places[i][0] == STEP)]
+        ratios, exact = {}, {}
+        for i in sorted(indices, key=lambda i: -self.variables[i].value.size):
+            found = np.multiply(self._results.at(self.places[i]), self._results.factor)
+            is_usable = found.shape == self.variables[i].value.shape and found.any()
+            if is_usable and 0 < abs(ratio := self._probe.ratio(i, found)) < np.inf:
+                ratios[i] = abs(ratio)
+                exact |= {i: abs(ratio)} if self._probe.fits(i, found / ratio) else {}
         if not ratios:
             return
-        # A rate that the object holds, or that we passed, is known. Any other is the largest's.
-        known = [1.0, *(abs(held.value) for held in self.parameters.settings if held.value)]
 
-        def known_rate(ratio: float) -> float | None:
-            return next((rate for rate in known if abs(ratio / rate - 1) < CLOSE), None)
+        def held_rate(route: Path) -> float | None:
+            """A number in that part of the object which is the ratio of a parameter in it."""
+            inside = [h for h in self.parameters.settings if h.route[: len(route)] == route]
+            own = [ratio for i, ratio in exact.items() if self.held[i].route[: len(route)] == route]
+            rates = [abs(held.value) for held in inside] + [1.0] * (not route)
+            return next((r for ratio in own for r in rates if abs(r / ratio - 1) < 1e-4), None)
 
-        shared = ratios[max(ratios, key=lambda i: self.variables[i].value.size)]
-        rounded = float(f"{shared:.4g}")
-        shared = next(filter(None, map(known_rate, ratios.values())), None) or (
-            rounded if abs(rounded / shared - 1) < 1e-5 else shared
-        )
-        for i in stepped:
-            if i in self.places and not (self.style.takes_rate and self.places[i][0] == STEP):
-                self.rates[i] = (i in ratios and known_rate(ratios[i])) or shared
-        if self.rates:
-            rates = listing([f"{rate:.4g}" for rate in dict.fromkeys(self.rates.values())])
-            self.notes.append(f"The weights' update was read as {rates} times the gradient.")
+        shared = held_rate(()) or next(iter((exact or ratios).values()))
+        self.rates = {i: held_rate(self.held[i].route) or shared for i in indices}
+        if rates := [f"{rate:.4g}" for rate in dict.fromkeys(self.rates.values()) if rate != 1]:
+            self.notes.append(
+                f"A factor of {listing(rates)} in the weights' gradients or steps was taken for a "
+                "learning rate or a mean."
+            )
 
     def _find_the_rest(self) -> None:
         """Place the inputs' gradients, and those of parameters that no numbers have given away."""
@@ -230,13 +247,16 @@ class Sources:
         """A stored array has the variable's shape but not its gradient. Is it meant to be that?"""
         variable = self.variables[i]
         stem = re.escape(variable.name.rpartition(".")[2])
-        hint = f"{stem}|grad|nabla" if i in self.held else f"{stem}|in(?![a-z])|input|prev"
+        word = f"(?<![a-z])(d|dld|grad)?({stem})(?![a-z])"
+        hint = f"{word}|grad|nabla" if i in self.held else f"{word}|(?<![a-z])d?in(put|_|\\b)|prev"
+        if i not in self.held and not (places := [p for p in places if len(p) == 2]):
+            return  # a sub-layer's
         hinted = [place for place in places if re.search(hint, str(place[1:]), re.IGNORECASE)]
         where = "self." + ".".join(map(str, (hinted or places)[-1][1:]))
         if hinted or not self.held:
             self._claim(i, (hinted or places)[-1])
             self.notes.append(f"What is stored in {where} was taken for {variable.gradient}.")
-        elif i not in self.held and len(places[-1]) == 2:
+        elif i not in self.held:
             self.doubts.append(
                 f"{where} has the shape of {variable.name}. If it is meant for its gradient, it is "
                 "wrong: return it, to learn why. If not, list the parameters in wrt."

@@ -172,8 +172,8 @@ class _Loan:
         return grad(outputs, inputs, upstreams, allow_unused=True)
 
     def give_back(self) -> None:
-        for tensor, *state in self._found:
-            tensor.array, tensor._node, tensor._alias = state
+        for tensor, array, node, alias in self._found:
+            tensor.array, tensor._node, tensor._alias = array, node, alias
             if tensor._alias:  # a write during the check has not known of it
                 tensor._alias.storage.add(tensor)
 

@@ -13,7 +13,7 @@ def normal(*shape, seed=0):
 
 
 class Dense:
-    """Square, so that no shape tells the arrays apart. `slip` is 1, or spoils the weights' gradient."""
+    """Square, so that no shape tells the arrays apart. A `slip` other than 1 spoils dK."""
 
     def __init__(self, slip):
         self.K, self.slip = normal(3, 3), slip
@@ -100,14 +100,16 @@ class KeepsListsBesideItsAttribute(Dense):
 class IsLazyAndStacksItsInputs(Dense):
     def __init__(self, slip):
         self.K, self.slip, self.inputs = None, slip, []
+        self.steps = 0
 
     def forward(self, x):
         self.K = np.random.randn(3, 3) if self.K is None else self.K
         self.inputs.append(x)
+        self.steps += 1
         return x @ self.K
 
     def backward(self, up):
-        (self.x,) = self.inputs
+        (self.x,) = self.inputs[self.steps - 1 :] * self.steps
         dx, self.dK = self.gradients(up)
         return dx
 
@@ -309,3 +311,60 @@ def test_gradients_that_are_divided_by_the_number_of_rows():
     assert 'convention="batch-mean"' in check_layer(Averaging(1), normal(5, 3)).notes[-1]
     assert check_layer(Averaging(1), normal(5, 3), convention="batch-mean")
     assert not check_layer(Averaging(2), normal(5, 3), convention="batch-mean")
+
+
+@pytest.mark.parametrize("top", ["linear", "sigmoid", "softmax"])
+@pytest.mark.parametrize("steps", [True, False])
+@pytest.mark.parametrize("power", [2, 1])
+def test_a_network_that_takes_the_targets(top, steps, power):
+    class Net:
+        def __init__(self):
+            self.first, self.second = normal(3, 4), normal(4, 2)
+
+        def feed_forward(self, data):
+            self.h = np.tanh(data @ self.first)
+            e = np.exp(z := self.h @ self.second)
+            return {"linear": z, "sigmoid": e / (1 + e), "softmax": e / e.sum(1)[:, None]}[top]
+
+        def back_propagate(self, guess, batch, answers):
+            miss = (guess - answers) / len(batch)
+            slopes = batch.T @ (miss @ self.second.T * (1 - self.h**power)), self.h.T @ miss
+            if not steps:
+                return slopes
+            self.first, self.second = self.first - 0.3 * slopes[0], self.second - 0.3 * slopes[1]
+
+    report = check_layer(Net(), (normal(5, 3), np.eye(2)[[0, 1, 1, 0, 1]]))
+    expected = (True, ()) if power == 2 else (False, ("first",))
+    assert (report.ok, report.wrong_names) == expected, str(report)
+    loss = {"linear": "squared error", "sigmoid": "binary cross", "softmax": "the cross"}[top]
+    assert loss in " ".join(report.notes)
+
+
+@pytest.mark.parametrize("reduce", [np.sum, np.mean])
+def test_each_layer_may_hold_its_own_rate_but_its_parameters_share_it(reduce):
+    class Affine:
+        def __init__(self, rate):
+            self.W, self.b, self.rate, self.decay = normal(3, 3), normal(3), rate, rate / 4
+
+        def forward(self, x):
+            self.x = x
+            return x @ self.W + self.b
+
+        def backward(self, up):
+            dx = up @ self.W.T
+            self.W, self.b = self.W - self.rate * self.x.T @ up, self.b - self.rate * reduce(up, 0)
+            return dx
+
+    report = check_layer([Affine(0.1), Affine(0.03)], normal(4, 3))
+    assert (report.ok, report.wrong_names) == ((True, ()) if reduce is np.sum else (False, ("b",)))
+
+
+def test_a_cache_that_the_backward_pass_writes_again_is_no_gradient():
+    class Model(Dense):
+        def forward(self, x):
+            return super().forward(x + 0).sum()
+
+        def gradient(self, x):
+            return {"K": self.gradients(np.ones_like(Dense.forward(self, x + 0)))[1]}
+
+    assert check_layer(Model(1), normal(4, 3))
