@@ -141,7 +141,8 @@ def _excused(report: Report, call: Call, run: Run, code: list[Any]) -> Report:
     given = [leaf for _, leaf in leaves(call.arguments.inputs) if is_float_array(leaf)]
     own = {id(array) for array in reachable({"": code}, Array).values()}
     is_flat = all(f.rows and not any(row.expected for row in f.rows) for f in report.findings)
-    is_held = all(finding.position is None for finding in report.findings)
+    held = {variable.name for variable in call.variables if variable.position is None}
+    is_held = held == set(report.wrong_names)
     if is_flat and (is_held or any(id(array) in own for array in given)):
         return Report(
             undecided=f"The output does not change with {listing(report.wrong_names)}. The check "

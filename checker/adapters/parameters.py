@@ -4,11 +4,12 @@ A parameter is what the forward pass reads and leaves as it is. A cache is repla
 pass, and a stored gradient or an optimizer's state changes no output.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from ..names import gradient_key
 from ..nesting import Path
 from ..subject import Array
 from .arrays import is_array, is_float_array, like, plain
@@ -35,7 +36,7 @@ class Parameters:
         start = Snapshot(twin)
         _, backward = passes(twin)
         lasting, middle = start.lasting(), Snapshot(twin)
-        backward()
+        returned, _ = backward()
         written = middle.written()
 
         def is_trained(held: Held) -> bool:
@@ -47,9 +48,11 @@ class Parameters:
             [own[path] for path, h in lasting.items() if is_float_array(h.value) or is_trained(h)]
         )
         self.held = self._read_by_forward(candidates)
-        # Behind a dead unit the slope is zero, but a stored gradient must say so too.
+        # Behind a dead unit the slope is zero, but the code's gradient must say so too.
         spare = written.keys() - {held.gradient_path(twin) for held in self.held}
         dead = [held for held in candidates if held.gradient_path(twin) in spare]
+        keys = returned if isinstance(returned, Mapping) else ()
+        dead += [h for h in candidates if is_array(h.value) and gradient_key(keys, h.name)]
         paths = {held.path for held in self.held + dead}
         if all(given.has_same_numbers(path, own[path].value) for path in paths):
             self._use(cold)  # none was made on first use

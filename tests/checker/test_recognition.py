@@ -332,6 +332,7 @@ def test_a_network_that_takes_the_targets(top, steps, power):
             if not steps:
                 return slopes
             self.first, self.second = self.first - 0.3 * slopes[0], self.second - 0.3 * slopes[1]
+            return None
 
     report = check_layer(Net(), (normal(5, 3), np.eye(2)[[0, 1, 1, 0, 1]]))
     expected = (True, ()) if power == 2 else (False, ("first",))
