@@ -7,7 +7,6 @@ back to a `grad_fn`: Python could not free such a circle.
 """
 
 import weakref
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,7 @@ from torch.utils.weak import WeakIdKeyDictionary
 
 from ..autograd import Array, Node, Tensor, wrap
 from .passes import Pass, running_pass
-from .tensors import to_array
+from .tensors import is_plain, to_array
 
 Edge = tuple[Any, int]
 
@@ -79,10 +78,8 @@ def find(tensor: torch.Tensor) -> Shadow | None:
 
 def node_of(tensor: torch.Tensor) -> Node | None:
     """The node that stands for a tensor, if one does."""
-    with suppress(RuntimeError):  # PyTorch refuses the grad_fn of some views that are out of date
-        if shadow := find(tensor):
-            return shadow.node
-    return None
+    shadow = find(tensor) if is_plain(tensor) else None
+    return shadow and shadow.node
 
 
 def birthplace(tensor: torch.Tensor) -> Node | None:

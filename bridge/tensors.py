@@ -9,8 +9,12 @@ _is_transformed = torch._C._functorch.is_functorch_wrapped_tensor  # pyright: ig
 
 
 def is_plain(tensor: torch.Tensor) -> bool:
-    """Whether the tensor is an ordinary grid of real numbers."""
+    """Whether the tensor is an ordinary grid of real numbers, which can stand in a graph."""
     if torch.nn.parameter.is_lazy(tensor) or _is_transformed(tensor):  # as inside torch.vmap
+        return False
+    try:
+        _ = tensor.grad_fn
+    except RuntimeError:  # a view that was made under no_grad, and has been written since
         return False
     unusual = tensor.is_meta or tensor.is_complex() or tensor.is_quantized or tensor.is_nested
     return not unusual and tensor.layout == torch.strided

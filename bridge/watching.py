@@ -40,9 +40,15 @@ def watch(constants: bool = False) -> Iterator[list[Pass]]:
         if mode.scope and mode.scope.module() is module and threading.get_ident() == thread:
             mode.scope = mode.scope.parent
 
-    if any(isinstance(x, Watcher) for x in torch.overrides._get_current_function_mode_stack()):
-        yield watcher.passes  # one watcher is enough
-        return
+    for outer in torch.overrides._get_current_function_mode_stack():
+        if isinstance(outer, Watcher):  # one watcher is enough: it serves this block as well
+            before = outer.constants, outer.passes
+            outer.constants, outer.passes = constants or outer.constants, watcher.passes
+            try:
+                yield watcher.passes
+            finally:
+                outer.constants, outer.passes = before
+            return
     try:
         with (
             register_module_forward_pre_hook(enter),
@@ -107,7 +113,7 @@ class Watcher(torch.overrides.TorchFunctionMode):
 def _catch_up(tensors: Sequence[torch.Tensor]) -> None:
     """Give nodes to results that no watched call made, while they are as they were made."""
     for x in tensors:
-        if x.grad_fn and is_plain(x) and not find(x):
+        if is_plain(x) and x.grad_fn and not find(x):
             ours(x)
 
 

@@ -24,16 +24,11 @@ def evaluating(model: Any) -> Iterator[None]:
 
     `model` is a module or a function, ours or PyTorch's.
     """
-    library, tops = library_of(model), modules_of(model).values()
-    modes = [(module, module.training) for top in tops for module in top.modules()]
-    try:
-        for top in tops:
-            top.eval()
-        with untouched(model, library), library.no_grad():
-            yield
-    finally:
-        for module, training in modes:
-            module.training = training
+    library = library_of(model)
+    with untouched(model, library), library.no_grad():
+        for module in modules_of(model).values():
+            module.eval()
+        yield
 
 
 def as_input(array: np.ndarray, model: Any) -> Any:

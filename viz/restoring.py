@@ -17,9 +17,9 @@ from ..reaching import reachable
 @contextmanager
 def untouched(code: Any, library: Any) -> Iterator[None]:
     """Afterwards, all of `library`'s state within the reach of `code` is as it was: weights,
-    buffers, gradients, optimizers and random generators."""
+    buffers, gradients, modes, optimizers and random generators."""
 
-    def within_reach(kind: type) -> list[Any]:
+    def within_reach(kind: Any) -> list[Any]:
         return list(reachable({"": code}, kind).values())
 
     with ExitStack() as afterwards:
@@ -29,12 +29,18 @@ def untouched(code: Any, library: Any) -> Iterator[None]:
             afterwards.callback(generator.set_state, generator.get_state())
         for optimizer in within_reach(library.optim.Optimizer):
             afterwards.callback(optimizer.load_state_dict, copy.deepcopy(optimizer.state_dict()))
+        for schedule in within_reach(library.optim.lr_scheduler.LRScheduler):
+            afterwards.callback(vars(schedule).update, dict(vars(schedule)))
+        found = within_reach(library.Tensor)
         for module in {m for top in within_reach(library.nn.Module) for m in top.modules()}:
+            # The search gives up in a very large model, so ask each module as well.
+            found += [*module.parameters(recurse=False), *module.buffers(recurse=False)]
+            afterwards.callback(_reassign, module, "training", module.training)
             # A forward may replace a tensor, as in `self.mean = 0.9 * self.mean + ...`.
             for name, value in [*vars(module).items(), *module.named_buffers(recurse=False)]:
                 if isinstance(value, library.Tensor):
                     afterwards.callback(_reassign, module, name, value)
-        tensors = list(filter(_has_numbers, within_reach(library.Tensor)))
+        tensors = {id(x): x for x in found if _has_numbers(x)}.values()
         for device in {x.device for x in tensors if x.device.type != "cpu"}:
             gpu = library.get_device_module(device)
             afterwards.callback(gpu.set_rng_state, gpu.get_rng_state(device), device)

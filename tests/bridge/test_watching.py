@@ -163,6 +163,14 @@ def test_hooks_count_and_run_once(torch):
     assert len(calls) == 1
 
 
+def test_a_network_of_a_watched_loss_counts_hooks(torch, nn):
+    layer = nn.Linear(1, 1)
+    layer.bias.register_hook(lambda gradient: 731 * gradient)
+    with cg.watch():
+        loss = layer(torch.ones(1, 1)).sum()
+    assert "731" in viz.draw_network(loss).svg
+
+
 def test_a_modules_backward_hook_counts(torch, nn):
     model, x = nn.Sequential(nn.Linear(2, 2), nn.Tanh()), torch.randn(3, 2)
     model[1].register_full_backward_hook(lambda _, inputs, outputs: (inputs[0] * 5,))
@@ -223,18 +231,21 @@ def test_a_training_step_leaves_no_mark(torch, nn, show):
         pytest.importorskip("matplotlib").use("agg")
     model, x = nn.Sequential(nn.Linear(2, 3), nn.BatchNorm1d(3), nn.Dropout()), torch.randn(4, 2)
     optimizer = torch.optim.Adam(model.parameters())
+    schedule = torch.optim.lr_scheduler.StepLR(optimizer, 1)
     model[0].bias.grad = torch.ones(3)
 
     def step():
         loss = model(x).square().mean()
         loss.backward()
         optimizer.step()
+        schedule.step()
+        model.eval()
         return loss
 
     def state():
         gradients = [p.grad is None or p.grad.tolist() for p in model.parameters()]
         values = [x.tolist() for x in (*model.state_dict().values(), torch.get_rng_state())]
-        return values, gradients, len(optimizer.state)
+        return values, gradients, len(optimizer.state), schedule.get_last_lr(), model.training
 
     before = state()
     show(step)
@@ -250,6 +261,8 @@ def test_watching_changes_no_result_and_keeps_no_graph(torch, nn):
         out = model(x)
         assert out.equal(expected[0]) and torch.rand(1).equal(expected[1])
         out.sum().backward()
+        with torch.no_grad():
+            assert not model[0].weight[0].zero_().any()
         kept = weakref.ref(viz.running.to_draw([out]).results[0].node.values[-1])
         del out
         gc.collect()
@@ -298,7 +311,8 @@ def test_find_nan_names_the_op_and_the_line(torch):
         root = w.sqrt()
         root.sum().backward()
 
-    report = viz.find_nan(loss, torch.tensor([0.0, 1.0], requires_grad=True))
+    with cg.watch():
+        report = viz.find_nan(loss, torch.tensor([0.0, 1.0], requires_grad=True))
     assert (report.op, report.phase, report.line.text) == ("sqrt", "backward", "root = w.sqrt()")
     report = viz.find_nan(lambda x: (x / x).relu(), torch.zeros(2))
     assert (report.op, report.phase) == ("div", "forward")

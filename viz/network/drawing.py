@@ -12,7 +12,7 @@ from ..drawing.themes import THEMES
 from ..either import is_module, is_tensor, known_node, library_of
 from ..names import name_nodes
 from ..replay import replay
-from ..running import run, to_draw
+from ..running import run, to_draw, to_explain
 from .layers import read_network
 from .painting import Painter
 
@@ -68,7 +68,8 @@ def draw_network(
         inputs = x, y if y is None else _as_tensor(y, model, like=x)
         results = run(objective, *inputs, constants=True).results
     else:
-        results = to_draw([model]).results
+        to_draw([model])  # it refuses what is not a tensor
+        results = [to_explain(model, (), None)[0]]
     root, given = results[0], known_node(x) if inputs else None
     if y is not None and (root.numel() != 1 or not root.requires_grad):
         raise InputError("the loss must be one number that depends on a weight with a gradient.")
