@@ -39,7 +39,7 @@ class Call:
             for x in self.inputs
         }
         base, writes = first._base, version(first)
-        base_before: Any = ours(base) if base is not None and self._may_write() else None
+        base_before = ours(base) if base is not None and self._may_write() else None
         result = self.func(*self.args, **self.kwargs)
 
         outputs = tensors_in(first if name_of(self.func) == "__setitem__" else result)
@@ -61,7 +61,7 @@ class Call:
                     return result
                 new = {0: base} if wrote_view else new
                 twins = without_formula(name_of(self.func).strip("_"), edges, list(new.values()))
-            elif wrote_view:
+            elif wrote_view and base_before is not None:
                 file(first._base, base_after_write(first, twins[0], base_before).node)
             for x, twin in zip(new.values(), twins):
                 file(x, twin.node)

@@ -22,7 +22,7 @@ def is_plain(tensor: torch.Tensor) -> bool:
 
 def to_array(tensor: torch.Tensor) -> Array:
     """A copy of the tensor's numbers, from whichever device. bfloat16 becomes float32."""
-    if isinstance(tensor, torch.nn.parameter.UninitializedTensorMixin):
+    if isinstance(tensor, torch.nn.UninitializedParameter | torch.nn.UninitializedBuffer):
         raise DTypeError("this lazy layer has no weights yet. Call the model once, to make them.")
     if tensor.is_meta:
         raise DTypeError("this PyTorch tensor is on the meta device, so it holds no numbers.")
