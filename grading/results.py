@@ -108,13 +108,13 @@ class Result:
         lines = [f"Regraded: {name}, {number(score)}. {why}" for name, score, why in self.overrides]
         lines += self.problems
         if self.skipped:
-            lines.append("Only the definitions that the exercises need are run. Skipped:")
+            lines.append("Skipped, while the rest of your code ran:")
         for where, code, reason in self.skipped:
             lines.append(f"    {where}: {code}  ({reason})" if code else f"    {where}: {reason}")
         return "\n".join(lines)
 
     def __str__(self) -> str:
-        parts = [self.notes() + "\n"] if self.notes() else []
+        parts = []
         width = max(len(mark.exercise) for mark in self.marks)
         for mark in self.marks:
             score = out_of(mark.score, mark.points)
@@ -122,7 +122,10 @@ class Result:
             if mark.mistake:
                 parts.append(textwrap.indent(details(mark), "    ") + "\n")
         parts.append(f"{'total':<{width}}  {out_of(self.total, self.points)}")
-        return printable("\n".join(parts))
+        return printable("\n".join(parts + ["", self.notes()]).rstrip())
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(str(self))
 
 
 def details(mark: Mark) -> str:

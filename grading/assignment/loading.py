@@ -11,6 +11,7 @@ from ...autograd import ChalkgradError, InputError
 from ...checker import failing_line
 from .exercise import Exercise
 from .imports import importing_afresh
+from .packing import pack_all
 
 
 @dataclass(frozen=True)
@@ -43,11 +44,13 @@ class AssignmentFile:
             with importing_afresh() as modules:
                 self._execute(module)
             exercises = self._exercises_of(module)
-            allowed = {name: _locate(name, each) for each in exercises for name in each.allow}
+            allowed = {name: _locate(name, each) for each in exercises for name in each.imports}
+            own = [name for name in modules if name.partition(".")[0] not in allowed]
+            packed = pack_all(exercises, [module, *(sys.modules[name] for name in own)])
         finally:
             sys.path.remove(str(self.path.parent))
         title = (module.__doc__ or "").strip().partition("\n")[0].rstrip(".")
-        return Assignment(title or self.path.stem, exercises, allowed, modules)
+        return Assignment(title or self.path.stem, exercises, allowed, modules, packed, self.source)
 
     def _execute(self, module: types.ModuleType) -> None:
         if b"\0" in self.source:
@@ -86,6 +89,8 @@ class Assignment:
     exercises: tuple[Exercise, ...]
     allowed: dict[str, str]
     modules: dict[str, Path] = field(default_factory=dict)  # the teacher's own, which it imports
+    packed: dict[str, str] = field(default_factory=dict)  # adapters, by their exercise
+    source: bytes = b""
 
     @property
     def points(self) -> float:

@@ -1,11 +1,13 @@
-"""Run a student's functions in the sandbox, and make sense of what comes back.
+"""Run a student's code in the sandbox, and make sense of what comes back.
 
 The student's code can write any reply that it likes. So a reply is only ever read as arrays to be
 checked and as text to be shown.
 """
 
-import re
+import ast
+import html
 import signal
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -13,130 +15,192 @@ from ..assignment.cases import Case
 from ..assignment.exercise import Exercise
 from ..sandbox.processes import MEGABYTE, Reply, Sandbox
 from ..sandbox.runner import wire
-from ..sandbox.runner.child import MAX_PRINTED
-from ..submissions.definitions import Definitions, Plan
+from ..sandbox.runner.loader import MAX_PRINTED, SLOW
+from ..submissions.definitions import Definitions
+from ..submissions.statements import Statement
+
+LIBRARY_SECONDS = 30  # for importing libraries, on top of the exercise's limit
+PATIENCE = 4  # slow statements may take this many times the exercise's limit, all together
 
 
 class Mistake(NamedTuple):
-    """Why an exercise lost its points."""
+    """Why an exercise lost points."""
 
     kind: str  # a few words, by which the class's mistakes are counted
     feedback: str
     html: str = ""
 
+    def followed_by(self, text: str) -> "Mistake":
+        page = self.html and f'{self.html}<p class="said">{html.escape(text)}</p>'
+        return Mistake(self.kind, f"{self.feedback}\n\n{text}", page)
+
+
+class Loading(NamedTuple):
+    """How much of the student's files is run."""
+
+    libraries: bool = False  # whether to import libraries other than NumPy
+    patient: bool = False  # whether to wait for slow statements, and run the main block
+    left_out: frozenset[Statement] = frozenset()
+
 
 @dataclass
 class Attempt:
-    """What the student's functions returned, call by call, and what stopped them."""
+    """What the student's code returned, call by call, and what stopped it."""
 
     outputs: list[list[Any]] = field(default_factory=list)
-    gradients: list[list[Any] | dict[Any, Any]] = field(default_factory=list)
-    parameters: list[Any] = field(default_factory=list)
+    gradients: list[list[Any]] = field(default_factory=list)
+    names: list[Any] = field(default_factory=list)  # the student's, of what gets a gradient
     printed: str = ""
-    forbidden: str | None = None  # an autograd library that the code tried to import
-    not_found: str | None = None  # a module that it needs, and that is not there
+    uses: list[str] = field(default_factory=list)  # the definitions that were asked for
+    files: list[str] = field(default_factory=list)  # those that were loaded
+    ran: set[tuple[str, int]] = field(default_factory=set)  # where the called functions start
+    failed: dict[Statement, str] = field(default_factory=dict)
+    put_off: dict[Statement, str] = field(default_factory=dict)
+    lacks: dict[Statement, str] = field(default_factory=dict)  # a module that it could not import
+    forbidden: str | None = None  # an autograd library that the called code tried to use
+    loading: Statement | None = None  # what was running at the end
+    step: int = 0  # or else: 0 for the forward, 1 for the backward
+    error: tuple[str, str] = ("", "")  # an exception's name and text
     stopped_by: Mistake | None = None
 
 
 @dataclass(frozen=True)
 class Caller:
-    """Calls one student's functions for one exercise, each time in a new child."""
+    """Calls one student's code for one exercise, each time in a new child."""
 
     exercise: Exercise
+    argument_names: tuple[str, ...]
+    packed: str | None  # the teacher's adapter
     definitions: Definitions
-    plan: Plan
-    functions: list[tuple[str, str]]  # as (file, name): the forward, and any backward
     sandbox: Sandbox
     allowed: dict[str, str]
+    loading: Loading = Loading()
 
-    def call(self, cases: list[Case], every_upstream: bool = False) -> Attempt:
-        """Call the functions on each case, with its first upstream gradient or with every one."""
-        calls = [
-            (case.arguments, case.upstreams[: None if every_upstream else 1]) for case in cases
-        ]
-        job = {
-            "modules": self.plan,
-            "functions": self.functions,
-            "returns gradients": bool(self.exercise.loss),
-            "gradients": len(cases[0].wrt),
-            "cases": calls,
-        }
-        memory = int(self.exercise.memory_mb * MEGABYTE)
-        reply = self.sandbox.run(job, self.exercise.seconds, memory, self.allowed)
-        attempt, running = self._read(reply, len(cases[0].outputs))
-        count = sum(len(upstreams) for _, upstreams in calls)
-        wants_gradients = self.exercise.loss or len(self.functions) == 2
+    def call(
+        self, cases: Sequence[Case], every_upstream: bool = False, forward_only: bool = False
+    ) -> Attempt:
+        """Call the code on each case, with its first upstream gradient or with every one."""
+        calls = [_as_job(case, every_upstream) for case in cases]
+        reply = self.run({"cases": calls, "forward only": forward_only})
+        attempt = self._read(reply)
+        count = sum(len(call["upstreams"]) for call in calls)
+        wants_gradients = self.exercise.has_gradients and not forward_only
         if len(attempt.outputs) < count or (wants_gradients and len(attempt.gradients) < count):
-            attempt.stopped_by = attempt.stopped_by or self._ended_early(running, reply)
+            attempt.stopped_by = attempt.stopped_by or self._ended_early(attempt, reply)
+        if attempt.loading and attempt.stopped_by:
+            attempt.put_off[attempt.loading] = SLOW
         return attempt
 
-    def _read(self, reply: Reply, output_count: int) -> tuple[Attempt, str]:
-        """Gather the messages. Also return what was running when they ended."""
-        attempt, running = Attempt(), "Loading your definitions"
+    def run(self, work: dict[str, Any]) -> Reply:
+        """Start a child with the student's code, to do `work`."""
+        exercise, files, loading = self.exercise, self.definitions.files, self.loading
+        patience = PATIENCE * exercise.seconds if loading.patient else 0
+        trees = (ast.walk(ast.parse(text)) for text in exercise.functions)
+        asked = [node.id for tree in trees for node in tree if isinstance(node, ast.Name)]
+        job = work | {
+            "modules": {
+                path: [
+                    (each.number, each.packed, bool(each.imports))
+                    for each in file.statements
+                    if each not in loading.left_out and (loading.patient or not each.is_main)
+                ]
+                for path, file in files.items()
+            },
+            "labels": {cell.label: None for cell in self.definitions.cells},
+            "homes": self.definitions.homes(beside=asked),
+            "libraries": loading.libraries,
+            "patience": patience,
+            "shape": exercise.shape,
+            "functions": exercise.functions,
+            "packed": self.packed,
+            "tensors": exercise.tensors,
+            "autograd": "torch" in exercise.allow,
+        }
+        seconds = exercise.seconds + patience + LIBRARY_SECONDS * loading.libraries
+        return self.sandbox.run(job, seconds, int(exercise.memory_mb * MEGABYTE), self.allowed)
+
+    def subject(self, step: int) -> str:
+        """What to call the forward (0) or the backward (1) in a sentence."""
+        exercise, method = self.exercise, ("forward", "backward")[step]
+        if exercise.shape == "layer":
+            return f"{exercise.functions[0].partition('(')[0]}.{method}"
+        if exercise.shape in ("adapter", "engine"):
+            return f"your {method} pass" if exercise.has_gradients else "your code"
+        return exercise.functions[-step]
+
+    def _read(self, reply: Reply) -> Attempt:
+        attempt, files = Attempt(), self.definitions.files
         for line in reply.lines:
             try:
                 message = wire.decode(line)
             except ValueError:
                 message = None
             match message:
-                case ["calling", int(index)] if 0 <= index < len(self.exercise.functions):
-                    running = self.exercise.functions[index]
-                case ["outputs", list(outputs)] if len(outputs) == output_count:
+                case [str(kind), str(path), int(n), *_] if kind != "ran" and path in files:
+                    if 0 <= n < len(files[path].statements):
+                        _note_statement(attempt, kind, files[path].statements[n], message[3:])
+                case ["loading"]:
+                    attempt.loading = None
+                case ["calling", 0 | 1 as step]:
+                    attempt.step = int(step)
+                case ["outputs", list(outputs)]:
                     attempt.outputs.append(outputs)
-                case ["gradients", list() | dict() as gradients]:
+                case ["gradients", list(gradients)]:
                     attempt.gradients.append(gradients)
-                case ["parameters", list(names)]:
-                    attempt.parameters = names
+                case ["names", list(names)]:
+                    attempt.names = names
                 case ["printed", str(text)]:
                     attempt.printed = (attempt.printed + text)[:MAX_PRINTED]
+                case ["uses", str(name)]:
+                    attempt.uses.append(name[:100])
+                case ["file", str(path)] if path in files:
+                    attempt.files.append(path)
+                case ["ran", str(label), int(number)]:
+                    attempt.ran.add((label, number))
                 case ["forbidden", str(library)]:
                     attempt.forbidden = library[:40]
-                case ["skipped", str(path), int(number), str(reason)]:
-                    self.definitions.record_failure(path, number, reason[:300])
-                    attempt.not_found = attempt.not_found or _module_not_found(reason)
-                case ["wrong form", str(what)]:
-                    attempt.stopped_by = self._wrong_form(what[:100], output_count)
                 case ["raised", str(kind), str(text), list(places)]:
-                    attempt.stopped_by = self._raised(running, kind[:60], text[:500], places[-40:])
-                    attempt.not_found = _module_not_found(text) or attempt.not_found
+                    attempt.error = kind[:60], text[:500]
+                    attempt.stopped_by = self._raised(attempt, *attempt.error, places[-40:])
                 case _:
-                    text = f"{running} wrote to a file that belongs to the grader."
+                    text = f"{self._running(attempt)} wrote to a file that belongs to the grader."
                     attempt.stopped_by = Mistake("crashed", text)
             if attempt.stopped_by:
                 break
-        return attempt, running
+        return attempt
 
-    def _ended_early(self, running: str, reply: Reply) -> Mistake:
+    def _running(self, attempt: Attempt) -> str:
+        subject = "Loading your code" if attempt.loading else self.subject(attempt.step)
+        return "Y" + subject[1:] if subject.startswith("your ") else subject
+
+    def _ended_early(self, attempt: Attempt, reply: Reply) -> Mistake:
+        running = self._running(attempt)
         if reply.is_cut_off:
             text = f"{running} returned an array far larger than its inputs. Check the shapes."
             return Mistake("wrong return value", text)
         exit_code = reply.exit_code
         if -exit_code == getattr(signal, "SIGXCPU", None):
-            return self._raised(running, "OutOfTime", "", [])
+            return self._raised(attempt, "OutOfTime", "", [])
         if exit_code < 0:
-            cause = signal.strsignal(-exit_code)
-            return Mistake("crashed", f"{running} crashed Python ({cause}).")
-        return self._raised(running, "SystemExit", "", [])
+            return Mistake("crashed", f"{running} crashed Python ({signal.strsignal(-exit_code)}).")
+        return self._raised(attempt, "SystemExit", "", [])
 
-    def _wrong_form(self, what: str, output_count: int) -> Mistake:
-        outputs = (
-            "out" if output_count == 1 else ", ".join(f"out{i + 1}" for i in range(output_count))
-        )
-        form = "(loss, gradients)" if self.exercise.loss else f"({outputs}, cache)"
-        hint = " Is a return statement missing?" if what == "None" else ""
-        text = f"{self.exercise.functions[0]} must return {form}, but returned {what}.{hint}"
-        return Mistake("wrong return value", text)
-
-    def _raised(self, running: str, kind: str, text: str, places: list[Any]) -> Mistake:
-        trace = self._trace(places)
+    def _raised(self, attempt: Attempt, kind: str, text: str, places: list[Any]) -> Mistake:
+        running, trace = self._running(attempt), self._trace(places)
+        if kind in ("WrongForm", "ConventionError", "InputError"):  # the checker's own words
+            return Mistake("wrong return value", text)
+        if kind == "NotDefined":
+            near = self.definitions.name_like(text)
+            hint = f" You have {near}: is it misspelt?" if near else ""
+            what = "nothing" if text[:1].isupper() else "no function"
+            return Mistake("not attempted", f"There is {what} called {text}.{hint}")
         if kind == "OutOfTime":
             limit = f"{self.exercise.seconds:g} s"
             text = f"{running} was still running after the {limit} time limit. Does every loop end?"
             return Mistake("out of time", text + trace)
         if kind == "MemoryError":
-            text = (
-                f"{running} needed more than the {self.exercise.memory_mb:g} MB of memory allowed."
-            )
+            limit = f"{self.exercise.memory_mb:g} MB"
+            text = f"{running} needed more than the {limit} of memory allowed."
             return Mistake("out of memory", text + trace)
         if kind == "SystemExit":
             return Mistake("exited", f"{running} exited Python, and so returned nothing.{trace}")
@@ -145,10 +209,6 @@ class Caller:
         feedback = f"{running} raised {kind}: {text}{trace}"
         if kind == "PermissionError":
             feedback += "\nWhile it is marked, your code cannot use your files or the network."
-        if kind in ("NameError", "AttributeError", "ImportError", "ModuleNotFoundError"):
-            names = [word for word in text.split("'")[1::2] if word.isidentifier()]
-            for skipped in filter(None, map(self.definitions.why_missing, names)):
-                feedback += f"\nIt is missing because {skipped.where} failed: {skipped.reason}"
         return Mistake("raised an error", feedback)
 
     def _trace(self, places: list[Any]) -> str:
@@ -161,6 +221,22 @@ class Caller:
         return "".join(list(dict.fromkeys(quotes))[-3:])
 
 
-def _module_not_found(message: str) -> str | None:
-    match = re.search(r"No module named '(?:submission\.)?([\w.]{1,80})'", message)
-    return match[1] if match else None
+def _as_job(case: Case, every_upstream: bool) -> dict[str, Any]:
+    """What the child is told of a case. It holds no answer."""
+    question = case.question
+    return {
+        "names": question.names,
+        "arguments": question.arguments,
+        "wrt": question.wrt,
+        "wrt names": [question.name_of(path) for path in question.wrt],
+        "outputs": list(case.outputs),  # the keys only: where each lies in the result
+        "upstreams": case.upstreams[: None if every_upstream else 1],
+    }
+
+
+def _note_statement(attempt: Attempt, kind: str, statement: Statement, words: list[Any]) -> None:
+    records = {"failed": attempt.failed, "put off": attempt.put_off, "lacks": attempt.lacks}
+    if kind == "loading":
+        attempt.loading = statement
+    elif kind in records and words:
+        records[kind][statement] = str(words[0])[:300]

@@ -17,7 +17,8 @@ from ..results import Result
 from ..sandbox.processes import Sandbox
 from ..sandbox.readable import PACKAGE_FOLDER
 from ..submissions.reading import Submission
-from .marker import REFERENCE_LOCK, Marker
+from .marker import Marker
+from .outcome import REFERENCE_LOCK
 
 
 @dataclass(frozen=True)

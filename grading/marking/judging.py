@@ -1,31 +1,62 @@
-"""Compare what a student's functions returned with the right answers."""
+"""Compare what one call of a student's code returned with the right answers."""
 
+import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...checker import compare_gradients, gradient_key
-from ..assignment.cases import Case
+from ...checker import compare_gradients
+from ...checker.nesting import Path, leaves
+from ..assignment.cases import Case, is_float_array
 from .attempt import Attempt, Mistake
 
 # Relative errors of a forward. Between the first two, the student has rounded somewhere or added
 # an epsilon of their own, and their gradient is then held to single precision only.
 EXACT, TOLERANCE, FLOAT32_TOLERANCE = 1e-10, 1e-5, 1e-4
+LUCK = 5.5  # standard deviations: a right mask strays further about once in 25 million
+
+
+class WrongGradients(NamedTuple):
+    """Which gradients are wrong, by where their arrays lie in the arguments, and why."""
+
+    paths: set[Path]
+    mistake: Mistake
+
+
+def with_own_mask(case: Case, outputs: list[Any]) -> Case:
+    """Students draw a mask in many right ways, so we read theirs from the zeros in the output."""
+    if case.question.exercise.keep is None or not outputs:
+        return case
+    shape = np.shape(case.question.arguments[0])
+    fits = isinstance(outputs[0], np.ndarray) and outputs[0].shape == shape
+    return case.with_mask(outputs[0] != 0) if fits else case
+
+
+def judge_mask(case: Case, own: Case, function: str) -> Mistake | None:
+    """Whether a random layer keeps the right share of the entries."""
+    if (keep := case.question.exercise.keep) is None or own.question.mask is None:
+        return None
+    kept = own.question.mask[next(iter(case.outputs.values())) != 0]
+    if abs(kept.mean() - keep) <= LUCK * math.sqrt(keep * (1 - keep) / kept.size):
+        return None
+    text = f"The mask of {function} keeps {kept.mean():.0%} of the entries, not about {keep:.0%}."
+    return Mistake("forward: values", text + _given(case))
 
 
 def judge_forward(case: Case, outputs: list[Any], function: str) -> Mistake | None:
     """What is wrong with one call's outputs, if anything."""
-    for position, (got, expected) in enumerate(zip(outputs, case.outputs), start=1):
-        name = "the output" if len(outputs) == 1 else f"output {position}"
+    for number, (path, expected) in enumerate(case.outputs.items()):
+        got = outputs[number] if number < len(outputs) else None
+        name = "The output" if len(case.outputs) == 1 else f"Output {number + 1}"
+        if path and isinstance(path[-1], str):
+            name = f"The {path[-1]}"
         if not isinstance(got, np.ndarray):
-            text = f"{name.capitalize()} of {function} is {str(got)[:60]}, not an array of numbers."
+            text = f"{name} of {function} is {str(got)[:60]}, not an array of numbers."
             return Mistake("wrong return value", text)
         if got.shape != expected.shape and not (got.size == 1 and expected.ndim == 0):
             text = f"has shape {got.shape}, but should have shape {expected.shape}."
-            return Mistake(
-                "forward: shape", f"{name.capitalize()} of {function} {text}{_given(case)}"
-            )
+            return Mistake("forward: shape", f"{name} of {function} {text}{_given(case)}")
         errors = _errors(got, expected)
         wrong = errors > (FLOAT32_TOLERANCE if _is_single(case, got) else TOLERANCE)
         if wrong.any():
@@ -33,7 +64,7 @@ def judge_forward(case: Case, outputs: list[Any], function: str) -> Mistake | No
             index = f"At {[int(i) for i in at]} it" if at else "It"
             share = f" in {wrong.sum()} of {wrong.size} entries" if at else ""
             text = (
-                f"{name.capitalize()} of {function} is wrong{share}. {index} is "
+                f"{name} of {function} is wrong{share}. {index} is "
                 f"{float(got.reshape(expected.shape)[at]):.7g}, but should be "
                 f"{float(expected[at]):.7g}.{_given(case)}"
             )
@@ -50,103 +81,85 @@ def _errors(got: np.ndarray, expected: np.ndarray) -> np.ndarray:
     return np.where(np.isnan(errors), np.inf, errors)
 
 
-def _is_close(got: np.ndarray | None, expected: np.ndarray) -> bool:
-    if got is None or got.shape != expected.shape:
+def is_close(got: Any, expected: np.ndarray, tolerance: float = TOLERANCE) -> bool:
+    """Whether `got` is an array like `expected`, to a relative `tolerance`."""
+    if not isinstance(got, np.ndarray) or got.shape != expected.shape:
         return False
-    return bool((_errors(got, expected) <= TOLERANCE).all())
+    return bool((_errors(got, expected) <= tolerance).all())
 
 
 def _is_single(case: Case, got: np.ndarray) -> bool:
-    arrays = [value for value in (*case.arguments, got) if isinstance(value, np.ndarray)]
+    arrays = [x for _, x in leaves((case.question.arguments, got)) if isinstance(x, np.ndarray)]
     return any(array.dtype == np.float32 for array in arrays)
 
 
 def _given(case: Case) -> str:
-    described = (
-        f"{name} of shape {value.shape}"
-        if isinstance(value, np.ndarray)
-        else f"{name}={value!r:.80}"
-        for name, value in zip(case.names, case.arguments)
-    )
+    def describe(name: str, value: Any) -> str:
+        if isinstance(value, np.ndarray) and value.ndim:
+            return f"{name} of shape {value.shape}"
+        if isinstance(value, np.ndarray):
+            return f"{name}={value.item():.7g}"
+        holds_arrays = any(isinstance(leaf, np.ndarray) for _, leaf in leaves(value))
+        return name if holds_arrays else f"{name}={value!r:.80}"
+
+    described = map(describe, case.question.names, case.question.arguments)
     return f"\nIt was given {', '.join(described)}."
 
 
-def judge_backward(case: Case, attempt: Attempt, calls: Sequence[int]) -> Mistake | None:
+def judge_backward(case: Case, attempt: Attempt, calls: Sequence[int]) -> WrongGradients | None:
     """What is wrong with the gradients of `calls`, which had the case's upstreams in order."""
-    names = _students_names(case, attempt.parameters)
-    wanted = [names[i] for i in case.wrt]
-    got = [_by_name(attempt.gradients[call], case, names) for call in calls]
-    if None in got:
-        returned = attempt.gradients[calls[got.index(None)]]
-        return _wrong_count(case, wanted, returned)
-
-    for name, value in (item for each in got if each for item in each.items()):
-        if isinstance(value, str):
-            text = f"d{name} is {value[:60]}, but must be an array of numbers shaped like {name}."
-            return Mistake("wrong return value", text)
-
-    first = list((got[0] or {}).values())
-    if any(all(map(_is_close, first, side)) for side in case.also_right):
+    question = case.question
+    arrays = {
+        path: x
+        for path, x in leaves(question.arguments)
+        if path in question.wrt or (len(path) == 1 and is_float_array(x))
+    }
+    names = _students_names(case, list(arrays), attempt.names)
+    wanted = [names[path] for path in question.wrt]
+    returned = [dict(zip(wanted, attempt.gradients[call])) for call in calls]
+    got = [{name: _array_or_none(each.get(name)) for name in wanted} for each in returned]
+    first = list(got[0].values())
+    if any(all(map(is_close, first, side)) for side in case.also_right):
         return None
 
     def true_gradients(inputs: dict[str, Any], upstream: tuple) -> dict[str, np.ndarray]:
-        return dict(zip(wanted, case.true_gradients(tuple(inputs.values()), upstream)))
+        values = {path: inputs[name] for path, name in names.items()}
+        if upstream is case.upstreams[0] and all(map(np.array_equal, values.values(), given)):
+            return dict(zip(wanted, case.gradients))
+        return dict(zip(wanted, question.changed(values).true_gradients(upstream)))
 
+    given = list(arrays.values())
     is_rounded = any(
         not isinstance(output, np.ndarray)
         or output.size != expected.size
         or _is_single(case, output)
         or (_errors(output, expected) > EXACT).any()
-        for output, expected in zip(attempt.outputs[calls[0]], case.outputs)
+        for output, expected in zip(attempt.outputs[calls[0]], case.outputs.values())
     )
-    report = compare_gradients(
-        dict(zip(names, case.arguments)),
-        case.upstreams[: len(calls)],
-        [each for each in got if each is not None],
-        true_gradients,
-        single=is_rounded,
-    )
+    inputs, upstreams = dict(zip(names.values(), given)), case.upstreams[: len(calls)]
+    report = compare_gradients(inputs, upstreams, got, true_gradients, single=is_rounded)
     if report.ok:
         return None
-    return Mistake(f"backward: {report.fault}", str(report), report._repr_html_())
+    wrong = {i for i, name in enumerate(wanted) if name in report.wrong_names or report.error}
+    on_a_kink = {i for i in wrong for side in case.also_right if is_close(first[i], side[i])}
+    paths = {question.wrt[i] for i in wrong - on_a_kink or wrong}
+    for name, value in returned[0].items():
+        if isinstance(value, str):
+            text = f"d{name} is {value[:60]}, but must be an array of numbers shaped like {name}."
+            return WrongGradients(paths, Mistake("wrong return value", text))
+    mistake = Mistake(f"backward: {report.fault}", str(report), report._repr_html_())
+    return WrongGradients(paths, mistake)
 
 
-def _students_names(case: Case, parameters: list[Any]) -> tuple[str, ...]:
-    names = tuple(parameters[: len(case.names)])
-    are_usable = all(
-        isinstance(name, str) and name.isidentifier() and len(name) < 40 for name in names
-    )
-    return names if are_usable and len(set(names)) == len(case.names) else case.names
+def _array_or_none(value: Any) -> np.ndarray | None:
+    return value if isinstance(value, np.ndarray) else None
 
 
-def _by_name(returned: list | dict, case: Case, names: tuple[str, ...]) -> dict[str, Any] | None:
-    """Match the gradients to the arguments, or return None if they cannot be matched."""
-    if isinstance(returned, dict):
-        keys = {
-            i: key
-            for spelt in (case.names, names)  # the teacher's names, then the student's own
-            for i in case.wrt
-            if (key := gradient_key(returned, spelt[i], spelt)) is not None
-        }
-        found = {i: returned[keys[i]] for i in case.wrt if i in keys}
-    elif len(returned) == len(case.wrt):
-        found = dict(zip(case.wrt, returned))
-    elif len(returned) == len(names):  # as in PyTorch, with None for the labels
-        found = {i: returned[i] for i in case.wrt}
-    else:
-        return None
-    if len(found) < len(case.wrt):
-        return None
-    return {names[i]: x if isinstance(x, np.ndarray | str) else None for i, x in found.items()}
-
-
-def _wrong_count(case: Case, wanted: list[str], returned: list | dict) -> Mistake:
-    if isinstance(returned, dict):
-        what = f"a dict with the keys {list(returned)!s:.100}"
-    elif len(returned) == 1 and returned[0] is None:
-        what = "None"
-    else:
-        what = f"{len(returned)} value{'s' * (len(returned) != 1)}"
-    gradients = ", ".join(f"d{name}" for name in wanted)
-    text = f"{case.exercise.functions[-1]} must return {gradients} as gradients, but gave {what}."
-    return Mistake("wrong return value", text)
+def _students_names(case: Case, paths: list[Path], reported: list[Any]) -> dict[Path, str]:
+    teachers = {path: case.question.name_of(path) for path in paths}
+    own = teachers | {
+        path: name
+        for path, name in zip(case.question.wrt, reported)
+        if isinstance(name, str) and name.isidentifier() and len(name) < 40
+    }
+    return own if len(set(own.values())) == len(own) else teachers

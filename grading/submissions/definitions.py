@@ -1,42 +1,21 @@
-"""Plan what to load from a submission's files, and keep a record of what was left out."""
+"""All the code of a submission: where each name is defined, and what a definition leans on."""
 
 import ast
-import base64
+import builtins
 import contextlib
 import difflib
-import marshal
 import threading
 import warnings
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Iterator
 
 from ..results import Skipped
 from ..sandbox.runner.importer import module_parts
 from .reading import Cell, Submission
-from .slicing import File
-from .statements import DEFINITIONS, IMPORTS, Statement
+from .statements import File, Statement
 
 MAX_LISTED = 100  # skipped statements in the feedback, for each file
-MAX_IMPORT_DEPTH = 20
 _PARSER = threading.Lock()  # neither `ast` nor the warning filters may be shared between threads
-
-
-class Step(NamedTuple):
-    """A statement as the child gets it."""
-
-    number: int
-    code: str
-    is_assignment: bool
-
-    @classmethod
-    def of(cls, number: int, statement: Statement) -> "Step":
-        may_import = any(isinstance(node, IMPORTS) for node in ast.walk(statement.node))
-        is_assignment = not (may_import or isinstance(statement.node, DEFINITIONS))
-        return cls(number, base64.b64encode(marshal.dumps(statement.code)).decode(), is_assignment)
-
-
-Plan = dict[str, list[Step]]  # what to run in each file
 
 
 @contextlib.contextmanager
@@ -46,84 +25,99 @@ def _compiling() -> Iterator[None]:
 
 
 class Definitions:
-    """All the code of a submission, and a record of which parts were loaded."""
+    """The files of a submission, read but never run: only the child runs them."""
 
     def __init__(self, submission: Submission) -> None:
         with _compiling():
-            self.files = {path: File(cells) for path, cells in submission.files.items()}
-        self._cells = {cell.label: cell for cells in submission.files.values() for cell in cells}
+            self.files = {path: File(path, cells) for path, cells in submission.files.items()}
+        self.cells = [cell for cells in submission.files.values() for cell in cells]
+        self._cells = {cell.label: cell for cell in self.cells}
+        defined, assigned = defaultdict(list), defaultdict(list)
+        for path, file in self.files.items():
+            for name, statements in file.binders.items():
+                if any(name in each.definitions for each in statements):
+                    defined[name].append(path)
+                elif any(name in each.variables for each in statements):
+                    assigned[name].append(path)
+        self._homes: dict[str, list[str]] = {**assigned, **defined}
 
-    def files_defining(self, name: str, beside: Sequence[str]) -> list[str]:
-        """A file for each version of `name`. Of copies, the one that has most of `beside` too."""
-        paths = [path for path, file in self.files.items() if file.defines(name)]
+    def homes(self, beside: Collection[str]) -> dict[str, str]:
+        """The file that defines each name. Of several, the one that has most of `beside` too."""
+
+        def shared(path: str) -> int:
+            return sum(path in self._homes.get(name, ()) for name in beside)
+
+        return {name: max(reversed(paths), key=shared) for name, paths in self._homes.items()}
+
+    def versions(self, name: str) -> list[str]:
+        """A file for each version of `name`. Comments, spacing and cells make no difference."""
+        paths = self._homes.get(name, [])
         if len(paths) < 2:
             return paths
-        paths.sort(key=lambda path: sum(map(self.files[path].defines, beside)))
         with _compiling():
-            return sorted({self.files[path].version_of(name): path for path in paths}.values())
+            code = {
+                tuple(ast.dump(each.node) for each in self.behind([name], [path])): path
+                for path in paths
+            }
+        return sorted(code.values())
 
-    def rivals(self, names: list[str]) -> list[list[str]]:
+    def rivals(self, names: Iterable[str], used: Collection[str]) -> list[list[str]]:
         """Groups of files that look like versions of one another, and of which some were used."""
-        groups = defaultdict(list)
-        for path, file in self.files.items():
+        stems = defaultdict(list)
+        for path in self.files:
             if not path.endswith("__init__.py"):
-                groups[module_parts(path)[-1].removesuffix("_ipynb")].append(path)
-            for name in filter(file.defines, names):
-                groups[name, "defined"].append(path)
-        distinct = dict.fromkeys(tuple(paths) for paths in groups.values() if len(paths) > 1)
+                stems[module_parts(path)[-1].removesuffix("_ipynb")].append(path)
+        groups = [*stems.values(), *(self._homes.get(name, []) for name in names)]
         return [
-            [path if self.files[path].used else f"{path} (not used)" for path in sorted(paths)]
-            for paths in distinct
-            if any(self.files[path].used for path in paths)
+            [path if path in used else f"{path} (not used)" for path in paths]
+            for paths in dict.fromkeys(tuple(sorted(paths)) for paths in groups)
+            if len(paths) > 1 and any(path in used for path in paths)
         ]
 
-    def plan(self, functions: list[tuple[str, str]]) -> Plan:
-        """For functions given as (file, name), list the statements to run in each file."""
-        needed: dict[str, set[int]] = {}
-        words: set[str] = set()
-        with _compiling():
-            for _ in range(MAX_IMPORT_DEPTH):  # each round reaches the files that the last imports
-                for path, file in self.files.items():
-                    names = {name for home, name in functions if home == path}
-                    if module_parts(path)[-1] in words:  # an import may mean this file
-                        names |= words & file.binders.keys() or {"*"}
-                    if names:
-                        needed[path] = file.needed_for(names)
-                known = len(words)
-                for path, numbers in needed.items():
-                    words.update(*(self.files[path].statements[i].needs.words for i in numbers))
-                if len(words) == known or len(self.files) == 1:
-                    break
-        steps = {}
-        for path, numbers in needed.items():
-            file = self.files[path]
-            file.used |= numbers
-            steps[path] = [Step.of(number, file.statements[number]) for number in sorted(numbers)]
-        return steps
+    def behind(self, names: Iterable[str], paths: Collection[str]) -> list[Statement]:
+        """The statements in `paths` that bind `names`, or what those read, and so on."""
+        found: set[Statement] = set()
+        waiting = [(name, path) for name in names for path in paths]
+        seen = set(waiting)
+        for name, path in waiting:  # the list grows
+            for statement in self.files[path].binders.get(name, ()):
+                found.add(statement)
+                # An attribute, as in `config.SIZE`, may be a name in another file.
+                more = {(word, other) for other in paths for word in statement.words}
+                more = {(w, other) for w, other in more if other != path or w in statement.reads}
+                waiting += more - seen
+                seen |= more
+        return sorted(found, key=lambda each: (each.path, each.number))
 
-    def without_overrides(self, plan: Plan) -> Plan:
-        """The plan less what a later cell changes, as when it reuses the name `alpha` or `sum`."""
-        earlier = {}
-        for path, steps in plan.items():
-            overrides = set(self.files[path].overrides(step.number for step in steps))
-            earlier[path] = [step for step in steps if step.number not in overrides]
-        return earlier
+    def overrides(self, behind: list[Statement], names: Collection[str]) -> set[Statement]:
+        """Those of `behind` that give a new meaning to a name that a function above them reads.
 
-    def record_left_out(self, plan: Plan, kept: Plan) -> None:
-        """Note that `kept` was marked in place of `plan`."""
-        for path, steps in plan.items():
-            for step in set(steps) - set(kept[path]):
-                self.record_failure(path, step.number, "it would break a function above it")
+        A new version of one of the marked `names` is not among them: the last one counts.
+        """
+        found = set()
+        for path in {each.path for each in behind}:
+            bound, read = set(vars(builtins)), set()
+            for statement in (each for each in behind if each.path == path):
+                changed = statement.variables | statement.definitions
+                if changed & bound & read and not changed & set(names):
+                    found.add(statement)
+                bound |= statement.binds
+                read |= statement.reads if statement.has_functions else set()
+        return found
 
-    def globals_read(self, path: str, function: str) -> set[str]:
-        """The file's own variables that the last definition of `function` reads."""
-        file = self.files[path]
-        numbers = [number for number in file.binders[function] if number in file.used]
-        return {
-            name
-            for number in numbers[-1:]
-            for name in filter(file.defines, file.statements[number].needs.later)
-        }
+    def functions_at(self, places: Collection[tuple[str, int]]) -> list[tuple[Statement, ast.AST]]:
+        """The functions that start at these (cell, line)s, each with its top-level statement."""
+        labels = {label for label, _ in places}
+        statements = (each for file in self.files.values() for each in file.statements)
+        return [
+            (statement, node)
+            for statement in statements
+            if statement.cell.label in labels and statement.has_functions
+            for node in ast.walk(statement.node)
+            if isinstance(node, ast.FunctionDef | ast.Lambda)
+            and (statement.cell.label, [*getattr(node, "decorator_list", ()), node][0].lineno)
+            in places
+        ]
 
     def quote(self, label: str, line: int) -> tuple[str, str] | None:
         """Where a line of the submission is, and what it says. None for any other line."""
@@ -132,60 +126,39 @@ class Definitions:
             return None
         return f"{label}, line {line}", lines[line - 1].strip()[:120]
 
-    def record_failure(self, path: str, number: int, reason: str) -> None:
-        """Note why a statement that was planned had no effect."""
-        if path in self.files and number in self.files[path].used:
-            self.files[path].failed[number] = reason
-
-    def why_missing(self, name: str) -> Skipped | None:
-        """The error that kept `name` from being defined, if there was one."""
-        for file in self.files.values():
-            for piece in reversed(file.unparsed):
-                if piece.defines == name:
-                    return self._skipped(piece.cell, piece.line, piece.reason)
-            for number in reversed(file.binders.get(name, ())):
-                if number in file.failed:
-                    statement = file.statements[number]
-                    return self._skipped(statement.cell, statement.line, file.failed[number])
+    def broken(self, name: str, paths: Iterable[str]) -> Skipped | None:
+        """The syntax error in the last version of `name` in one of `paths`, if there is one."""
+        for path in paths:
+            if piece := self.files[path].broken_last_version(name):
+                return self.describe(piece.cell, piece.line, piece.reason)
         return None
 
     def name_like(self, name: str) -> str | None:
         """A name in the submission that may be a misspelling of `name`."""
-        known = {each.lower(): each for file in self.files.values() for each in file.binders}
+        known = {each.lower(): each for each in self._homes}
         # By its letters affine_forward is close to affine_backward, but it is no slip for it.
         other = "forward" if "backward" in name else "backward"
         candidates = [each for each in known if other not in each and known[each] != name]
         close = difflib.get_close_matches(name.lower(), candidates, n=1, cutoff=0.85)
         return known[close[0]] if close else None
 
-    def skipped(self) -> list[Skipped]:
-        """What did not run, in the files' own order. Unused functions go without saying."""
+    def skipped(self, used: Collection[str], reasons: dict[Statement, str]) -> list[Skipped]:
+        """What did not run in the files that were used, in their own order."""
         found = []
         order = {label: i for i, label in enumerate(self._cells)}
         for path, file in self.files.items():
-            if not file.used and len(self.files) > 1:
-                found.append(Skipped(path, "", "no exercise was marked from this file"))
+            if path not in used and len(self.files) > 1:
                 continue
-            reasons = {(piece.cell, piece.line): piece.reason for piece in file.unparsed}
-            for number, statement in enumerate(file.statements):
-                place = statement.cell, statement.line
-                if number in file.failed:
-                    reasons[place] = file.failed[number]
-                elif number in file.used:
-                    reasons.setdefault(place, "")  # one name of several on a line was imported
-                elif not isinstance(statement.node, DEFINITIONS) and not _is_remark(statement.node):
-                    reasons.setdefault(place, "not needed")
-            places = sorted(
-                filter(reasons.get, reasons), key=lambda at: (order[at[0].label], at[1])
-            )
-            found += [self._skipped(*place, reasons[place]) for place in places[:MAX_LISTED]]
+            at = {(piece.cell, piece.line): piece.reason for piece in file.unparsed}
+            at |= {(s.cell, s.node.lineno): reasons[s] for s in file.statements if s in reasons}
+            places = sorted(at, key=lambda place: (order[place[0].label], place[1]))
+            found += [self.describe(*place, at[place]) for place in places[:MAX_LISTED]]
             if len(places) > MAX_LISTED:
                 found.append(Skipped(path, "", f"and {len(places) - MAX_LISTED} more statements"))
+        if used and (unused := [path for path in self.files if path not in used]):
+            more = f" and {len(unused) - 3} more" if len(unused) > 3 else ""
+            found.append(Skipped(", ".join(unused[:3]) + more, "", "no exercise needs this"))
         return found
 
-    def _skipped(self, cell: Cell, line: int, reason: str) -> Skipped:
+    def describe(self, cell: Cell, line: int, reason: str) -> Skipped:
         return Skipped(*(self.quote(cell.label, line) or (cell.label, "")), reason)
-
-
-def _is_remark(node: ast.stmt) -> bool:
-    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)

@@ -1,4 +1,4 @@
-"""Only definitions are loaded, with what they need, whatever else a submission holds."""
+"""What Python would run right is right, whatever else a submission holds."""
 
 import ast
 import warnings
@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from chalkgrad.grading import check
+from chalkgrad.grading.sandbox.processes import Sandbox
 from chalkgrad.grading.submissions.parsing import parse_cell
 from chalkgrad.grading.submissions.reading import Cell
 
@@ -51,7 +52,7 @@ def test_a_notebook_full_of_noise(course):
         "%matplotlib inline",
         "a notebook magic",
     ) in result.skipped
-    assert ("mine.ipynb, cell 1, line 1", "while True:", "not needed") in result.skipped
+    assert ("mine.ipynb, cell 1, line 1", "while True:", "it runs for long") in result.skipped
 
 
 @pytest.mark.parametrize(
@@ -77,7 +78,19 @@ def test_a_notebook_full_of_noise(course):
         "def zero(): return Z\nif __name__ == '__main__':\n    Z = 0\n    while True: pass",
         "Z = 0\nzero = lambda: max(Z, 0)\nif __name__ == '__main__':\n    Z = max = 1",
         "Z = 1\ndef setup():\n    global Z\n    Z = 0\nsetup()\nzero = lambda: Z",
-        "Z = 0\ndef t():\n    global Z\n    Z = 1\n    relu_forward(Z)\nt()\nzero = lambda: Z",
+        "Z = 3\nfor i in range(3): Z -= 1\nzero = lambda: Z",
+        "Z = 5000\nwhile Z: Z -= 1\nzero = lambda: Z",
+        "T = [0, 1]\nT.pop()\nzero = lambda: T[-1]",
+        "T = [1] * 5000\nfor i in range(5000): T.remove(1)\nzero = lambda: len(T)",
+        "exec('def zero(): return 0')",
+        "class C: pass\nsetattr(C, 'z', 0)\nzero = lambda: C.z",
+        "import argparse\nargs = argparse.ArgumentParser().parse_args()\n"
+        "zero = lambda: len(vars(args))",
+        "from dataclasses import dataclass\nfrom typing import ClassVar\n@dataclass\n"
+        "class C:\n    n: ClassVar[int] = 0\n    z: int\nzero = lambda: C(0).z",
+        "try:\n    import torch\n    import math\nexcept ImportError:\n    print('pip')\n"
+        "zero = lambda: math.sin(isinstance(0, torch.Tensor))",
+        "def zero(): return 0\nimport os\nos._exit(0)",
         "T = {}\ndef add(f): T['z'] = f\n@add\ndef z(): return 0\nzero = lambda: T['z']()",
         "def zero():\n    %time z = 0\n    display(z)\n    return z",
         "%pylab inline\nzero = lambda: sin(0)",
@@ -94,10 +107,10 @@ def test_a_constant_that_is_later_trained_keeps_its_first_value(course):
     source = course.right.replace("(x, 0)", "(x, Z)")
     result = course.check(f"{source}\nZ = 0\ndef train():\n    while True: pass\nZ = train()")
     assert result.total == 3
-    assert "OutOfTime" in result.skipped[0].reason
+    assert "runs for long" in result.skipped[0].reason
 
 
-@pytest.mark.parametrize("later", ["alpha = 0.1", "alpha += 1", "max = 3", "zero = zero()"])
+@pytest.mark.parametrize("later", ["alpha = 0.1", "alpha += 1", "max = 3", "def zero(): return 1"])
 def test_a_later_cell_may_reuse_a_name(course, later):
     source = "alpha = 0\ndef zero(): return max(alpha, 0)\n" + course.right
     result = course.check(source.replace("(x, 0)", "(x, zero())") + later)
@@ -110,7 +123,7 @@ def test_a_later_cell_may_reuse_a_name(course, later):
     [
         ("Z = 1\nzero = lambda: Z", "Z = 0", 3),
         ("Z = 0\nZ = 1\nzero = lambda: Z", "", 2),
-        ("def zero(): return 0", "def zero(): return 1", 2),
+        ("def zero(): return 0", "def relu_backward(dout, x): return dout", 2),
     ],
 )
 def test_otherwise_the_last_value_counts(course, before, after, total):
@@ -118,11 +131,52 @@ def test_otherwise_the_last_value_counts(course, before, after, total):
     assert course.check(f"{before}\n{source}{after}").total == total
 
 
-def test_a_failed_import_is_given_as_the_cause(course):
-    mark = course.check("import no_such_module\n" + course.with_relu_doing("no_such_module")).marks[
-        0
-    ]
-    assert "mine.py, line 1 failed: ModuleNotFoundError" in mark.feedback
+def test_a_failed_statement_is_given_as_the_cause(course):
+    mark = course.check("Z = 1 / 0\n" + course.with_relu_doing("Z")).marks[0]
+    assert (mark.score, "mine.py, line 1 failed: ZeroDivisionError" in mark.feedback) == (0, True)
+
+
+@pytest.mark.parametrize(
+    ("head", "use"),
+    [
+        ("import absent", "absent.f()"),
+        ("from absent import *", "f()"),
+        ("from absent import jit\n@jit\ndef f(): pass", "f()"),
+        ("try:\n    from absent import f\nexcept ImportError:\n    pass", "f()"),
+        ("", "import absent"),
+    ],
+)
+def test_a_missing_library_is_held_only_where_it_is_needed(course, head, use):
+    source = course.with_relu_doing(use).replace(".sum(", ".mean(")
+    relu, affine = course.check(f"{head}\n{source}").marks
+    assert (relu.score, relu.mistake, affine.score) == (None, "missing module", 0)
+    assert "absent" in relu.feedback
+
+
+def test_a_last_version_that_is_not_python_is_held(course):
+    broken = "def relu_backward(dout, x):\n    return dout * (x > 0"
+    path = course.write("mine.ipynb", course.notebook(course.right, broken))
+    relu, affine = check(course.assignment, path).marks
+    assert (relu.score, affine.score) == (None, 2)
+    assert "mine.ipynb, cell 2, line 2" in relu.feedback
+    path = course.write("mine.ipynb", course.notebook(broken, course.right))
+    assert check(course.assignment, path).total == 3
+
+
+def test_with_no_sandbox_loading_leaves_the_students_files_alone(course, monkeypatch):
+    monkeypatch.setattr(Sandbox, "or_else", lambda self, kind: Sandbox(kind))
+    model = course.write("model.txt", "trained")
+    lines = f"open({str(model)!r}, 'w')\nimport os\nos.remove({str(model)!r})\nopen('log', 'w')\n"
+    result = course.check(lines + course.right)
+    assert (result.total, len(result.skipped), model.read_text()) == (3, 2, "trained")
+
+
+def test_the_marks_come_first_and_unused_files_take_one_line(course):
+    for i in range(9):
+        course.write(f"ada/tool{i}.py", "")
+    course.write("ada/layers.py", course.right)
+    lines = str(check(course.assignment, course.folder / "ada")).split("\n")
+    assert (lines[0].split(), len(lines)) == (["relu", "1/1", "correct"], 6)
 
 
 @pytest.mark.parametrize(

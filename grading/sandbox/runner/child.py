@@ -4,31 +4,19 @@ The job holds inputs and upstream gradients, and no right answers. Each result i
 as it exists, so that the parent learns how far the code got even if the process then dies.
 """
 
-import builtins
-import copy
-import inspect
 import io
 import os
-import random
 import sys
 import traceback
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from . import confine, wire
+from . import calls, confine, wire
 from .clock import time_limit
-from .importer import Importer
-
-MAX_PRINTED = 2000  # characters
+from .loader import MAX_PRINTED
 
 Send = Callable[..., None]
-
-
-class WrongForm(Exception):
-    """A function returned something other than what the exercise asks for."""
 
 
 class CappedOutput(io.TextIOWrapper):
@@ -54,13 +42,13 @@ def main(folder: str) -> None:
             reply.flush()
 
         job = wire.decode(Path(folder, "job").read_bytes())
+        calls.prepare(job.get("tensors"))
         _shut_doors(job, Path(folder))
         sys.stdout = sys.stderr = CappedOutput(send)
         try:
             with time_limit(job["seconds"]):
-                _work(job, send)
-        except WrongForm as error:
-            send("wrong form", str(error))
+                if job["cases"]:
+                    calls.call_all(job, send)
         except BaseException as error:
             _report(error, send)
     os._exit(0)  # without waiting for the student's threads or exit handlers
@@ -83,62 +71,6 @@ def _shut_doors(job: dict[str, Any], folder: Path) -> None:
             print(f"{type(error).__name__}: {error}", file=setup, flush=True)
             os._exit(1)
         setup.write("ready")
-
-
-def _work(job: dict[str, Any], send: Send) -> None:
-    np.random.seed(0)
-    random.seed(0)
-    builtins.__dict__.update(display=print)  # a notebook has it without an import
-    importer = Importer(job, send)
-    sys.meta_path.insert(0, importer)
-    functions = [getattr(importer.load(path), name) for path, name in job["functions"]]
-    if functions and inspect.isfunction(functions[0]):
-        send("parameters", list(inspect.signature(functions[0]).parameters))
-    for arguments, upstreams in job["cases"]:
-        for upstream in upstreams:
-            send("calling", 0)
-            outputs, rest = _split(functions[0](*copy.deepcopy(arguments)), len(upstream), job)
-            send("outputs", [_as_array(output) for output in outputs])
-            if job["returns gradients"]:
-                send("gradients", _as_gradients(rest[0] if len(rest) == 1 else tuple(rest), job))
-            elif len(functions) == 2:
-                send("calling", 1)
-                upstream = [part[()] for part in upstream]  # a number, where the output is one
-                send("gradients", _as_gradients(functions[1](*upstream, rest[0]), job))
-
-
-def _split(result: Any, count: int, job: dict[str, Any]) -> tuple[list[Any], list[Any]]:
-    """Separate the `count` outputs from what follows them: the cache, or a loss's gradients."""
-    if not isinstance(result, tuple | list):
-        raise WrongForm("None" if result is None else f"one {type(result).__name__}")
-    if count > 1 and len(result) == 2 and isinstance(result[0], tuple | list):
-        result = [*result[0], result[1]]
-    if len(result) == count + 1 or (job["returns gradients"] and len(result) > count):
-        return list(result[:count]), list(result[count:])
-    raise WrongForm(f"{len(result)} values")
-
-
-def _as_array(value: Any) -> np.ndarray | str | None:
-    """An array of numbers, or else words for what `value` is."""
-    if value is None:
-        return None
-    try:
-        array = np.asarray(value.detach() if hasattr(value, "detach") else value)
-    except (TypeError, ValueError):
-        return f"a {type(value).__name__}"
-    if array.dtype.kind in wire.NUMBER_KINDS:
-        return array
-    return f"an array of {array.dtype}" if value is array else f"a {type(value).__name__}"
-
-
-def _as_gradients(result: Any, job: dict[str, Any]) -> list[Any] | dict[str, Any]:
-    if isinstance(result, dict):
-        return {str(name): _as_array(value) for name, value in result.items()}
-    is_several = isinstance(result, tuple)
-    if isinstance(result, list):  # of gradients, or the entries or rows of the only one
-        is_wrapped = len(result) == 1 and hasattr(result[0], "shape")
-        is_several = job["gradients"] > 1 or is_wrapped or any(item is None for item in result)
-    return [_as_array(value) for value in (result if is_several else [result])]
 
 
 def _report(error: BaseException, send: Send) -> None:

@@ -1,80 +1,135 @@
 """Decide what `import` means in the child: the student's own files, and no autograd library."""
 
-import base64
+import builtins
+import importlib
 import importlib.abc
 import importlib.util
-import marshal
 import re
 import sys
 from collections.abc import Callable
 from importlib.machinery import ModuleSpec
 from pathlib import PurePosixPath
 from types import ModuleType
-from typing import Any
+from typing import Any, NoReturn
 
-from .clock import time_limit
+from .loader import LIBRARY, Loader
+from .standin import stand_in
 
 ROOT = "submission"  # the package that holds the student's files, for their relative imports
 
+Parts = tuple[str, ...]
+
+
+class NotDefined(AttributeError):
+    """The student's work has no definition of this name."""
+
+
+class Student:
+    """The student's definitions as attributes, from whichever file. A file's name works too."""
+
+    def __init__(self, importer: "Importer") -> None:
+        self._importer = importer
+
+    def __getattr__(self, name: str) -> Any:
+        setattr(self, name, found := self._importer.find(name))
+        return found
+
 
 class Importer(importlib.abc.MetaPathFinder, importlib.abc.Loader):
-    """Builds the student's modules from the statements that the parent picked out."""
+    """Loads each of the student's files once, under whatever names it is imported."""
 
     def __init__(self, job: dict[str, Any], send: Callable[..., None]) -> None:
-        self.job, self.send = job, send
-        # Where two files answer to one name, the shorter path comes first.
-        self.files = {path: module_parts(path) for path in sorted(job["modules"], key=len)}
+        self.job, self.send, self.loader = job, send, Loader(job, send)
+        self.paths: dict[Parts, str] = {}
+        for path in sorted(job["modules"], key=len):  # of two with one name, the shorter keeps it
+            parts = module_parts(path)
+            while parts in self.paths:
+                parts = (*parts[:-1], parts[-1] + "_")
+            self.paths[parts] = path
+        self.folders = [parts[:end] for parts in self.paths for end in range(1, len(parts))]
+        self.forbidden = set(job["forbidden"])
+        # A student's own autograd.py is theirs. A folder of that name is a copy of the library.
+        self.forbidden -= {parts[-1] for parts in self.paths if parts not in self.folders}
+        self.plain_import = builtins.__import__
+        builtins.__import__ = self._import
+        sys.meta_path.insert(0, self)
 
-    def load(self, path: str) -> ModuleType:
-        """Load the file at `path` within the submission."""
-        name = ".".join(self.files[path])
-        if name not in sys.modules or sys.modules[name].__file__ != path:
-            sys.modules[name] = importlib.util.module_from_spec(self._spec(name, path))
-            self.exec_module(sys.modules[name])
-        return sys.modules[name]
+    def find(self, name: str) -> Any:
+        """The definition or the file called `name`."""
+        self.send("uses", name)
+        home = self.job["homes"].get(name)
+        if home is None and (parts := self._resolve(name)):
+            return self._load(parts)
+        for parts, path in self.paths.items():
+            # A name that is made as the code runs has no home, but one file leaves no doubt.
+            if (path == home or len(self.paths) == 1) and name in vars(module := self._load(parts)):
+                return vars(module)[name]
+        raise NotDefined(name)
+
+    def _load(self, parts: Parts) -> ModuleType:
+        self.forbidden -= set(parts)  # a folder minitorch/ that holds the marked work is no copy
+        return importlib.import_module(".".join(parts))
+
+    def _import(self, name: str, globals: Any = None, *args: Any, **kwargs: Any) -> Any:
+        """Stands in for `__import__`, to treat the student's imports apart from a library's."""
+        is_students = str((globals or {}).get("__name__")).partition(".")[0] == ROOT
+        is_relative = args[2] if len(args) > 2 else kwargs.get("level")
+        first = name.partition(".")[0]
+        if is_students and not is_relative:
+            if first in self.forbidden:
+                return stand_in(first, lambda: self.refuse(first))
+            if self.loader.running and not self.job["libraries"] and self._is_library(first):
+                self.loader.put_off(LIBRARY)
+        try:
+            return self.plain_import(name, globals, *args, **kwargs)
+        except ImportError as error:
+            is_own = not isinstance(error, ModuleNotFoundError) and self._resolve(first)
+            if is_students and self.loader.running and not is_own:
+                self.send("lacks", *self.loader.running[-1], (error.name or name))
+            raise
+
+    def _is_library(self, name: str) -> bool:
+        is_at_hand = name in sys.modules or name in sys.stdlib_module_names
+        if is_at_hand or name in self.job["allowed"] or self._resolve(name):
+            return False
+        return importlib.util.find_spec(name) is not None
+
+    def refuse(self, library: str) -> NoReturn:
+        """Tell the parent that the code leans on an autograd library, and stop it."""
+        if self.loader.running:
+            self.send("lacks", *self.loader.running[-1], library)
+        else:
+            self.send("forbidden", library)
+        raise ImportError(f"{library} is an autograd library, which is not allowed here")
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         if name in self.job["allowed"]:
             return importlib.util.spec_from_file_location(name, self.job["allowed"][name])
-        spec = self._find_in_submission(name)
-        # A student's own autograd.py is theirs. A folder of that name is a copy of the library.
-        is_own_file = spec is not None and spec.submodule_search_locations is None
-        if name in self.job["forbidden"] and not is_own_file:
-            self.send("forbidden", name)
-            raise ImportError(f"{name} is an autograd library, which is not allowed here")
-        return spec
+        if name in self.forbidden:
+            self.refuse(name)
+        if not (parts := self._resolve(name)):
+            return None
+        return ModuleSpec(name, self, loader_state=parts, is_package=parts in self.folders)
 
-    def _find_in_submission(self, name: str) -> ModuleSpec | None:
+    def _resolve(self, name: str) -> Parts | None:
         """Match the end of a path, since we cannot know from which folder the student worked."""
         wanted = tuple(name.split("."))
         if wanted[0] in sys.stdlib_module_names:
             return None
-        for path, parts in self.files.items():
-            if parts[-len(wanted) :] == wanted:
-                return self._spec(name, path)
-        for parts in self.files.values():
-            if any(parts[:end][-len(wanted) :] == wanted for end in range(len(parts))):
-                return ModuleSpec(name, self, is_package=True)  # a folder with no __init__.py
-        return None
-
-    def _spec(self, name: str, path: str) -> ModuleSpec:
-        return ModuleSpec(name, self, loader_state=path, is_package=path.endswith("__init__.py"))
+        return next((p for p in [*self.paths, *self.folders] if p[-len(wanted) :] == wanted), None)
 
     def exec_module(self, module: ModuleType) -> None:
         assert module.__spec__ is not None
-        path = module.__spec__.loader_state
-        module.__file__ = path
-        for number, code, is_assignment in self.job["modules"].get(path, ()):
-            # An assignment that takes this long is a training run, not a constant.
-            seconds = self.job["seconds"] / (4 if is_assignment else 1)
-            try:
-                with time_limit(seconds):
-                    exec(marshal.loads(base64.b64decode(code)), vars(module))
-            except BaseException as error:
-                self.send("skipped", path, number, f"{type(error).__name__}: {error}"[:300])
+        name, parts = module.__name__, module.__spec__.loader_state
+        if name != ".".join(parts):  # a short name for a module, such as `utils`
+            del sys.modules[name]
+            sys.modules[name] = importlib.import_module(".".join(parts))
+        elif parts in self.paths:
+            module.__file__ = self.paths[parts]
+            self.loader.run(module, self.paths[parts])
 
 
-def module_parts(path: str) -> tuple[str, ...]:
+def module_parts(path: str) -> Parts:
     """The dotted name of a file, in parts. A notebook's ends in `_ipynb`.
 
     Canvas renames a second upload `utils-1.py`, and a browser a second download `utils (1).py`.

@@ -1,0 +1,148 @@
+"""Call the student's code on each case, and send the parent what comes back."""
+
+import builtins
+import contextlib
+import copy
+import random
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from types import FrameType
+from typing import Any
+
+import numpy as np
+
+from . import engineless, wire
+from .importer import Importer, Student
+from .shapes import Code, WrongForm, checker, nesting
+
+
+class Answered(BaseException):
+    """Leaves the checker once we have what we need."""
+
+
+def call_all(job: dict[str, Any], send: Callable[..., None]) -> None:
+    """Do the work of one job."""
+    builtins.__dict__.update(display=print)  # a notebook has it without an import
+    _seed(0)
+    importer = Importer(job, send)
+    if job["tensors"] == "torch" and not job["autograd"]:
+        import torch
+
+        for name in ("backward", "grad"):  # every other way to a gradient goes through these
+            setattr(torch.autograd, name, lambda *_, **__: importer.refuse("torch.autograd"))
+    calls = _Calls(job, send, importer)
+    for number, case in enumerate(job["cases"]):
+        calls.answer(number, case)
+
+
+def prepare(tensors: str | None) -> None:
+    """Import what a job on these tensors needs of chalkgrad, while its files can be read."""
+    if tensors == "torch":
+        engineless.load("bridge.tensors")
+
+
+class _Calls:
+    def __init__(self, job: dict[str, Any], send: Callable[..., None], importer: Importer) -> None:
+        self.job, self.send, self.loader = job, send, importer.loader
+        self.code = Code(job, Student(importer))
+
+    def answer(self, number: int, case: dict[str, Any]) -> None:
+        arguments = list(nesting.rebuild(case["arguments"], lambda _, x: self._as_given(x)))
+        self.send("calling", 0)
+        _seed(number)
+        with self._noting_what_runs() if number == 0 else contextlib.nullcontext():
+            if not case["wrt"] and self.job["shape"] not in ("layer", "engine"):
+                result = self.code.values(arguments)
+                self.send("outputs", [_as_array(_at(result, path)) for path in case["outputs"]])
+                return
+            checker.EXAMINER.set(lambda run, variables: self._examine(number, case, run, variables))
+            with contextlib.suppress(Answered):
+                self.code.check(case, arguments)
+                raise WrongForm("The checker could not call this code.")
+
+    def _examine(self, number: int, case: dict[str, Any], run: Any, variables: Sequence) -> None:
+        indices = [_index_of(*each, variables) for each in zip(case["wrt"], case["wrt names"])]
+        self.send("names", [None if i is None else variables[i].name for i in indices])
+        for upstream in case["upstreams"]:
+            self.send("calling", 0)
+            _seed(number)  # so that a random layer draws the same for each upstream gradient
+            outputs, backward = run([np.array(variable.value) for variable in variables])
+            if len(outputs) != len(upstream):
+                raise WrongForm(
+                    f"The forward pass should give {len(upstream)} output(s), not {len(outputs)}."
+                )
+            self.send("outputs", [_as_array(output) for output in outputs])
+            if self.job["forward only"] or not indices:
+                continue
+            self.send("calling", 1)
+            if self.code.lacks_backward:
+                raise self.code.lacks_backward
+            gradients = backward([part.copy() for part in upstream])
+            self.send("gradients", [_as_array(gradients.get(i)) for i in indices])
+        raise Answered
+
+    def _as_given(self, value: Any) -> Any:
+        if self.job["tensors"] == "torch" and isinstance(value, np.ndarray):
+            return engineless.load("bridge.tensors").to_torch(value)
+        return copy.deepcopy(value)
+
+    @contextlib.contextmanager
+    def _noting_what_runs(self) -> Iterator[None]:
+        """Tell the parent which of the student's functions are called, by where they start."""
+        seen = set()
+
+        def note(frame: FrameType, *_: Any) -> None:
+            place = frame.f_code.co_filename, frame.f_code.co_firstlineno
+            if place[0] in self.job["labels"] and place not in seen and not self.loader.running:
+                seen.add(place)
+                self.send("ran", *place)
+
+        sys.settrace(note)
+        try:
+            yield
+        finally:
+            sys.settrace(None)
+
+
+def _seed(seed: int) -> None:
+    np.random.seed(seed)
+    random.seed(seed)
+    if torch := sys.modules.get("torch"):
+        torch.default_generator.manual_seed(seed)
+
+
+def _index_of(path: tuple, name: str, variables: Sequence[Any]) -> int | None:
+    """Which of the checker's variables is the array at `path` in the arguments."""
+    for i, variable in enumerate(variables):
+        if len(path) == 1 and variable.position == path[0]:
+            return i
+    named = (i for i, v in enumerate(variables) if name in (v.name, v.name.rpartition(".")[2]))
+    inside = [i for i, v in enumerate(variables) if v.position == path[0]]
+    # A list of parameters may go by another name in the student's code.
+    alike = (i for i in inside if variables[i].name.endswith(name[name.find("[") :]))
+    return next(named, next(alike, None))
+
+
+def _at(result: Any, path: tuple) -> Any:
+    """The part of `result` that the reference also returns. A cache beside it is not marked."""
+    if not path:
+        return result[0] if isinstance(result, tuple) and result else result
+    for key in path:
+        try:
+            result = result[key] if isinstance(result, dict | list | tuple) else None
+        except (LookupError, TypeError):
+            return None
+    return result
+
+
+def _as_array(value: Any) -> np.ndarray | str | None:
+    """An array of numbers, or else words for what `value` is."""
+    if value is None:
+        return None
+    try:
+        array = np.asarray(value.detach() if hasattr(value, "detach") else value)
+    except (TypeError, ValueError):
+        return f"a {type(value).__name__}"
+    if array.dtype.kind in wire.NUMBER_KINDS:
+        return array
+    return f"an array of {array.dtype}" if value is array else f"a {type(value).__name__}"

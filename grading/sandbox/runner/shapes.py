@@ -1,0 +1,147 @@
+"""Hand the student's code to the checker's adapter for its shape: a pair, a layer, a loss."""
+
+import ast
+import base64
+import builtins
+import functools
+import inspect
+import pickle
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from . import engineless
+from .importer import NotDefined, Student
+
+checker = engineless.load("checker")
+nesting, naming = engineless.load("checker.nesting"), engineless.load("checker.names")
+
+
+class WrongForm(Exception):
+    """The code is not of the form that the exercise asks for."""
+
+
+class Code:
+    """The student's code for one exercise."""
+
+    def __init__(self, job: dict[str, Any], student: Student) -> None:
+        self.job, self.student = job, student
+        self.teachers = job["packed"] and pickle.loads(base64.b64decode(job["packed"]))
+        self.lacks_backward: NotDefined | None = None
+
+    def values(self, arguments: list[Any]) -> Any:
+        """Call code that has no backward."""
+        if self.teachers:
+            return self.teachers(self.student, *arguments)
+        return self._evaluate(0)(*arguments)
+
+    def check(self, case: dict[str, Any], arguments: list[Any]) -> None:
+        """Start the checker on one case. It wraps the code, and passes it to `checker.EXAMINER`."""
+        names, shape = case["names"], self.job["shape"]
+        wrt = list(dict.fromkeys(path[0] for path in case["wrt"]))
+        if shape == "engine":
+            checker.check_value(self._evaluate(0), self.teachers, arguments)
+        elif shape == "network":
+            functions = map(self._evaluate, range(3))
+            checker.check_network(*functions, wrt=wrt, **dict(zip(names, arguments)))
+        elif shape == "layer":
+            layer = layer() if isinstance(layer := self._evaluate(0), type) else layer
+            given = _fill(layer, layer.forward, names, arguments)
+            checker.check_layer(layer, given, [i for i in wrt if i < len(given)] or None)
+        elif shape == "loss":
+            owner = getattr(loss := self._evaluate(0), "__self__", None)
+            given = arguments if owner is None else _fill(owner, loss, names, arguments)
+            checker.check_loss(loss, given, wrt if len(given) == len(arguments) else None)
+        else:
+            forward, backward = self._adapted(names) if self.teachers else self._pair()
+            if len(case["outputs"]) == 1:
+                forward = _returning(forward, _with_one_output)
+            if len(case["wrt"]) == 1:
+                backward = _returning(backward, _as_one_gradient)
+            checker.check_backward(forward, backward, arguments, wrt)
+
+    def _evaluate(self, index: int) -> Any:
+        """The value of an expression such as `Linear(3, 5)`, in the student's names."""
+        text = self.job["functions"][index]
+        known = {"np": np, "torch": sys.modules.get("torch")}
+        return eval(text, known | {name: getattr(self.student, name) for name in names_in(text)})
+
+    def _pair(self) -> tuple[Callable[..., Any], Callable[..., Any]]:
+        forward = self._evaluate(0)
+        try:
+            return forward, self._evaluate(1)
+        except NotDefined as error:  # the forward may still earn its points
+            self.lacks_backward = error
+            return forward, lambda dout, cache: None
+
+    def _adapted(self, names: list[str]) -> tuple[Callable[..., Any], Callable[..., Any]]:
+        """An adapter is a forward whose cache is its own backward."""
+
+        def forward(*arguments: Any) -> Any:
+            result = self.teachers(self.student, *arguments)
+            if not (isinstance(result, tuple | list) and result and callable(result[-1])):
+                raise AdapterError("the adapter must return the output and a function")
+            return result
+
+        def backward(dout: Any, cache: Callable[..., Any]) -> Any:
+            douts = dout if isinstance(dout, tuple | list) else [dout]
+            if inspect.getfullargspec(cache).varargs:
+                return cache(*douts)
+            if taken := len(naming.parameters_of(cache)):
+                return cache(*douts[:taken])  # outputs after these are state
+            # A loss takes no upstream gradient, so we apply the chain rule for it.
+            return nesting.rebuild(cache(), lambda _, g: g if g is None else g * douts[0])
+
+        kind = inspect.Parameter.POSITIONAL_ONLY
+        signature = inspect.Signature([inspect.Parameter(name, kind) for name in names])
+        vars(forward)["__signature__"] = signature
+        return forward, backward
+
+
+class AdapterError(Exception):
+    """The teacher's mistake, not the student's."""
+
+
+def names_in(expression: str) -> list[str]:
+    """The names in an expression that the student must define."""
+    nodes = ast.walk(tree := ast.parse(expression, mode="eval").body)
+    names = [node.id for node in nodes if isinstance(node, ast.Name)]
+    is_known = {"np", "torch", *vars(builtins)}.__contains__
+    return names if isinstance(tree, ast.Name) else [n for n in names if not is_known(n)]
+
+
+def _fill(owner: Any, method: Any, names: list[str], arguments: list[Any]) -> list[Any]:
+    """Put the parameters among `arguments` into the object. Return the rest, for `method`."""
+    taken = [parameter.name for parameter in naming.parameters_of(method)]
+    count = max(1, len(naming.required_by(method)))
+    while count < min(len(names), len(taken)) and not _holder(owner, names[count]):
+        count += 1
+    for name, value in zip(names[count:], arguments[count:]):
+        if not (holder := _holder(owner, name)):
+            raise WrongForm(f"{type(owner).__name__} should keep a parameter called {name}.")
+        holder[name] = value
+    return arguments[:count]
+
+
+def _holder(owner: Any, name: str) -> dict[str, Any] | None:
+    """Where a parameter lies: among the attributes, or in a dict such as `self.params`."""
+    dicts = [x for key, x in vars(owner).items() if isinstance(x, dict) and "grad" not in key]
+    return next((each for each in [vars(owner), *dicts] if name in each), None)
+
+
+def _returning(function: Callable[..., Any], tidy: Callable[[Any], Any]) -> Callable[..., Any]:
+    return functools.wraps(function)(lambda *args, **kwargs: tidy(function(*args, **kwargs)))
+
+
+def _with_one_output(result: Any) -> Any:
+    """Where one array is asked for, a list is its entries or its rows."""
+    is_listed = isinstance(result, tuple | list) and len(result) == 2
+    return (_as_one_gradient(result[0]), result[1]) if is_listed else result
+
+
+def _as_one_gradient(result: Any) -> Any:
+    if not isinstance(result, list) or any(item is None for item in result):
+        return result
+    return result[0] if len(result) == 1 and hasattr(result[0], "shape") else np.array(result)
