@@ -8,7 +8,7 @@ import numpy as np
 
 from ...autograd import DTypeError, InputError
 from ...reaching import reachable
-from ..algorithm import check, quietly
+from ..algorithm import EXAMINER, check, quietly
 from ..exceptions import describe_exception, failing_line
 from ..names import listing
 from ..nesting import leaves
@@ -103,6 +103,8 @@ def judge(
     try:
         call, way = choose(ways, arguments, owner, code)
     except Exception as error:
+        if EXAMINER.get(None):
+            raise  # the grader words its own feedback
         if isinstance(error, InputError | DTypeError) and failing_line(error) is None:
             raise  # the call is at fault, not the code
         return Report(error=describe_exception(error))

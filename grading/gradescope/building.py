@@ -20,7 +20,7 @@ from .needs import packages_needed, try_out
 _MAJOR, _MINOR = map(int, np.__version__.split(".")[:2])
 # The teacher's NumPy where the image's Python can have it, and else the newest that it can.
 NUMPY = f"numpy>=2.1,<{_MAJOR}.{_MINOR + 1}"
-REQUIREMENTS = (NUMPY, "landlock>=1.0.0.dev5", "pyseccomp", "threadpoolctl")
+REQUIREMENTS = (NUMPY, "landlock>=1.0.0.dev5", "pyseccomp", "threadpoolctl", "cloudpickle")
 
 
 def build_autograder(

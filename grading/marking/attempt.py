@@ -123,7 +123,7 @@ class Caller:
         """What to call the forward (0) or the backward (1) in a sentence."""
         exercise, method = self.exercise, ("forward", "backward")[step]
         if exercise.shape == "layer":
-            return f"{exercise.functions[0].partition('(')[0]}.{method}"
+            return exercise.functions[0].partition("(")[0]
         if exercise.shape in ("adapter", "engine"):
             return f"your {method} pass" if exercise.has_gradients else "your code"
         return exercise.functions[-step]

@@ -59,13 +59,13 @@ def _judge(caller: Caller, cases: list[Case]) -> Outcome:
         return Outcome(caller, attempt, parts, mistake)
     if attempt.stopped_by:
         forwards = attempt
-        if caller.exercise.parts[FORWARD] and attempt.step and len(attempt.outputs) < len(cases):
-            forwards = caller.call(cases, forward_only=True)  # the backward cut them short
-        is_right = len(forwards.outputs) >= len(cases)
-        is_right = is_right and not _judge_forwards(caller, cases, forwards)
-        return Outcome(
-            caller, attempt, parts - {FORWARD} if is_right else parts, attempt.stopped_by
-        )
+        has_both = caller.exercise.parts[FORWARD] and caller.exercise.has_gradients
+        if has_both and len(attempt.outputs) < len(cases) and not attempt.loading:
+            forwards = caller.call(cases, forward_only=True)  # the backward may have cut them short
+        if mistake := _judge_forwards(caller, cases, forwards):
+            return Outcome(caller, attempt, parts, mistake)
+        lost = parts - {FORWARD} if len(forwards.outputs) >= len(cases) else parts
+        return Outcome(caller, attempt, lost, attempt.stopped_by)
     outcome = Outcome(caller, attempt)
     for call, case in enumerate(cases if caller.exercise.has_gradients else ()):
         with REFERENCE_LOCK:

@@ -113,7 +113,7 @@ class Sandbox:
             (folder / "job").write_bytes(wire.encode(job | rules))
             with open(folder / "setup", "w+b") as setup, open(folder / "reply", "w+b") as reply:
                 if HAS_FORK_SERVER:
-                    exit_code = _servers.run(folder, seconds, clock)
+                    exit_code = _servers.run(folder, seconds, clock, job.get("tensors", "numpy"))
                 else:
                     exit_code = _spawn(self._sandbox_exec(folder, reach), folder, clock)
                 state, written = setup.read(1000).decode(errors="replace"), reply.read(file_size)
@@ -222,16 +222,16 @@ class _ForkServers:
 
     def __init__(self) -> None:
         self.lock = threading.Lock()
-        self.idle: list[subprocess.Popen] = []
+        self.idle: dict[str, list[subprocess.Popen]] = {}  # by the tensors that they imported
         self.all: list[subprocess.Popen] = []
 
-    def run(self, folder: Path, seconds: float, clock: float) -> int | None:
+    def run(self, folder: Path, seconds: float, clock: float, tensors: str) -> int | None:
         with self.lock:
-            if not self.idle:
+            if not (idle := self.idle.setdefault(tensors, [])):
                 pipe = subprocess.PIPE
-                self.all.append(_start([], "server", stdin=pipe, stdout=pipe, bufsize=0))
-                self.idle.append(self.all[-1])
-            server = self.idle.pop()
+                self.all.append(_start([], "server", tensors, stdin=pipe, stdout=pipe, bufsize=0))
+                idle.append(self.all[-1])
+            server = idle.pop()
         assert server.stdin and server.stdout
         try:
             server.stdin.write(json.dumps([str(folder), seconds, clock]).encode() + b"\n")
@@ -240,12 +240,12 @@ class _ForkServers:
             raise SandboxError("the process that runs students' code was stopped") from None
         with self.lock:
             if server in self.all:
-                self.idle.append(server)
+                idle.append(server)
         return exit_code
 
     def stop(self) -> None:
         with self.lock:
-            servers, self.all, self.idle = self.all, [], []
+            servers, self.all, self.idle = self.all, [], {}
         for server in servers:
             assert server.stdin and server.stdout
             server.stdin.close()  # at which a server kills its child, and leaves

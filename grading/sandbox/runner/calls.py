@@ -35,24 +35,18 @@ def call_all(job: dict[str, Any], send: Callable[..., None]) -> None:
         calls.answer(number, case)
 
 
-def prepare(tensors: str | None) -> None:
-    """Import what a job on these tensors needs of chalkgrad, while its files can be read."""
-    if tensors == "torch":
-        engineless.load("bridge.tensors")
-
-
 class _Calls:
     def __init__(self, job: dict[str, Any], send: Callable[..., None], importer: Importer) -> None:
         self.job, self.send, self.loader = job, send, importer.loader
-        self.code = Code(job, Student(importer))
+        self.code = Code(job, Student(importer), send)
 
     def answer(self, number: int, case: dict[str, Any]) -> None:
         arguments = list(nesting.rebuild(case["arguments"], lambda _, x: self._as_given(x)))
         self.send("calling", 0)
         _seed(number)
         with self._noting_what_runs() if number == 0 else contextlib.nullcontext():
-            if not case["wrt"] and self.job["shape"] not in ("layer", "engine"):
-                result = self.code.values(arguments)
+            if self.code.is_called_directly:
+                result = self.code.values(case, arguments)
                 self.send("outputs", [_as_array(_at(result, path)) for path in case["outputs"]])
                 return
             checker.EXAMINER.set(lambda run, variables: self._examine(number, case, run, variables))
@@ -75,8 +69,6 @@ class _Calls:
             if self.job["forward only"] or not indices:
                 continue
             self.send("calling", 1)
-            if self.code.lacks_backward:
-                raise self.code.lacks_backward
             gradients = backward([part.copy() for part in upstream])
             self.send("gradients", [_as_array(gradients.get(i)) for i in indices])
         raise Answered

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from . import calls, confine, wire
+from . import calls, confine, engineless, wire
 from .clock import time_limit
 from .loader import MAX_PRINTED
 
@@ -42,7 +42,8 @@ def main(folder: str) -> None:
             reply.flush()
 
         job = wire.decode(Path(folder, "job").read_bytes())
-        calls.prepare(job.get("tensors"))
+        if job.get("tensors") == "torch":
+            engineless.load_bridge()
         _shut_doors(job, Path(folder))
         sys.stdout = sys.stderr = CappedOutput(send)
         try:

@@ -25,6 +25,15 @@ def _in_place_of_the_engine(name: str) -> Any:
     return type(name, (ValueError,), {}) if name.endswith("Error") else stand_in(name, _refuse)
 
 
+def load_bridge() -> None:
+    """Import PyTorch, and the two parts of the bridge that need no engine."""
+    if f"{PACKAGE}.bridge" not in sys.modules:
+        bridge = sys.modules[f"{PACKAGE}.bridge"] = ModuleType(f"{PACKAGE}.bridge")
+        bridge.__path__ = [str(FOLDER / "bridge")]
+        vars(bridge).update(vars(load("bridge.tensors")) | vars(bridge))
+        load("bridge.checking")
+
+
 def load(module: str) -> Any:
     """Import a module of chalkgrad's, such as "checker.names"."""
     if PACKAGE not in sys.modules:

@@ -13,10 +13,11 @@ from typing import Any
 import numpy as np
 
 from . import engineless
-from .importer import NotDefined, Student
+from .importer import Student
 
 checker = engineless.load("checker")
 nesting, naming = engineless.load("checker.nesting"), engineless.load("checker.names")
+methods = engineless.load("checker.adapters.methods")
 
 
 class WrongForm(Exception):
@@ -26,55 +27,69 @@ class WrongForm(Exception):
 class Code:
     """The student's code for one exercise."""
 
-    def __init__(self, job: dict[str, Any], student: Student) -> None:
-        self.job, self.student = job, student
+    def __init__(self, job: dict[str, Any], student: Student, send: Callable[..., None]) -> None:
+        self.job, self.student, self.send, self.shape = job, student, send, job["shape"]
         self.teachers = job["packed"] and pickle.loads(base64.b64decode(job["packed"]))
-        self.lacks_backward: NotDefined | None = None
+        # The checker runs a layer's backward just to learn its form, so it is no use without one.
+        self.is_called_directly = self.shape != "engine" and (
+            not job["cases"][0]["wrt"] or (job["forward only"] and self.shape == "layer")
+        )
 
-    def values(self, arguments: list[Any]) -> Any:
-        """Call code that has no backward."""
-        if self.teachers:
+    def values(self, case: dict[str, Any], arguments: list[Any]) -> Any:
+        """Call the forward alone."""
+        if self.shape == "adapter":
             return self.teachers(self.student, *arguments)
+        if self.shape == "layer":
+            _, forward, given = self._layer(case["names"], arguments)
+            return forward(*given)
         return self._evaluate(0)(*arguments)
 
     def check(self, case: dict[str, Any], arguments: list[Any]) -> None:
         """Start the checker on one case. It wraps the code, and passes it to `checker.EXAMINER`."""
-        names, shape = case["names"], self.job["shape"]
-        wrt = list(dict.fromkeys(path[0] for path in case["wrt"]))
-        if shape == "engine":
+        names, wrt = case["names"], list(dict.fromkeys(path[0] for path in case["wrt"]))
+        if self.shape == "engine":
             checker.check_value(self._evaluate(0), self.teachers, arguments)
-        elif shape == "network":
+        elif self.shape == "network":
             functions = map(self._evaluate, range(3))
             checker.check_network(*functions, wrt=wrt, **dict(zip(names, arguments)))
-        elif shape == "layer":
-            layer = layer() if isinstance(layer := self._evaluate(0), type) else layer
-            given = _fill(layer, layer.forward, names, arguments)
+        elif self.shape == "layer":
+            layer, _, given = self._layer(names, arguments)
             checker.check_layer(layer, given, [i for i in wrt if i < len(given)] or None)
-        elif shape == "loss":
+        elif self.shape == "loss":
             owner = getattr(loss := self._evaluate(0), "__self__", None)
             given = arguments if owner is None else _fill(owner, loss, names, arguments)
             checker.check_loss(loss, given, wrt if len(given) == len(arguments) else None)
         else:
-            forward, backward = self._adapted(names) if self.teachers else self._pair()
-            if len(case["outputs"]) == 1:
-                forward = _returning(forward, _with_one_output)
-            if len(case["wrt"]) == 1:
-                backward = _returning(backward, _as_one_gradient)
+            forward, backward = self._adapted(names) if self.teachers else (self._evaluate(0), None)
+            if self.job["forward only"]:  # anything of the right shapes will do
+                backward = lambda dout, cache: tuple(arguments[i] for i in wrt)  # noqa: E731
+            backward = backward or self._evaluate(1)
+            forward = self._step(0, forward, len(case["outputs"]) == 1 and _with_one_output)
+            backward = self._step(1, backward, len(case["wrt"]) == 1 and _as_one_gradient)
             checker.check_backward(forward, backward, arguments, wrt)
 
     def _evaluate(self, index: int) -> Any:
         """The value of an expression such as `Linear(3, 5)`, in the student's names."""
         text = self.job["functions"][index]
         known = {"np": np, "torch": sys.modules.get("torch")}
-        return eval(text, known | {name: getattr(self.student, name) for name in names_in(text)})
+        return eval(text, known | {name: getattr(self.student, name) for name in _names_in(text)})
 
-    def _pair(self) -> tuple[Callable[..., Any], Callable[..., Any]]:
-        forward = self._evaluate(0)
-        try:
-            return forward, self._evaluate(1)
-        except NotDefined as error:  # the forward may still earn its points
-            self.lacks_backward = error
-            return forward, lambda dout, cache: None
+    def _layer(self, names: list[str], arguments: list[Any]) -> tuple[Any, Any, list[Any]]:
+        """The object with its parameters in it, its forward, and what that is to be given."""
+        layer = layer() if isinstance(layer := self._evaluate(0), type) else layer
+        forward = getattr(layer, (methods.method_names(layer) or ["forward"])[0])
+        return layer, forward, _fill(layer, forward, names, arguments)
+
+    def _step(self, step: int, function: Callable[..., Any], tidy: Any) -> Callable[..., Any]:
+        """The function, but the parent hears when it starts, and `tidy` gets its result."""
+
+        @functools.wraps(function)
+        def announced(*args: Any, **kwargs: Any) -> Any:
+            self.send("calling", step)
+            result = function(*args, **kwargs)
+            return tidy(result) if tidy else result
+
+        return announced
 
     def _adapted(self, names: list[str]) -> tuple[Callable[..., Any], Callable[..., Any]]:
         """An adapter is a forward whose cache is its own backward."""
@@ -104,7 +119,7 @@ class AdapterError(Exception):
     """The teacher's mistake, not the student's."""
 
 
-def names_in(expression: str) -> list[str]:
+def _names_in(expression: str) -> list[str]:
     """The names in an expression that the student must define."""
     nodes = ast.walk(tree := ast.parse(expression, mode="eval").body)
     names = [node.id for node in nodes if isinstance(node, ast.Name)]
@@ -131,13 +146,9 @@ def _holder(owner: Any, name: str) -> dict[str, Any] | None:
     return next((each for each in [vars(owner), *dicts] if name in each), None)
 
 
-def _returning(function: Callable[..., Any], tidy: Callable[[Any], Any]) -> Callable[..., Any]:
-    return functools.wraps(function)(lambda *args, **kwargs: tidy(function(*args, **kwargs)))
-
-
 def _with_one_output(result: Any) -> Any:
     """Where one array is asked for, a list is its entries or its rows."""
-    is_listed = isinstance(result, tuple | list) and len(result) == 2
+    is_listed = isinstance(result, tuple) and len(result) == 2
     return (_as_one_gradient(result[0]), result[1]) if is_listed else result
 
 
