@@ -24,6 +24,7 @@ from .reports.spreadsheet import grades_csv, to_csv
 from .results import Mark, Result
 from .sandbox.processes import Sandbox, SandboxError, stop_children
 from .submissions.copies import identical
+from .submissions.kernel import read_kernel
 from .submissions.reading import Submission, read_class, read_one
 
 PathLike = str | os.PathLike[str]
@@ -39,15 +40,17 @@ class Grades:
     files: list[Path]
 
 
-def check(assignment: PathLike, solution: PathLike) -> Result:
+def check(assignment: PathLike, solution: PathLike | None = None) -> Result:
     """Mark your own solution: a .py file, a notebook or a folder. Print the result to read it.
+
+    In a notebook, leave `solution` out to mark the cells that have been run.
 
     The inputs are the same at every call. The sandbox is used where there is one, so that the
     code meets the rules that it will be graded under.
     """
     file = AssignmentFile.read(assignment)
     exercises = file.run()
-    submission = read_one(Path(solution))
+    submission = read_kernel(file.path) if solution is None else read_one(Path(solution))
     if not submission.files:
         raise InputError(" ".join(submission.problems))
     return Marker(exercises, 0, Sandbox.of_this_system().or_else("none")).mark(submission)

@@ -63,18 +63,21 @@ Write each function in NumPy alone. A forward returns its output and a `cache` o
 backward will need. A backward takes the upstream gradient `dout` and that cache, and returns the
 gradient of the loss with respect to each input.
 
-Keep the functions' names. Add any cells that you like: only the definitions are marked. The last
+Keep the functions' names. Add any cells that you like: only these functions are marked. The last
 cell checks your work as often as you want."""
 CHECK_CELL = """\
-# Save the notebook first: the check reads the saved file.
 from chalkgrad.grading import check
 
-print(check("assignment.py", "starter.ipynb"))"""
+check("assignment.py")"""
 
 
 def write_example(folder: Path) -> None:
     """Write the example into `folder`. If that would change any file, write nothing."""
-    contents = {folder / name: text.encode() for name, text in example_files().items()}
+    write_new_files({folder / name: text.encode() for name, text in example_files().items()})
+
+
+def write_new_files(contents: dict[Path, bytes]) -> None:
+    """Write all of these files or, if that would change one that exists, none."""
     for path, content in contents.items():
         is_there = path.exists() or path.is_symlink()
         if is_there and not (path.is_file() and path.read_bytes() == content):
@@ -92,6 +95,8 @@ def example_files() -> dict[str, str]:
         "solution.py": solution,
         "starter.ipynb": _starter(solution),
         "canvas-export.csv": _canvas_export(),
+        "classes/assignment.py": _template("classes_assignment.py.txt"),
+        "classes/solution.py": _template("classes_solution.py.txt"),
     }
     for name, mistakes in CLASS.items():
         found[f"submissions/{name}"] = submission(mistakes, as_notebook=name.endswith(".ipynb"))
@@ -99,7 +104,7 @@ def example_files() -> dict[str, str]:
 
 
 def submission(mistakes: list[str], as_notebook: bool = False) -> str:
-    """The solution with `mistakes` planted. A notebook also gets cells that must not run."""
+    """The solution with `mistakes` planted. A notebook also gets cells that get in the way."""
     source = BANNER + _template("solution.py.txt")
     for mistake in mistakes:
         source = source.replace(*MISTAKES[mistake])

@@ -127,6 +127,11 @@ def _explained(report: Report, fault: str, hint: str) -> Report:
     return Report((finding,))
 
 
+def _gradient_in(leaf: Any) -> Any:
+    is_minitorch = hasattr(leaf, "derivative") and not hasattr(leaf, "grad")
+    return (leaf.derivative if is_minitorch else leaf.grad) or 0.0
+
+
 def _check_expression(
     value_class: type, expression: Expression, inputs: list[Array], weighted: bool = False
 ) -> Report:
@@ -141,7 +146,7 @@ def _check_expression(
             for out, upstream in zip(outs, upstreams[0].flat):
                 (out * value_class(float(upstream)) if weighted else out).backward()
             factor = 1.0 if weighted else upstreams[0]
-            columns = zip(*([leaf.grad or 0.0 for leaf in row] for row in rows))
+            columns = zip(*([_gradient_in(leaf) for leaf in row] for row in rows))
             return {i: factor * np.reshape(column, shape) for i, column in enumerate(columns)}
 
         return [np.reshape([out.data for out in outs], shape)], gradients

@@ -5,16 +5,18 @@ does not.
 """
 
 import ast
-from collections.abc import Iterator
+import sys
+from typing import Any
 
 from ..submissions.statements import Statement
 from .outcome import Outcome
 
-LARGEST_STEP = 0.1
-STEP_NAMES = {"h", "eps", "epsilon", "delta", "step"}
+LARGEST_STEP = 0.01
 DIFFERENTIATORS = {"approx_fprime", "approx_derivative", "numdifftools", "differentiate"}
 OPERATORS = {"add", "sub", "mul", "matmul", "truediv", "pow", "neg"}
 GRADIENT_WORDS = ("grad", "backward", "deriv", "dual", "tangent")
+
+Named = dict[str, set[float]]  # the small constants that each name may stand for
 
 
 def find_shortcut(outcome: Outcome) -> tuple[str, str] | None:
@@ -35,12 +37,16 @@ def find_shortcut(outcome: Outcome) -> tuple[str, str] | None:
 
     files = [definitions.files[path] for path in outcome.attempt.files]
     constants = [each.node for file in files for each in file.statements if each.variables]
-    steps = STEP_NAMES.union(*map(_small_names, [*constants, *(node for _, node in functions)]))
-    for statement, node in functions:
-        for part in ast.walk(node):
+    ran = [node for _, function in functions for node in ast.walk(function)]
+    named = _named_steps([*(node for each in constants for node in ast.walk(each)), *ran])
+    added = {step for node in ran for term in _terms(node) for step in _steps(term, named)}
+    for statement, function in functions:
+        for node in ast.walk(function):
             # A complex step is as exact as a formula. Any other leaves its mark in the digits.
-            if _is_quotient(part, steps) and (outcome.is_approximate or "imag" in _words(part)):
-                line = definitions.describe(statement.cell, getattr(part, "lineno", 0), "")
+            if _is_quotient(node, named, added) and (
+                outcome.is_approximate or "imag" in _words(node)
+            ):
+                line = definitions.describe(statement.cell, getattr(node, "lineno", 0), "")
                 text = f"The gradient seems to come from finite differences ({line.where})."
                 return "finite differences", f"{text}\n    {line.code}"
     return None
@@ -54,41 +60,65 @@ def _is_engines_operator(statement: Statement, function: ast.AST) -> bool:
     return is_operator and any(word in words for word in GRADIENT_WORDS)
 
 
-def _is_quotient(node: ast.AST, steps: set[str]) -> bool:
-    """Whether `node` divides by a small step and nothing else, or asks a library to."""
+def _is_quotient(node: ast.AST, named: Named, added: set[float]) -> bool:
+    """Whether `node` divides by a step that the code also adds, or asks a library to."""
     match node:
         case ast.BinOp(op=ast.Div(), right=divisor) | ast.AugAssign(op=ast.Div(), value=divisor):
-            return _is_step(divisor, steps)
+            return any(step in added or step / 2 in added for step in _steps(divisor, named))
         case ast.Call(function):
             return not DIFFERENTIATORS.isdisjoint(_words(function))
     return False
 
 
-def _is_step(node: ast.AST, steps: set[str]) -> bool:
+def _terms(node: ast.AST) -> list[ast.expr]:
     match node:
-        case ast.Constant(float(number)):
-            return 0 < number <= LARGEST_STEP
+        case ast.BinOp(left, ast.Add() | ast.Sub(), right):
+            return [left, right]
+        case ast.AugAssign(op=ast.Add() | ast.Sub(), value=value):
+            return [value]
+        case ast.Assign([ast.Subscript()], value):  # an entry of an array of steps
+            return [value]
+    return []
+
+
+def _steps(node: ast.AST, named: Named) -> set[float]:
+    """The small constants that `node` is a multiple of, as `2 * h` is of h."""
+    match node:
+        case ast.Constant(float(number) | complex(number)) if 0 < abs(number) <= LARGEST_STEP:
+            return {abs(number)}
+        case ast.BinOp(ast.Constant(2 | 10), ast.Pow(), ast.UnaryOp(ast.USub(), ast.Constant(n))):
+            return {10.0**-n} if isinstance(n, int) and 1 < n < 99 else set()
+        case ast.Attribute(ast.Call(), "eps"):  # of np.finfo
+            return {sys.float_info.epsilon}
         case ast.Name(name) | ast.Attribute(attr=name):
-            return name in steps
-        case ast.BinOp(left, ast.Mult(), right):
-            return _is_step(left, steps) or _is_step(right, steps)
-        case ast.BinOp(left, ast.Add(), right):
-            return _is_step(left, steps) and _is_step(right, steps)
-        case ast.BinOp(ast.Constant(), ast.Pow(), ast.UnaryOp(ast.USub())):
-            return True
-    return False
+            return named.get(name, set())
+        case ast.BinOp(left, ast.Mult() | ast.Pow(), right):
+            return _steps(left, named) | _steps(right, named)
+        case ast.BinOp(left, ast.Add(), right):  # h + h, but not variance + eps
+            return _steps(left, named) & _steps(right, named)
+        case ast.Call(ast.Attribute(attr="sqrt" | "cbrt"), [argument]):
+            return _steps(argument, named)
+    return set()
 
 
-def _small_names(tree: ast.AST) -> Iterator[str]:
-    """The names that are given a small constant, as in `h = 1e-5`."""
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Assign) and _is_step(node.value, set()):
-            yield from (word for target in node.targets for word in _words(target))
-        elif isinstance(node, ast.arguments):
-            pairs = zip(reversed(node.args), reversed(node.defaults))
-            yield from (name.arg for name, default in pairs if _is_step(default, set()))
-        elif isinstance(node, ast.keyword) and node.arg and _is_step(node.value, set()):
-            yield node.arg
+def _named_steps(nodes: list[ast.AST]) -> Named:
+    """The names that are given a small constant: by `=`, as a default, or in a call."""
+    functions = {node.name: node.args.args for node in nodes if isinstance(node, ast.FunctionDef)}
+    given: list[tuple[Any, ast.AST]] = []
+    for node in nodes:
+        match node:
+            case ast.Assign([ast.Name(name) | ast.Attribute(attr=name)], value):
+                given.append((name, value))
+            case ast.keyword(name, value):
+                given.append((name, value))
+            case ast.arguments(args=parameters, defaults=defaults):
+                given += zip((each.arg for each in parameters[::-1]), defaults[::-1])
+            case ast.Call(ast.Name(name), values):
+                given += zip((each.arg for each in functions.get(name, ())), values)
+    named: Named = {}
+    for name, value in given * 2:  # twice, as one name may be given to another
+        named[name] = named.get(name, set()) | _steps(value, named)
+    return named
 
 
 def _words(tree: ast.AST) -> set[str]:

@@ -64,9 +64,12 @@ class Definitions:
     def rivals(self, names: Iterable[str], used: Collection[str]) -> list[list[str]]:
         """Groups of files that look like versions of one another, and of which some were used."""
         stems = defaultdict(list)
-        for path in self.files:
-            if not path.endswith("__init__.py"):
-                stems[module_parts(path)[-1].removesuffix("_ipynb")].append(path)
+        for path, file in self.files.items():
+            stem = module_parts(path)[-1].removesuffix("_ipynb")
+            # A notebook that imports its namesake is no version of it.
+            imports = (each for each in file.statements if each.imports)
+            if not (path.endswith("__init__.py") or any(stem in each.words for each in imports)):
+                stems[stem].append(path)
         groups = [*stems.values(), *(self._homes.get(name, []) for name in names)]
         return [
             [path if path in used else f"{path} (not used)" for path in paths]

@@ -13,7 +13,7 @@ import pytest
 
 from chalkgrad.cli.main import main
 from chalkgrad.grading import grade
-from chalkgrad.grading.marking import marker as marking
+from chalkgrad.grading.marking import outcome as marking
 
 pytestmark = pytest.mark.usefixtures("sandbox")
 
@@ -91,7 +91,7 @@ def test_two_versions_of_a_helper_file_are_reported(course):
     course.write("class/ada/hw.py", "from utils import Z\n" + course.with_relu_doing("Z"))
     course.write("class/ada/utils.py", "Z = 0")
     course.write("class/ada/utils-1.py", "Z = 1")
-    assert "utils-1.py, utils.py" in grade("assignment.py", "class").notices[0]
+    assert "utils-1.py (not used), utils.py" in grade("assignment.py", "class").notices[0]
 
 
 @pytest.mark.parametrize("where", ["top", "function"])

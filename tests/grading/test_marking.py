@@ -228,6 +228,8 @@ def test_a_module_of_the_course_can_be_allowed(course):
         ("Exercise('f', lambda x: x, [(3,)], loss='f')", "one number"),
         ("Exercise('f', lambda x: x, lambda rng: [print])", "plain data"),
         ("Exercise('f', lambda x: x, [(3,)]), Exercise('f', lambda x: x, [(3,)])", "two exercises"),
+        ("Exercise('f', lambda x: x, [(3,)], {'y': 1})", "choices are: forward, x"),
+        ("Exercise('f', lambda x, m: x * m, [(3,)], keep=0.5)", "larger inputs"),
         ("undefined", "assignment.py, line 3: NameError"),
         ("1", "must define EXERCISES"),
     ],
@@ -254,3 +256,26 @@ def test_gradients_are_keyed_as_the_checker_takes_them(course, form):
     assert source != course.right
     assert course.check(source).total == 3
     assert course.check(source.replace(".sum(", ".mean(")).marks[1].mistake == "backward: scale"
+
+
+def test_full_marks_are_no_mistake(course):
+    course.assign(options="forward_share=1")
+    mark = course.check(course.right.replace("dout * (x > 0)", "1 / 0")).marks[0]
+    assert (mark.score, mark.mistake) == (1, None)
+
+
+def test_a_part_of_the_points_is_explained(course):
+    course.assign(
+        "Exercise('relu', cg.relu, [(4, 5)], __import__('numpy').int64(6), forward_share=0.5)"
+    )
+    mark = course.check(course.right.replace("dout * (x > 0)", "dout")).marks[0]
+    assert (mark.score, type(mark.points)) == (3, int)
+    for said in (mark.feedback, mark.feedback_html):
+        assert "Points: forward 3/3, backward 0/3." in said
+
+
+def test_two_exercises_may_share_a_function(course):
+    again = "Exercise('again', cg.relu, [(3,)], forward='relu_forward', backward='relu_backward')"
+    course.assign("Exercise('relu', cg.relu, [(4, 5)])", again)
+    result = course.check(course.right)
+    assert (result.total, result.problems) == (2, ())

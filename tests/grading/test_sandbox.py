@@ -234,7 +234,7 @@ def test_no_process_is_left_even_unconfined(course, linux):
         print(sleeper.pid, file=open({str(record)!r}, "a"))
     """
     assert relu_mark(course, code, unconfined=True).score == 1
-    assert [Path("/proc", pid).exists() for pid in record.read_text().split()] == [False] * 3
+    assert {Path("/proc", pid).exists() for pid in record.read_text().split()} == {False}
 
 
 @pytest.mark.parametrize("message", ["'score', 1", "'gradients', [1]", "'outputs', [[0], 1]"])

@@ -108,7 +108,7 @@ EXERCISES = [
         "network",
         network,
         network_inputs,
-        loss="FullyConnectedNet([7, 6], input_dim=5, num_classes=4, reg=0.3, dtype=np.float64).loss",
+        loss="FullyConnectedNet([7, 6], 5, 4, reg=0.3, dtype=np.float64).loss",
         wrt="params",
     ),
     optimizer("sgd_momentum", momentum, learning_rate=0.1, momentum=0.8),
