@@ -40,10 +40,16 @@ def find_shortcut(outcome: Outcome) -> tuple[str, str] | None:
     ran = [node for _, function in functions for node in ast.walk(function)]
     named = _named_steps([*(node for each in constants for node in ast.walk(each)), *ran])
     added = {step for node in ran for term in _terms(node) for step in _steps(term, named)}
+    changes = {"imag"}  # and the names that are given a difference
+    for node in ran:
+        if isinstance(node, ast.Assign | ast.AugAssign) and _has_difference(node.value):
+            changes.update(
+                *map(_words, node.targets if isinstance(node, ast.Assign) else [node.target])
+            )
     for statement, function in functions:
         for node in ast.walk(function):
             # A complex step is as exact as a formula. Any other leaves its mark in the digits.
-            if _is_quotient(node, named, added) and (
+            if _is_quotient(node, named, added, changes) and (
                 outcome.is_approximate or "imag" in _words(node)
             ):
                 line = definitions.describe(statement.cell, getattr(node, "lineno", 0), "")
@@ -60,14 +66,20 @@ def _is_engines_operator(statement: Statement, function: ast.AST) -> bool:
     return is_operator and any(word in words for word in GRADIENT_WORDS)
 
 
-def _is_quotient(node: ast.AST, named: Named, added: set[float]) -> bool:
-    """Whether `node` divides by a step that the code also adds, or asks a library to."""
+def _is_quotient(node: ast.AST, named: Named, added: set[float], changes: set[str]) -> bool:
+    """Whether `node` divides a change by a step that the code also adds, or asks a library to."""
     match node:
-        case ast.BinOp(op=ast.Div(), right=divisor) | ast.AugAssign(op=ast.Div(), value=divisor):
-            return any(step in added or step / 2 in added for step in _steps(divisor, named))
+        case ast.BinOp(top, ast.Div(), divisor) | ast.AugAssign(top, ast.Div(), divisor):
+            is_change = _has_difference(top) or not changes.isdisjoint(_words(top))
+            return is_change and any({step, step / 2} & added for step in _steps(divisor, named))
         case ast.Call(function):
             return not DIFFERENTIATORS.isdisjoint(_words(function))
     return False
+
+
+def _has_difference(tree: ast.AST) -> bool:
+    subtractions = (n for n in ast.walk(tree) if isinstance(n, ast.BinOp) and type(n.op) is ast.Sub)
+    return any(ast.Constant not in (type(n.left), type(n.right)) for n in subtractions)
 
 
 def _terms(node: ast.AST) -> list[ast.expr]:
@@ -84,7 +96,7 @@ def _terms(node: ast.AST) -> list[ast.expr]:
 def _steps(node: ast.AST, named: Named) -> set[float]:
     """The small constants that `node` is a multiple of, as `2 * h` is of h."""
     match node:
-        case ast.Constant(float(number) | complex(number)) if 0 < abs(number) <= LARGEST_STEP:
+        case ast.Constant(float() | complex() as number) if 0 < abs(number) <= LARGEST_STEP:
             return {abs(number)}
         case ast.BinOp(ast.Constant(2 | 10), ast.Pow(), ast.UnaryOp(ast.USub(), ast.Constant(n))):
             return {10.0**-n} if isinstance(n, int) and 1 < n < 99 else set()
@@ -122,4 +134,5 @@ def _named_steps(nodes: list[ast.AST]) -> Named:
 
 
 def _words(tree: ast.AST) -> set[str]:
-    return {getattr(node, "id", None) or getattr(node, "attr", "") for node in ast.walk(tree)}
+    words = {getattr(node, "id", None) or getattr(node, "attr", "") for node in ast.walk(tree)}
+    return words - {""}
