@@ -12,7 +12,7 @@ import numpy as np
 from ...autograd import InputError
 from ..algorithm import quietly
 from ..exceptions import describe_exception
-from ..names import parameters_of, required_by
+from ..names import required_by
 from ..nesting import leaves
 from ..numerics.randomness import Replay
 from ..report import Report
@@ -53,7 +53,7 @@ def check_layer(
     >>> cg.check_layer(Scale(), np.array([[1.0, 2.0], [0.5, -1.0]]))
     <Gradient check passed. dx and dw are right.>
     """
-    if isinstance(layer, list | tuple):
+    if isinstance(layer, list | tuple) and layer:
         return _check_row([_Layer(part) for part in layer], inputs, wrt, convention)
     names = method_names(layer)
     if names and names[1] == "gradient" and required_by(layer.gradient) == ["out_grad", "node"]:
@@ -104,7 +104,11 @@ class _Layer:
             )
         self.layer, (self.forward, self.backward) = layer, names
         self.awaited = attributes_awaited(layer, getattr(layer, self.forward))
-        self.rate = 1.0  # so that the step that the backward pass takes is the gradient
+        if not self.awaited and not inspect.signature(getattr(layer, self.forward)).parameters:
+            raise InputError(
+                f"{self.forward} takes no input, so this is no layer. For a network that holds its "
+                "own data, use `chalkgrad check FILE` or check_training."
+            )
 
     def arguments(self, inputs: Any, wrt: Wrt) -> Arguments:
         if not self.awaited:
@@ -113,30 +117,7 @@ class _Layer:
         return Arguments(self.awaited[: len(inputs)], inputs, wrt)
 
     def check(self, inputs: Any, wrt: Wrt, convention: str | None) -> Report:
-        def attempt() -> Report:
-            return judge(
-                self.ways, self.arguments(inputs, wrt), [self.layer], self.layer, convention
-            )
-
-        report = attempt()
-        if report.wrong_inputs and report.fault == "other" and self.takes_rate:
-            self.rate = 0.0
-            without_step, self.rate = attempt(), 1.0
-            if not without_step.wrong_inputs and not without_step.error:
-                first = next(f for f in report.findings if f.position is not None)
-                hint = (
-                    f"{first.gradient} is right only when the learning rate is 0. "
-                    "Compute it before you update the weights."
-                )
-                findings = [
-                    dataclasses.replace(f, hint=hint) if f is first else f for f in report.findings
-                ]
-                return dataclasses.replace(report, findings=tuple(findings))
-        return report
-
-    @property
-    def takes_rate(self) -> bool:
-        return len(parameters_of(getattr(self.layer, self.backward))) > 1
+        return judge(self.ways, self.arguments(inputs, wrt), [self.layer], self.layer, convention)
 
     def ways(self, names: list[str], build: Build) -> Iterator[Way]:
         twin = _copy_for(self.layer, given := build())
@@ -167,7 +148,7 @@ class _Layer:
         out = self.run_forward(twin, given)
         out, cache = split_cache(out) if has_cache else (out, None)
         backward = functools.partial(reading.call, getattr(twin, self.backward), given, out, cache)
-        return reading.outputs(out), lambda upstreams: backward(upstreams, self.rate)
+        return reading.outputs(out), backward
 
     def _through_attributes(self, name: str, twin: Any, given: list[Any]) -> Any:
         """A node whose backward pass finds the upstream gradient in the attribute `name`."""

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..names import gradient_key
+from ..names import gradient_key, is_parameter_name
 from ..nesting import Path
 from ..subject import Array
 from .arrays import is_array, is_float_array, like, plain
@@ -36,18 +36,24 @@ class Parameters:
         start = Snapshot(twin)
         _, backward = passes(twin)
         lasting, middle = start.lasting(), Snapshot(twin)
+        # The forward pass may put a weight back, cast or clipped. A cache is put back too.
+        renewed = [
+            held.path
+            for held in middle.held.values()
+            if held.path in start.held and held.path not in lasting and _is_named_a_weight(held)
+        ]
         returned, _ = backward()
         written = middle.written()
 
         def is_trained(held: Held) -> bool:
             stored = descend(twin, held.gradient_path(twin) or (None,))
-            return held.path in written or stored is not None
+            return held.path in written or stored is not None or _is_named_a_weight(held)
 
         own = holdings(self.owner)
         candidates = _distinct(
             [own[path] for path, h in lasting.items() if is_float_array(h.value) or is_trained(h)]
         )
-        self.held = self._read_by_forward(candidates)
+        self.held = self._read_by_forward(candidates + [own[path] for path in renewed])
         # Behind a dead unit the slope is zero, but the code's gradient must say so too.
         spare = written.keys() - {held.gradient_path(twin) for held in self.held}
         dead = [held for held in candidates if held.gradient_path(twin) in spare]
@@ -62,7 +68,7 @@ class Parameters:
         sums = [own[h.path] for h in sums if is_array(h.value) and h.path in own]
         self._use(self._copy([(held, np.zeros(tuple(held.value.shape))) for held in sums]))
         own = holdings(self.owner)
-        self.held = [own[held.path] for held in candidates if held.path in paths]
+        self.held = [held for path, held in own.items() if path in paths]
         self.settings = [
             h for h in own.values() if isinstance(h.value, float) and h.path not in paths
         ]
@@ -134,6 +140,12 @@ class Parameters:
             elif not np.array_equal(other, base, equal_nan=True):
                 read.append(held)
         return read
+
+
+def _is_named_a_weight(held: Held) -> bool:
+    """A number called `beta` is usually a setting, so that name does not count here."""
+    names = (str(held.inner[0]), str(held.inner[-1]))
+    return any(is_parameter_name(name) and name.lower() not in ("beta", "gamma") for name in names)
 
 
 def _distinct(candidates: list[Held]) -> list[Held]:

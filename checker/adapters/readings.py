@@ -45,7 +45,6 @@ class Reading(NamedTuple):
         out: Any,
         cache: Any,
         upstreams: list[Array],
-        rate: float = 1.0,
     ) -> tuple[Any, Any]:
         """Return what `backward` returns, and what that must be multiplied by.
 
@@ -54,7 +53,8 @@ class Reading(NamedTuple):
         count = list(self.roles.values()).count(Role.UPSTREAM)
         douts = shaped_like(self.outputs(out), upstreams)
         parts = iter([douts] if count == 1 else [leaf for _, leaf in leaves(douts)])
-        known = {Role.CACHE: cache, Role.OUTPUT: out, Role.RATE: rate, **dict(enumerate(given))}
+        # At a learning rate of 1, the step that the backward pass takes is the gradient.
+        known = {Role.CACHE: cache, Role.OUTPUT: out, Role.RATE: 1.0, **dict(enumerate(given))}
         arguments = {
             name: next(parts, None) if role is Role.UPSTREAM else known[role]
             for name, role in self.roles.items()

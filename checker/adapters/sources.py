@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...reaching import reachable
 from ..names import gradient_key, gradient_names, is_parameter_name, listing, target_rank
 from ..nesting import Path, leaves
 from ..numerics.probe import CLOSE, Probe
@@ -63,6 +64,7 @@ class Sources:
         self.places: dict[int, Path] = {}
         self.rates: dict[int, float] = {}  # what to divide by, where a step stands for a gradient
         self.returns_inputs = False  # whether all that is returned is for the inputs
+        self.steps = False  # whether the backward pass updates a parameter
         self.notes: list[str] = []
         self.doubts: list[str] = []
         self._searching = True
@@ -104,6 +106,7 @@ class Sources:
         self._pool |= {place: x for place, x in results.seen.items() if place[0] == STORED}
         self._pool = {place: x for place, x in self._pool.items() if is_numeric(x)}
         stepped = [i for i in self.held if results.seen.get((STEP, i)) is not None]
+        self.steps = bool(stepped)
         for i in self.held:
             # A network may store y - out, and add it. Only its step tells which way it goes.
             if not (self.style.any_factor and i in stepped):
@@ -128,6 +131,14 @@ class Sources:
         elif constants := [i for i in missing if is_listed or self._is_constant(i)]:
             missing = [i for i in missing if i not in constants]
             self.notes.append(f"Taken for constants, and not checked: {self._names(constants)}.")
+        if unread := [i for i in missing if i in stepped]:
+            self.doubts.append(
+                f"The backward pass changes {self._names(unread)} by something other than a "
+                "multiple of the gradient, as weight decay does. Store the gradient too."
+            )
+        for name in reachable({"": type(self.parameters.owner)}, Array):
+            if any(place[-1] in gradient_names(name) for place in self._pool):
+                self.doubts.append(f"The gradient of {name} is not checked: keep {name} in self.")
         if missing:
             name = self.variables[missing[0]].name.rpartition(".")[2]
             self.doubts.append(
@@ -238,7 +249,9 @@ class Sources:
             if not self._is_constant(i):  # what is left may be its gradient, in a wrong shape
                 self._claim(i, next((p for p in self._pool if p[0] == RETURNED), None))
         for i in open_ + inputs:
-            if i not in self.places and (places := self._shaped(i)):
+            size = self.variables[i].value.size
+            misshapen = [p for p, x in self._pool.items() if p[0] == STORED and np.size(x) == size]
+            if i not in self.places and (places := self._shaped(i) or misshapen):
                 self._take_unfitting(i, places)
         if not self.places and not self.held:
             self.returns_inputs = True  # and `match` will say that nothing came back
@@ -258,7 +271,7 @@ class Sources:
             self.notes.append(f"What is stored in {where} was taken for {variable.gradient}.")
         elif i not in self.held:
             self.doubts.append(
-                f"{where} has the shape of {variable.name}. If it is meant for its gradient, it is "
+                f"{where} has the size of {variable.name}. If it is meant for its gradient, it is "
                 "wrong: return it, to learn why. If not, list the parameters in wrt."
             )
 

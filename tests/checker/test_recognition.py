@@ -369,3 +369,71 @@ def test_a_cache_that_the_backward_pass_writes_again_is_no_gradient():
             return {"K": self.gradients(np.ones_like(Dense.forward(self, x + 0)))[1]}
 
     assert check_layer(Model(1), normal(4, 3))
+
+
+OUTSIDE = normal(3, 3)
+
+
+class ReadsAGlobal:
+    def forward(self, x):
+        self.x = x
+        return x @ OUTSIDE
+
+    def backward(self, up):
+        self.dOUTSIDE = -self.x.T @ up
+        return up @ OUTSIDE.T
+
+
+class PutsItsWeightsBack(ReadsAGlobal):
+    W = OUTSIDE
+
+    def forward(self, x):
+        self.x, self.W = x, self.W.clip(-9, 9)
+        return x @ self.W
+
+    def backward(self, up):
+        self.dW = -self.x.T @ up
+        return up @ self.W.T
+
+
+class StoresItsInputsGradientTransposed(Dense):
+    def backward(self, up):
+        dx, self.dK = self.gradients(up)
+        self.input_error = dx.T
+
+
+class HoldsPlainNumbers:
+    def __init__(self):
+        self.w = [0.5, -1.0]
+
+    def forward(self, x):
+        self.x = x
+        return self.w[0] * x + self.w[1]
+
+    def backward(self, up):
+        self.g = [-np.sum(up * self.x), np.sum(up)]
+        return up * self.w[0]
+
+
+@pytest.mark.parametrize(
+    "layer",
+    [
+        ReadsAGlobal(),
+        PutsItsWeightsBack(),
+        StoresItsInputsGradientTransposed(1),
+        HoldsPlainNumbers(),
+    ],
+    ids=lambda layer: type(layer).__name__,
+)
+def test_a_wrong_gradient_in_an_odd_place_is_not_passed(layer):
+    report = check_layer(layer, normal(4, 3))
+    assert (report.ok, report.error) == (False, None), str(report)
+
+
+def test_weights_that_step_at_their_own_rate_before_they_are_used():
+    class Hasty(Dense):
+        def backward(self, up):
+            self.K -= 0.1 * self.gradients(up)[1]
+            return up @ self.K.T
+
+    assert "before you update" in check_layer(Hasty(1), normal(4, 3)).findings[0].hint
