@@ -30,7 +30,7 @@ def by_hand(formula: Expression, digits: int | None) -> Array:
     try:
         with np.errstate(all="ignore"):
             return _work_out(formula, digits)
-    except (LookupError, TypeError, ValueError):
+    except (LookupError, SyntaxError, TypeError, ValueError):
         return None
 
 
@@ -58,8 +58,9 @@ def _work_out(formula: Expression, digits: int | None) -> Array:
         settings = [x.arguments for x in formula.arguments if isinstance(x, Call) and x.head == "="]
         options = {text(name): ast.literal_eval(text(x).replace("−", "-")) for name, x in settings}
         result = _BY_HAND[formula.head](*operands, **options)
-        lined_up = formula.value is not None and np.size(formula.value) == np.size(result)
-        return np.reshape(result, np.shape(formula.value)) if lined_up else result
+        if formula.value is not None and np.size(formula.value) == np.size(result):
+            return np.reshape(result, np.shape(formula.value))  # a formula has no axes of size 1
+        return result
     if formula.value is None or np.size(formula.value) > _MOST_ENTRIES:
         raise LookupError("no page shows this value")
     # A symbol is read off the page, and so is the result of any other function, such as a softmax.

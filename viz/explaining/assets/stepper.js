@@ -72,7 +72,11 @@ function fit() {
   document.body.style.setProperty("--graph-width", `${(graph.width * least) / SMALL_PRINT + 20}px`);
   graph.resize(zoom ?? graph.scaleFor(graph.pane.offsetWidth - 20, graph.pane.offsetHeight - 4, least));
   graph.scrollTo(plan.steps[current]);
-  fitWords(words, sections[current], Math.max(14, least));
+  // Fitting takes several layouts, so a step is fitted again only if something has changed.
+  const section = sections[current];
+  const state = [words.offsetWidth, words.offsetHeight, section.className, section.textContent.length].join();
+  if (section.dataset.fitted !== state) fitWords(words, section, Math.max(14, least));
+  section.dataset.fitted = state;
 }
 
 function zoomTo(scale) {
@@ -139,4 +143,9 @@ if (history.state?.page === plan.fingerprint) {
 document.addEventListener("keydown", onKey);
 addEventListener("hashchange", followAddress);
 addEventListener("resize", fit);
+// The first and the last step hold the most, and would be slow to turn to. Fit them beforehand.
+for (current of [last, 0]) {
+  sections.forEach((section, i) => (section.hidden = i !== current));
+  fit();
+}
 followAddress();
