@@ -8,7 +8,7 @@ import numpy as np
 
 from ..autograd import lend
 from ..viz.drawing import draw_nodes
-from .expressions.arguments import add_expression, compute
+from .arguments import add_expression, compute
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -6,10 +6,10 @@ from functools import partial
 from pathlib import Path
 
 from ..autograd import InputError
+from ..expressions.parser import Expression
+from ..expressions.values import read_values
 from ..viz import explain
-from .expressions.arguments import add_expression, compute, require_scalar
-from .expressions.parser import Expression
-from .expressions.values import read_values
+from .arguments import add_expression, compute, require_scalar
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

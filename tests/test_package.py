@@ -25,6 +25,7 @@ MAY_IMPORT = {
     "datasets": {"autograd", "utils"},
     "bridge": {"autograd", "nn"},
     "viz": {"autograd", "bridge", "nn", "optim"},
+    "expressions": {"autograd", "nn", "viz"},
     "checker": {"autograd", "bridge"},
     "grading": {"autograd", "checker"},
     "tutorials": {"autograd", "checker", "nn", "optim", "utils", "datasets"},

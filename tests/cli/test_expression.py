@@ -10,9 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import chalkgrad as cg
-from chalkgrad.cli.expressions.parser import Expression
-from chalkgrad.cli.expressions.values import read_values
 from chalkgrad.cli.main import main
+from chalkgrad.expressions.parser import Expression
+from chalkgrad.expressions.values import read_values
 
 VALUES = {"x": 3, "y": 2, "v": [1, 2], "W": [[1, 2], [3, 4]], "lambda": 5, "θ1": 4}
 

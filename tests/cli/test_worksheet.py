@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import chalkgrad as cg
-from chalkgrad.cli.expressions.parser import Expression
 from chalkgrad.cli.main import main
 from chalkgrad.cli.roster import read_roster
+from chalkgrad.expressions.parser import Expression
 from chalkgrad.viz.worksheets import Exercise, deal, invent
 
 

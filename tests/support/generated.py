@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import assume
 from hypothesis import strategies as st
 
-from chalkgrad.cli.expressions.parser import Expression
+from chalkgrad.expressions.parser import Expression
 
 _NAMES = ["x", "w", "b", "learning_rate"]
 _FUNCTIONS = ["tanh({})", "sigmoid({})", "relu({})", "({})^2", "cos({})", "log(1 + ({})^2)"]

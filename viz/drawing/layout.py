@@ -8,7 +8,7 @@ import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib.util import find_spec
 
 from ...autograd import ChalkgradError
@@ -34,6 +34,9 @@ _INSTALL = (
     "Install Graphviz (apt install graphviz, brew install graphviz or winget install graphviz). "
     "Without it, you can still save a .dot file."
 )
+
+# A browser has no child processes. There, this is set to a function from DOT to SVG.
+in_process: Callable[[str], str] | None = None
 
 
 class LayoutError(ChalkgradError):
@@ -75,6 +78,8 @@ def render_svgs(sources: Sequence[str]) -> list[str]:
     They do not hold the font yet: see `with_font`.
     """
     sources = [without_words(source) for source in sources]
+    if in_process:
+        return [_tidied(in_process(source)) for source in sources]
     batches = [render("svg", *sources[at : at + _BATCH]) for at in range(0, len(sources), _BATCH)]
     *pictures, _ = b"".join(batches).decode().split("</svg>")
     return [_tidied(f"{picture}</svg>\n") for picture in pictures]

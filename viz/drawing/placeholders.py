@@ -50,6 +50,7 @@ def with_words(svg: str) -> str:
         numbers = [float(number) for number in re.split("[ ,]", found["corners"])]
         (left, *_, right), (top, *_, bottom) = sorted(numbers[::2]), sorted(numbers[1::2])
         x = {"start": left, "middle": (left + right) / 2, "end": right}[anchor]
-        return svg_text(words, x, (top + bottom) / 2, size, colour, bold=bold, anchor=anchor)
+        y = (top + bottom) / 2
+        return svg_text(words, x, y, size, colour, bold=bold, anchor=anchor, room=right - left)
 
     return _BOX.sub(written, svg)

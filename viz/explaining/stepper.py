@@ -33,6 +33,7 @@ class Stepper:
 
     Attributes:
         html: the whole page.
+        drawing: its picture, with all the numbers.
     """
 
     def __init__(self, steps: Sequence[Step], scene: Scene, *, quiz: bool) -> None:
@@ -46,7 +47,7 @@ class Stepper:
                 f"gradient of at most {quizzing.MOST_ENTRIES} entries and inputs that fit a page. "
                 + ("Pass limit=None, to go op by op." if story.too_long else "Use smaller arrays.")
             )
-        drawing = scene.draw(upright=True)
+        drawing = self.drawing = scene.draw(upright=True)
         plan = {
             "quiz": quiz,
             "gradientColour": THEMES["light"].gradient,

@@ -7,6 +7,7 @@ font inside the picture, or for a letter that this font lacks.
 import base64
 import html
 import json
+import math
 import re
 import unicodedata
 from functools import cache
@@ -33,15 +34,19 @@ def svg_text(
     *,
     bold: bool = False,
     anchor: str = "middle",
+    room: float = math.inf,
     **attributes: Any,
 ) -> str:
-    """A `<text>` whose "start", "middle" or "end" is at `x`, and whose middle is at height `y`."""
+    """A `<text>` whose "start", "middle" or "end" is at `x`, and whose middle is at height `y`.
+
+    Words that are wider than their `room` are squeezed.
+    """
     words = "".join(c if c.isprintable() else " " for c in words)
     words = re.sub(r"^ | $|(?<= ) ", "\N{NO-BREAK SPACE}", words)  # SVG would drop these spaces
     attributes |= {"x": f"{x:.1f}", "y": f"{y + _MIDDLE * size:.1f}", "text-anchor": anchor}
     attributes |= {"font-size": f"{size:g}", "fill": colour}
     attributes |= {"font-weight": "bold"} if bold else {}
-    attributes["textLength"] = f"{text_width(words, size, bold=bold):.1f}"
+    attributes["textLength"] = f"{min(text_width(words, size, bold=bold), room):.1f}"
     attributes["lengthAdjust"] = "spacingAndGlyphs"
     written = "".join(f' {name}="{html.escape(str(value))}"' for name, value in attributes.items())
     return f"<text{written}>{html.escape(words, quote=False)}</text>"

@@ -1,19 +1,25 @@
 // Showing one step at a time. All that is on the screen follows from `current` and the questions.
 
 const byId = (id) => document.getElementById(id);
-const plan = JSON.parse(byId("plan").textContent);
-const sections = [...document.querySelectorAll(".step")];
-const graph = new Graph(byId("graph-pane"), plan);
 const words = byId("steps");
 const quiz = byId("quiz");
-const last = sections.length - 1;
-const questions = plan.steps.map((step, i) => step.question && new Question(sections[i], step.question, show));
 const hasAddress = location.protocol !== "about:"; // a frame in a notebook has none
+let plan, sections, graph, last, questions;
 let current = 0;
 let zoom = null; // the scale that the reader chose for the graph
 
 const isAsking = (i) => Boolean(quiz.checked && questions[i] && !questions[i].done);
 const countOf = (i) => `Step ${i + 1} of ${last + 1}`;
+
+// The playground puts other steps into the page, and then calls this again.
+function readPage() {
+  plan = JSON.parse(byId("plan").textContent);
+  sections = [...document.querySelectorAll(".step")];
+  graph = new Graph(byId("graph-pane"), plan);
+  last = byId("slider").max = sections.length - 1;
+  questions = plan.steps.map((step, i) => step.question && new Question(sections[i], step.question, show));
+  quiz.disabled = !questions.some(Boolean);
+}
 
 // Move, but in a quiz never past a question that is still open.
 function go(wanted) {
@@ -42,6 +48,7 @@ function show() {
   showOnGraph(graph, current);
   fit();
   remember();
+  dispatchEvent(new CustomEvent("step", { detail: { step: current + 1, quiz: quiz.checked } }));
   if (asking && document.activeElement !== byId("slider")) questions[current].boxes[0].focus();
   else if (focusWasInStep) byId("next").focus();
 }
@@ -134,7 +141,7 @@ byId("zoom-in").onclick = () => zoomTo(graph.scale * 1.25);
 byId("zoom-out").onclick = () => zoomTo(graph.scale / 1.25);
 byId("slider").oninput = (event) => go(Number(event.target.value));
 quiz.onchange = show;
-quiz.disabled = !questions.some(Boolean);
+readPage();
 quiz.checked = plan.quiz;
 if (history.state?.page === plan.fingerprint) {
   quiz.checked = history.state.quiz;

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...autograd import InputError
+from ..autograd import InputError
 from .notation import NAME, plain
 from .parser import LONGEST_SIDE, Expression
 

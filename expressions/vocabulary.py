@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ...autograd import InputError, Tensor, functions, wrap
-from ...nn import functional
+from ..autograd import InputError, Tensor, functions, wrap
+from ..nn import functional
 
 CONSTANTS = {"e": math.e, "pi": math.pi}
 

@@ -10,7 +10,7 @@ import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from ...autograd import InputError
+from ..autograd import InputError
 
 LONGEST = 4000  # characters
 MOST_TOKENS = 1000

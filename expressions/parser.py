@@ -17,8 +17,8 @@ from typing import Any
 
 import numpy as np
 
-from ...autograd import InputError, Tensor, functions, history, tracing, wrap
-from ...viz.lines import forget_lines
+from ..autograd import InputError, Tensor, functions, history, tracing, wrap
+from ..viz.lines import forget_lines
 from .notation import to_python
 from .vocabulary import CONSTANTS, FUNCTIONS, dot
 

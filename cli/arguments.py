@@ -6,11 +6,11 @@ import sys
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from ...autograd import InputError, Tensor
-from ...viz.debugging import find_nan
-from .notation import plain
-from .parser import Expression
-from .values import read_values
+from ..autograd import InputError, Tensor
+from ..expressions.notation import plain
+from ..expressions.parser import Expression
+from ..expressions.values import read_values
+from ..viz.debugging import find_nan
 
 
 def add_expression(parser: argparse.ArgumentParser, *, required: bool = True) -> None:
