@@ -60,4 +60,6 @@ def like(original: Any, array: Array, promote: bool = True, track: bool = True) 
         return wrap(array).requires_grad_(track and original.requires_grad)
     if isinstance(original, np.matrix):
         return array.view(np.matrix)
-    return array if isinstance(original, Array) else array[()]
+    if isinstance(original, Array):
+        return array
+    return array.item() if array.dtype.kind == "i" else array[()]

@@ -11,7 +11,7 @@ import numpy as np
 from ...reaching import MAX_ITEMS
 from ..names import find_key, gradient_key, gradient_names, name_at
 from ..nesting import Path
-from .arrays import is_array, is_numeric, is_torch, plain
+from .arrays import is_array, is_float_array, is_numeric, is_tensor, like, plain
 
 GRADIENT_HOLDERS = ("grads", "gradients", "grad")
 WRAPPED = ("data", "value")  # where a parameter object keeps its array
@@ -97,30 +97,30 @@ def descend(thing: Any, path: Path) -> Any:
     return thing
 
 
-def copy_with(owner: Any, replacements: Iterable[tuple[Held, Any]], tensors: Iterable[Any]) -> Any:
-    """A deep copy with other values in it. What shared an array shares its replacement.
+class Original:
+    """An object, from which copies are made with other numbers in them."""
 
-    `tensors` are those of PyTorch's in `owner`, which it would not copy if they have a history.
-    """
-    replacements = list(replacements)
-    # Telling deepcopy that these arrays are copied already puts ours in their place.
-    memo = {id(tensor): tensor.detach().clone() for tensor in tensors}
-    memo |= {id(held.value): new for held, new in replacements if is_array(held.value)}
-    twin = copy.deepcopy(owner, memo)
-    for held, new in replacements:
-        if not is_array(held.value):  # two equal numbers may be one object, so go by the path
-            holder, key = descend(twin, held.path[:-1]), held.path[-1]
-            if isinstance(holder, dict | list):
-                holder[key] = new
-            elif not isinstance(holder, tuple):
-                setattr(holder, key, new)
-    return twin
+    def __init__(self, owner: Any, promote: bool) -> None:
+        self.owner, self.held, self._promote = owner, holdings(owner), promote
+        # PyTorch refuses to mix dtypes, or to copy a tensor with a history. So all are made anew.
+        self._tensors = [
+            h for h in self.held.values() if is_tensor(h.value) and is_float_array(h.value)
+        ]
 
-
-def with_history(owner: Any) -> list[Any]:
-    """The `tensors` for `copy_with`."""
-    values = (held.value for held in holdings(owner).values())
-    return [value for value in values if is_torch(value) and not value.is_leaf]
+    def copy(self, values: Iterable[tuple[Held, Any]] = ()) -> Any:
+        """A deep copy with these values in it. What shared an array shares its replacement."""
+        values = [*((h, np.array(plain(h.value), np.float64)) for h in self._tensors), *values]
+        new = [(held, like(held.value, x, self._promote)) for held, x in values]
+        # Telling deepcopy that these arrays are copied already puts ours in their place.
+        twin = copy.deepcopy(self.owner, {id(h.value): x for h, x in new if is_array(h.value)})
+        for held, x in new:
+            if not is_array(held.value):  # two equal numbers may be one object, so go by the path
+                holder, key = descend(twin, held.path[:-1]), held.path[-1]
+                if isinstance(holder, dict | list):
+                    holder[key] = x
+                elif not isinstance(holder, tuple):
+                    setattr(holder, key, x)
+        return twin
 
 
 class Snapshot:

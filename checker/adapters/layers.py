@@ -18,10 +18,10 @@ from ..numerics.randomness import Replay
 from ..report import Report
 from ..subject import Array
 from .arguments import Arguments, Wrt
-from .arrays import is_torch, like, plain
+from .arrays import is_torch, plain
 from .call import Call
 from .functions import check_backward, split_cache
-from .holdings import copy_with, descend, holdings, with_history
+from .holdings import Original, descend
 from .judging import Way, choose, judge
 from .methods import attributes_awaited, method_names, output_left_in
 from .networks import check_against_usual_losses, takes_targets
@@ -184,12 +184,7 @@ def _with_upstream_of_one(way: Way, twin: Any, given: list[Any]) -> Any:
 def _copy_for(layer: Any, given: list[Any]) -> Any:
     """A copy to try out on `given`. PyTorch wants the weights in the dtype of the inputs."""
     floats = [x for _, x in leaves(given) if is_torch(x) and x.is_floating_point()]
-    promote = bool(floats) and floats[0].itemsize == 8
-    tensors = [
-        h for h in holdings(layer).values() if is_torch(h.value) and h.value.is_floating_point()
-    ]
-    new = [(h, like(h.value, plain(h.value).astype(float), promote)) for h in tensors]
-    return copy_with(layer, new, with_history(layer))
+    return Original(layer, promote=bool(floats) and floats[0].itemsize == 8).copy()
 
 
 def _check_row(parts: list[_Layer], inputs: Any, wrt: Wrt, convention: str | None) -> Report:

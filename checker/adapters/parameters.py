@@ -13,7 +13,7 @@ from ..names import gradient_key, is_parameter_name
 from ..nesting import Path
 from ..subject import Array
 from .arrays import is_array, is_float_array, like, plain
-from .holdings import Held, Snapshot, copy_with, descend, holdings, with_history
+from .holdings import Held, Original, Snapshot, descend, holdings
 
 Passes = Callable[[Any], tuple[Array, Callable[[], Any]]]  # on an object: its output, its backward
 
@@ -23,7 +23,7 @@ class Parameters:
 
     def __init__(self, owner: Any, passes: Passes, promote: bool) -> None:
         self._passes, self._promote = passes, promote
-        self._use(copy_with(owner, [], with_history(owner)))
+        self._use(Original(owner, promote).copy())
         for name in dir(type(owner)):  # weights that stand in the class would be shared by copies
             if is_array(value := getattr(type(owner), name, None)) and value is getattr(
                 owner, name
@@ -90,15 +90,7 @@ class Parameters:
         return self._copy(list(zip(self.held, values)))
 
     def _use(self, owner: Any) -> None:
-        self.owner, self._tensors = owner, with_history(owner)
-        self._floats = [h for h in holdings(owner).values() if is_float_array(h.value)]
-        self._floats = [h for h in self._floats if not isinstance(h.value, Array)]
-
-    def _copy(self, values: list[tuple[Held, Array]]) -> Any:
-        # PyTorch refuses to mix dtypes, so all the other tensors become float64 as well.
-        others = [(held, np.array(plain(held.value), np.float64)) for held in self._floats]
-        new = [(held, like(held.value, x, self._promote)) for held, x in others + values]
-        return copy_with(self.owner, new, self._tensors)
+        self.owner, self._copy = owner, Original(owner, self._promote).copy
 
     def _warmed_up(self) -> Any:
         """A copy after one forward pass, which may have made the weights, but with no backlog."""
@@ -108,12 +100,13 @@ class Parameters:
         counters = []
         for path, held in holdings(twice).items():
             if type(once := descend(warm, path)) is type(held.value) is int:
-                counters.append((held, 2 * once - held.value))  # as it stood before the first pass
+                counters.append((held, np.array(2 * once - held.value)))
             for depth in range(len(held.route) + 1, len(path)):
                 long, short = descend(twice, path[:depth]), descend(warm, path[:depth])
                 if isinstance(short, list) and len(long) > len(short) > 0:  # a stack of caches
                     del short[len(descend(self.owner, path[:depth]) or ()) :]
-        return copy_with(warm, counters, with_history(warm))
+        # A counter of steps goes back to where it stood before the first pass.
+        return Original(warm, self._promote).copy(counters)
 
     def _read_by_forward(self, candidates: list[Held]) -> list[Held]:
         """Move each in turn. They all leave zero first, where one would hide another."""

@@ -24,6 +24,10 @@ OVERWRITES = (
     "is right when each value is used once, but loses a contribution when one is used twice. "
     "Accumulate with grad += rather than grad =."
 )
+NOT_ADDED_UP = (
+    "is right when each value is used once, but not when one is used twice. Each use must add its "
+    "own share to grad, exactly once."
+)
 OUT_OF_ORDER = (
     "Each operation is right by itself, but not a graph in which an intermediate value is used "
     "twice. backward() must visit each node once, and only after all the nodes that use it: in "
@@ -69,6 +73,9 @@ def _check_class(value_class: type) -> Report:
     for text, operation, inputs in passed:
         report = _check_expression(value_class, _twice(operation, join), inputs)
         if not report.ok:
+            rows = [row for finding in report.findings for row in finding.rows if not row.agrees]
+            if not all(np.isclose(2 * row.got, row.expected, 1e-3) for row in rows):
+                return _explained(report, "other", f"The gradient of {text} {NOT_ADDED_UP}")
             return _explained(report, "overwrite", f"The gradient of {text} {OVERWRITES}")
     for graph in (_diamond, _ladder):
         report = _check_expression(value_class, graph, [POSITIVE, MIXED])

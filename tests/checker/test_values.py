@@ -43,6 +43,7 @@ def value_class(bug=None):
             for node in reversed(order):
                 for parent, local in node.parents:
                     share = local * (1 if bug == f"{node.op} alone" else node.grad)
+                    share += parent.grad * (bug == "adds itself")
                     parent.grad = share if bug == f"{node.op} assigns" else parent.grad + share
 
     return Value
@@ -58,6 +59,7 @@ def test_a_right_class_passes():
     [
         ("tanh", "other", "a.tanh()"),
         ("gate", "mask", "a.relu()"),
+        ("adds itself", "other", "exactly once"),
         ("mul alone", "upstream-ignored", "a * b"),
         ("add alone", "upstream-ignored", "a + b"),
         ("add assigns", "overwrite", "a + b"),
