@@ -53,7 +53,8 @@ def _parts(name: str, thing: Any) -> list[tuple[str, Any]]:
     if isinstance(thing, staticmethod):
         return [(name, thing.__func__)]
     if isinstance(thing, type):
-        return [] if is_library(thing.__module__) else list(vars(thing).items())
+        own = [kind for kind in thing.__mro__ if not is_library(kind.__module__)]
+        return [member for kind in own for member in vars(kind).items()]
     attributes = getattr(thing, "__dict__", {})
     # A private container, such as a module's `_parameters`, adds nothing to a readable name.
     return [(name, type(thing))] + [

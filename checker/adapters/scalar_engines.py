@@ -160,4 +160,4 @@ def _check_expression(
 
     names = argument_names(expression, len(inputs))
     variables = [Variable(name, x, i) for i, (name, x) in enumerate(zip(names, inputs))]
-    return check(run, variables, [expression])
+    return check(run, variables, [expression, value_class])
