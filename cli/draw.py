@@ -22,6 +22,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="a .svg, .png, .pdf or .dot file (default: graph.svg)",
     )
     parser.add_argument("--forward", action="store_true", help="leave the gradients out")
+    parser.add_argument(
+        "--detail", choices=["ops", "named"], default="ops", help="what gets a box (default: ops)"
+    )
     parser.add_argument("--direction", choices=["LR", "TB"], help="left to right, or top to bottom")
     parser.add_argument("--theme", choices=["light", "dark"], default="light")
 
@@ -38,6 +41,7 @@ def run(args: argparse.Namespace) -> int:
             [result.node],
             root_values={result.node: lend(result)},
             forward_only=args.forward,
+            detail=args.detail,
             direction=args.direction,
             theme=args.theme,
         )

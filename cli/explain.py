@@ -16,7 +16,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     """Declare the command's arguments."""
     add_expression(parser)
     parser.add_argument(
-        "--out", type=Path, metavar="FILE", help="write .html (a stepper), .md, .tex or .txt"
+        "--out", type=Path, metavar="FILE", help="write .html (a stepper), .pptx, .md, .tex or .txt"
     )
     parser.add_argument(
         "--open", action="store_true", help="show sigmoid, softmax and the like as their steps"

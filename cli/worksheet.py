@@ -34,6 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     variants = parser.add_mutually_exclusive_group().add_argument
     variants("--students", type=int, metavar="N", help="make N numbered variants")
     variants("--roster", type=Path, metavar="FILE", help="a variant for each name in a list or CSV")
+    add("--lr", type=float, metavar="RATE", help="also ask for one step of gradient descent")
     add("--title", default="Backpropagation by hand")
     add(
         "--out",
@@ -52,6 +53,8 @@ def run(args: argparse.Namespace) -> int:
     count = args.problems if args.problems is not None else 4 if args.expression is None else 1
     if not 1 <= count <= MOST_PROBLEMS:
         raise InputError(f"--problems must be from 1 to {MOST_PROBLEMS}, not {count}.")
+    if args.lr is not None and not 0 < args.lr < np.inf:
+        raise InputError(f"--lr must be a number above 0, such as 0.5, not {args.lr}.")
     students = _students(args)
     if count * len(students) > MOST_IN_ALL:
         raise InputError(f"that makes over {MOST_IN_ALL:,} problems. Split the class in two.")
@@ -63,8 +66,8 @@ def run(args: argparse.Namespace) -> int:
     else:
         exercises = [_typed(args, varied=count * len(students) > 1)] * count
     sheets = deal(exercises, students, args.seed)
-    questions = worksheet(sheets, args.title, ask_name=not args.roster)
-    answers = answer_key(sheets, args.title, args.seed)
+    questions = worksheet(sheets, args.title, ask_name=not args.roster, lr=args.lr)
+    answers = answer_key(sheets, args.title, args.seed, args.lr)
     key = out.with_stem(f"{out.stem}-key")
     write_atomically(out, questions)
     write_atomically(key, answers)

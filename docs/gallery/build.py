@@ -13,6 +13,34 @@ import chalkgrad.nn.functional as F
 from chalkgrad import nn, viz
 
 
+def network() -> viz.Drawing:
+    """The classic 2-2-2 network, with one step of gradient descent."""
+    model = nn.Sequential(nn.Linear(2, 2), nn.Sigmoid(), nn.Linear(2, 2), nn.Sigmoid())
+    values = [[[0.15, 0.2], [0.25, 0.3]], [0.35, 0.35], [[0.4, 0.45], [0.5, 0.55]], [0.6, 0.6]]
+    for parameter, value in zip(model.parameters(), values):
+        parameter.data.copy_(cg.tensor(value))
+    return viz.draw_network(model, [0.05, 0.1], [0.01, 0.99], lr=0.5)
+
+
+def dead_relu() -> viz.Drawing:
+    """A ReLU whose sum is negative passes no gradient."""
+    model = nn.MLP([2, 3, 1], activation="relu")
+    values = [[[1.0, 0.5], [-1.5, 0.25], [0.5, -1.0]], [0.0, 0.5, 2.0], [[0.5, 1.0, -2.0]], [1.0]]
+    for parameter, value in zip(model.parameters(), values):
+        parameter.data.copy_(cg.tensor(value))
+    return viz.draw_network(model, [2.0, 1.0], [0.0], theme="dark")
+
+
+def circuit() -> viz.Drawing:
+    """A sigmoid neuron, gate by gate."""
+    w0, x0 = cg.tensor(2.0, requires_grad=True), cg.tensor(-1.0, requires_grad=True)
+    w1, x1 = cg.tensor(-3.0, requires_grad=True), cg.tensor(-2.0, requires_grad=True)
+    w2 = cg.tensor(-3.0, requires_grad=True)
+    f = 1 / (1 + cg.exp(-(w0 * x0 + w1 * x1 + w2)))
+    f.backward()
+    return viz.draw(f)
+
+
 def neuron(theme: str = "light") -> viz.Drawing:
     """One neuron with a squared error."""
     w = cg.tensor(2.0, requires_grad=True)
@@ -88,12 +116,14 @@ def lstm() -> viz.Drawing:
 
 
 def rnn() -> viz.Drawing:
-    """One weight, used at each of three steps."""
-    w, h = cg.tensor(0.5, requires_grad=True), cg.tensor(1.0)
-    for _ in range(3):
-        h = cg.tanh(w * h)
+    """Two weights, used at each of three steps."""
+    w, u = cg.tensor(0.5, requires_grad=True), cg.tensor(0.8, requires_grad=True)
+    h = cg.tensor(1.0)
+    for value in (1.0, -1.0, 0.5):
+        x = cg.tensor(value)
+        h = cg.tanh(w * h + u * x)
     h.backward()
-    return viz.draw(h)
+    return viz.draw(h, detail="named")
 
 
 def resnet() -> viz.Drawing:
@@ -115,6 +145,7 @@ def not_a_number() -> viz.Drawing:
 
 
 PICTURES = [
+    *(network, dead_relu, circuit),
     *(neuron, neuron_dark, fork, mlp, convolution, residual),
     *(inception, lstm, rnn, resnet, not_a_number),
 ]

@@ -39,6 +39,25 @@ def two_two_two_in_scalars():
     return network, *(cg.tensor(x, requires_grad=True) for x in values), *map(cg.tensor, X)
 
 
+def sigmoid_circuit():
+    w0, x0 = cg.tensor(2.0, requires_grad=True), cg.tensor(-1.0, requires_grad=True)
+    w1, x1 = cg.tensor(-3.0, requires_grad=True), cg.tensor(-2.0, requires_grad=True)
+    w2 = cg.tensor(-3.0, requires_grad=True)
+    f = 1 / (1 + cg.exp(-(w0 * x0 + w1 * x1 + w2)))
+    f.backward()
+    return f
+
+
+def three_steps_of_an_rnn():
+    w, u = cg.tensor(0.5, requires_grad=True), cg.tensor(0.8, requires_grad=True)
+    h = cg.tensor(1.0)
+    for value in (1.0, -1.0, 0.5):
+        x = cg.tensor(value)
+        h = cg.tanh(w * h + u * x)
+    h.backward()
+    return h
+
+
 def words(svg):
     return [x.replace("\xa0", " ").strip() for x in re.findall(r"<text[^>]*>([^<]+)</text>", svg)]
 

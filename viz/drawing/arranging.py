@@ -65,7 +65,7 @@ class Arranger:
         for unit, found in by_unit.items():
             made_inside = unit.module in self._birthplace(leaf)
             spare = leaf not in self.names.chosen and kind == "input" and unit in fed
-            if unit.kind != "op" and leaf not in self.roots and (private or made_inside or spare):
+            if unit.is_fold and leaf not in self.roots and (private or made_inside or spare):
                 inside[unit].append(Card(kind, [leaf], [value], found, shared=len(by_unit) > 1))
             else:
                 fed.add(unit)
@@ -78,7 +78,8 @@ class Arranger:
         kind, owned = self._kind(leaf, value), leaf in self.names.owned
         sites = {(first.node.code, first.node.offset) for first, *_ in by_unit.values()}
         in_a_loop = kind != "input" and len(sites) < len(by_unit)
-        if len(by_unit) > 1 and (owned or in_a_loop or len(by_unit) > _FAN):
+        tied = kind == "parameter" and len(by_unit) > 2 and self.names[leaf][0] not in "xX"
+        if len(by_unit) > 1 and (owned or in_a_loop or tied or len(by_unit) > _FAN):
             return [
                 Card(kind, [leaf], [self._value(leaf, found)], found, None, unit.calls, shared=True)
                 for unit, found in by_unit.items()
@@ -114,7 +115,7 @@ class Arranger:
         for crowd in crowds.values():
             first = crowd[0]
             ends = [first.maker, *(use.unit for use in first.uses)]
-            folded = any(unit and unit.kind != "op" for unit in ends)
+            folded = any(unit and unit.is_fold for unit in ends)
             if len(crowd) <= (_FOLDED_BUNDLE if folded else _BUNDLE):
                 result += crowd
                 continue

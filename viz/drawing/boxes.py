@@ -3,8 +3,11 @@
 import math
 
 from ...autograd import Scope, shape_of
+from ..formulas import text as as_text
 from ..numbers import counted, format_shape
+from ..statements import formula_of
 from .alarms import trouble
+from .arrows import wrapped_formula
 from .cards import alarm, gradient_norm
 from .labels import commonest_ops, op_details, op_label, op_options, round_label, unit_label
 from .markup import cell, shortened, stack, table, text
@@ -29,6 +32,16 @@ def op_box(unit: Unit, style: Style) -> dict[str, str]:
     if sign and not details:
         return box | {"shape": "circle", "style": "filled", "fixedsize": "shape", "width": "0.46"}
     return box | {"style": "filled,rounded", "margin": "0.11,0.06", "height": "0.42"}
+
+
+def statement_box(unit: Unit, style: Style) -> dict[str, str]:
+    """The attributes of the node of the ops behind one variable: a pill with their formula."""
+    formula, theme = formula_of(unit.nodes, style.names), style.theme
+    attempts = (wrapped_formula(as_text(formula), width) for width in (10, 16, 24) if formula)
+    lines = next(filter(None, attempts), None)
+    words = [text(x, theme.paper, 14) for x in lines or [commonest_ops(unit)]]
+    look = {"fillcolor": theme.op[0], "color": theme.op[1], "style": "filled,rounded"}
+    return look | {"label": f"<{stack(words)}>", "margin": "0.05,0.06", "height": "0.42"}
 
 
 def folded_box(unit: Unit, inside: list[Card], style: Style) -> dict[str, str]:

@@ -30,7 +30,11 @@ def notes(picture: Picture) -> list[str]:
             lines.append(f"Folded: {counted(len(unit.nodes), 'op')} in the middle of the graph.")
     if bundled := sum(len(card.nodes) for card in picture.cards if len(card.nodes) > 1):
         lines.append(f"Cards with a double border stand for {counted(bundled, 'value')}.")
-    if any(card.shared for card in picture.cards):
+    if any(card.shared and card.shares for card in picture.cards):
+        lines.append(
+            "A shared tensor is drawn again at each use. Its grad is the sum of the shares."
+        )
+    elif any(card.shared for card in picture.cards):
         lines.append("A shared tensor is drawn again at each use, with its total gradient.")
     if _has_loose_branch(picture):
         lines.append(
@@ -55,7 +59,7 @@ def _has_loose_branch(picture: Picture) -> bool:
 def caption(picture: Picture, style: Style, arrow_labels: list[str]) -> str | None:
     """The graph's label."""
     theme = style.theme
-    lines = [text(line, theme.faint, 12) for line in notes(picture)]
+    lines = [text(line, theme.faint, 14) for line in notes(picture)]
     if style.legend and (key := _key(picture, style, arrow_labels)):
         lines.insert(0, table([key], cellspacing=5))
     if not lines:
@@ -70,16 +74,16 @@ def _key(picture: Picture, style: Style, arrow_labels: list[str]) -> list[str]:
         (fill, outline), (border, width) = getattr(theme, kind), BORDERS[kind]
         look = {"border": round(width), "color": outline, "bgcolor": fill}
         look |= {"style": "dashed"} if "dashed" in border else {}
-        size = {"fixedsize": "true", "width": 24 + 7 * len(kind), "height": 28}
-        cells.append(cell(text(kind, theme.ink, 12), **look, **size))
+        size = {"fixedsize": "true", "width": 24 + 8 * len(kind), "height": 28}
+        cells.append(cell(text(kind, theme.ink, 14), **look, **size))
     phrases = []
     if arrow_labels:
         words = "on arrows: local gradient"
         if any(UPSTREAM in label for label in arrow_labels):
             words += f", applied to the upstream gradient {UPSTREAM}"
-        phrases.append(text(words, theme.local, 12))
+        phrases.append(text(words, theme.local, 14))
     waiting = (card.nodes[0] for card in picture.cards if card.nodes and is_small(card))
     unknown = any(node.requires_grad and style.gradient(node) is None for node in waiting)
     if unknown and style.values and not style.forward_only and "gradients" not in style.blanks:
-        phrases.append(text("? not computed", theme.faint, 12))
+        phrases.append(text("? not computed", theme.faint, 14))
     return cells + [cell(stack([phrase]), cellpadding=5) for phrase in phrases]

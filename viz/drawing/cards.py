@@ -25,7 +25,7 @@ def card_box(card: Card, id: str, style: Style) -> dict[str, str]:
         "fillcolor": fill,
         "color": outline,
         "penwidth": str(width),
-        "margin": "0.1,0.07" if style.values and is_small(card) else "0.08,0.035",
+        "margin": "0.07,0.05" if style.values and is_small(card) else "0.08,0.035",
         "peripheries": "2" if len(card.nodes) > 1 else "1",
     }
 
@@ -42,19 +42,26 @@ def _face(card: Card, id: str, style: Style) -> str:
 
     hidden = "values" in style.blanks and card.kind == "result"
     value = _entries(None if hidden else card.value, card, theme.ink, f"{id}-value", style)
-    word = text("grad", theme.gradient, 12)
+    size = 12 if shape_of(card.value) else 14
+    word, part = text("grad", theme.gradient, size), text("share", theme.faint, size)
+    shares = [
+        _entries(share, card, theme.gradient, f"{id}-share{at}", style)
+        for at, (_, share) in enumerate(card.shares)
+    ]
     gradient = _gradient(card, f"{id}-grad", style)
     if not shape_of(card.value) and style.blanks and style.direction == "TB":  # a page is short
         rows = [[_name(card, style), cell(width=5), value]]
         rows[0] += [cell(word, cellpadding=4), gradient] if gradient else []
     elif not shape_of(card.value):
         rows = [[_name(card, style), cell(width=5), value]]
+        rows += [[cell(part, align="left"), cell(), share] for share in shares]
         rows += [[cell(word, align="left"), cell(), gradient]] if gradient else []
-    elif gradient and style.direction == "TB" and card.value.shape[-1] <= TABLE // 2:
+    elif gradient and not shares and style.direction == "TB" and card.value.shape[-1] <= TABLE // 2:
         rows = [[_heading(card, style), cell(width=6), cell(word, align="left")]]
         rows += [[value, cell(), gradient]]
     else:
         rows = [[_heading(card, style)], [value]]
+        rows += [row for share in shares for row in ([cell(part, align="left")], [share])]
         rows += [[cell(word, align="left")], [gradient]] if gradient else []
     return table(rows + _footnote(card, style))
 
@@ -150,7 +157,11 @@ def _alarms(card: Card, style: Style) -> list[list[str]]:
 
 
 def _footnote(card: Card, style: Style) -> list[list[str]]:
-    return [[cell(text("shared", style.theme.faint, 11), colspan=3)]] if card.shared else []
+    word = "shared" if card.shared else "continued" if card.continued else ""
+    size = 14 if style.values and is_small(card) else 12
+    return (
+        [[cell(text(word, style.theme.faint, size), colspan=3)]] if word and not card.shares else []
+    )
 
 
 def _gradient(card: Card, id: str, style: Style) -> str | None:

@@ -8,7 +8,7 @@ from graphviz import Digraph
 from ...autograd import Node
 from ..scopes import Calls
 from .arrows import arrow_label
-from .boxes import folded_box, op_box, panel_title
+from .boxes import folded_box, op_box, panel_title, statement_box
 from .caption import caption
 from .cards import card_box
 from .fonts import FAMILY
@@ -48,7 +48,10 @@ class Writer:
         arrows = {unit: _in_order(found) for unit, found in picture.arrows.items()}
         # Graphviz starts from the order in which it meets the nodes.
         cards = [*(arrow.card for found in arrows.values() for arrow in found), *picture.cards]
-        self._place(graph, (), [*dict.fromkeys(cards), *picture.units])
+        items = [*dict.fromkeys(cards), *picture.units]
+        # Graphviz puts the first strip that it meets on the left or, turned on its side, lowest.
+        for strip in range(picture.strips)[:: -1 if style.direction == "LR" else 1]:
+            self._place(graph, (), [item for item in items if item.strip == strip])
         for unit, found in arrows.items():
             for number, arrow in enumerate(found):
                 self._arrow_in(graph, arrow, f"{self.id[unit]}-in{number}")
@@ -62,9 +65,10 @@ class Writer:
         style, level = self.style, self.picture.levels
         graph = Digraph()
         graph.attr(id=f"{style.prefix}graph", rankdir=style.direction, fontname=FAMILY)
-        graph.attr(bgcolor=style.theme.paper, pad="0.2", nodesep="0.28")
+        graph.attr(bgcolor=style.theme.paper, pad="0.15")
+        graph.attr(nodesep="0.17" if style.direction == "LR" else "0.28")
         graph.attr(newrank="true")  # or arrows into panels may point backward
-        graph.attr(ranksep="0.26" if style.direction == "LR" else "0.22")
+        graph.attr(ranksep="0.18" if style.direction == "LR" else "0.22")
         graph.attr("node", shape="box", fontname=FAMILY, width="0.1", height="0.1")
         graph.attr(
             "edge", fontname=FAMILY, color=style.theme.line, arrowsize="0.65", penwidth="1.2"
@@ -109,6 +113,9 @@ class Writer:
                 for found, cell in (ids.value, f"{id}-value"), (ids.gradient, f"{id}-grad"):
                     if f'ID="{cell}"' in attributes["label"]:
                         found.append(cell)
+            for at, (uses, _) in enumerate(item.shares):  # it is found with the local gradient
+                for use in uses:
+                    self.ids[use.node].locals.setdefault(use.position, []).append(f"{id}-share{at}")
         else:
             for node in item.nodes:
                 self.ids[node].op.append(id)
@@ -116,18 +123,22 @@ class Writer:
                 attributes = op_box(item, self.style)
                 if len(self.picture.arrows[item]) > 2:  # as the parts of a cat, they keep in order
                     attributes["ordering"] = "in"
+            elif item.kind == "statement":
+                attributes = statement_box(item, self.style)
             else:
                 attributes = folded_box(item, self.picture.inside[item], self.style)
         if item in self.picture.spine:
             attributes["group"] = "spine"  # Graphviz keeps a group on a straight line
-        graph.node(id, id=id, **attributes, **{"class": item.kind})
+        graph.node(
+            id, id=id, **attributes, **{"class": "op" if item.kind == "statement" else item.kind}
+        )
 
     def _arrow_in(self, graph: Digraph, arrow: Arrow, id: str) -> None:
         first = arrow.uses[0]
         label = arrow_label(arrow, f"{id}-local", self.style, arrow.card in self.picture.spine)
         if label:
             self.arrow_labels.append(label)
-            self.ids[first.node].locals[first.position] = [f"{id}-local"]
+            self.ids[first.node].locals.setdefault(first.position, []).append(f"{id}-local")
         for use in arrow.uses:
             self.ids[use.node].edges[use.position] = [id]
         made = [other for other in self.picture.arrows[first.unit] if other.card.maker]

@@ -9,6 +9,7 @@ from typing import Any, Literal
 from ...autograd import Array, InputError, Node, history, lend
 from ...files import write_atomically
 from ..names import Names, name_nodes
+from ..pruning import prune
 from ..running import to_draw
 from .alarms import masked_nodes
 from .caption import notes
@@ -17,13 +18,16 @@ from .dot import Ids, Writer
 from .folding import fold
 from .fonts import with_font
 from .layout import fit_to_cell, render, render_svgs
+from .shares import add_shares
 from .style import Style
 from .themes import THEMES
+from .wrapping import SLIDE, wrapped
 
 Direction = Literal["LR", "TB"]
 
 _SMALL = 40  # a picture of up to this many boxes has the local gradients on its arrows
-_WIDE = 12  # up to this many ops in a row, a picture with numbers reads from left to right
+_WIDE = 24  # up to this many ops in a row, a picture with numbers reads from left to right
+_FLAT = 6  # the same for a picture of shapes, if it has no modules
 
 
 class Drawing:
@@ -77,6 +81,8 @@ class Drawing:
 
 def draw(
     *tensors: Any,
+    detail: Literal["ops", "named"] = "ops",
+    wrt: Any = None,
     depth: int | None = None,
     max_nodes: int | None = None,
     values: bool = True,
@@ -91,12 +97,15 @@ def draw(
     once and left as it was. If it returns a scalar, the gradients of that are shown.
 
     Args:
+        detail: whether each op has a box, or only each variable that has a name.
+        wrt: tensors, or their names. Only the chain to these is drawn.
         depth: how many levels of modules to open. 0 draws a model as one box, and 1 its layers.
             By default, as many as give a readable picture.
         max_nodes: fold only if there would be more boxes than this.
         values: if False, leave the numbers out, for a diagram of an architecture.
         local_gradients: whether to write them on the arrows. By default, in small graphs.
-        direction: "LR" for left to right, or "TB" for top to bottom. By default, what suits.
+        direction: "LR" for left to right, or "TB" for top to bottom. By default, what suits, and
+            a long chain wraps to fill a 16:9 slide.
         theme: "light" or "dark". Either has its own background, so it can be read on any page.
         legend: whether a key to the colours stands under the picture.
 
@@ -112,6 +121,8 @@ def draw(
         known=graph.names,
         gradients=graph.gradients,
         root_values={x.node: lend(x) for x in graph.results},
+        detail=detail,
+        wrt=wrt,
         depth=depth,
         max_nodes=max_nodes,
         values=values,
@@ -133,6 +144,9 @@ def draw_nodes(
     every_entry: bool = False,
     prefix: str = "",
     root_values: Mapping[Node, Array] | None = None,
+    room: tuple[float, float] = SLIDE,
+    detail: str = "ops",
+    wrt: Any = None,
     depth: int | None = None,
     max_nodes: int | None = None,
     values: bool = True,
@@ -152,25 +166,34 @@ def draw_nodes(
         every_entry: whether to write out long arrays too.
         prefix: the start of each id in the SVG, so that two can share a page.
         root_values: the value of each root that is a leaf, which no op remembers.
+        room: the width and height, in points, that a long chain wraps to fill.
     """
     check_count("depth", depth, 0)
     check_count("max_nodes", max_nodes, 3)
     check_choice("direction", direction, ["LR", "TB", None])
+    check_choice("detail", detail, ["ops", "named"])
     check_choice("theme", theme, list(THEMES))
 
     nodes, given = history(*roots), names is not None
     names = names if names is not None else name_nodes(nodes, known)
-    picture = fold(nodes, dict.fromkeys(roots) | dict(root_values or {}), names, depth, max_nodes)
+    ends = dict.fromkeys(roots) | dict(root_values or {})
+    if wrt is not None:
+        twins, names = prune(nodes, names, roots, wrt)
+        nodes, ends = list(twins.values()), {twins[node]: x for node, x in ends.items()}
+        if gradients is not None:
+            gradients = {twin: gradients.get(x) for x, twin in twins.items() if twin.requires_grad}
+    picture = fold(nodes, ends, names, depth, max_nodes, named=detail == "named")
 
     numeric = values and 2 * sum(map(is_small, picture.cards)) > len(picture.cards)
     if local_gradients is None:
         plain = values and all(unit.kind == "op" for unit in picture.units)
-        room = _SMALL if numeric else _SMALL // 2 if plain else 0
-        local_gradients = "locals" in blanks or picture.size <= room and not forward_only
+        most = _SMALL if numeric else _SMALL // 2 if plain else 0
+        local_gradients = "locals" in blanks or picture.size <= most and not forward_only
     if direction is None:  # numbers read along a line, and layers are stacked
         length = max(picture.levels.values(), default=0)
         flat = not any(unit.calls for unit in picture.units)
-        direction = "LR" if length <= (_WIDE if numeric else _WIDE // 2 if flat else 0) else "TB"
+        direction = "LR" if length <= (_WIDE if numeric else _FLAT if flat else 0) else "TB"
+        picture = wrapped(picture, direction, values, room)
     style = Style(
         names=names,
         theme=THEMES[theme],
@@ -186,6 +209,7 @@ def draw_nodes(
         every_entry=every_entry,
         masked=masked_nodes(nodes),
     )
+    add_shares(picture, style)
     writer = Writer(picture, style)
     return Drawing(writer.source, notes(picture), picture.size, writer.ids)
 

@@ -6,11 +6,12 @@ from collections.abc import Mapping
 from ...autograd import Array, Node
 from ..names import Names
 from ..scopes import Calls
+from ..statements import statements
 from .arranging import Arranger
 from .cards import TABLE
 from .picture import Picture
 from .repeats import fold_repeats
-from .units import LAYER, Unit, merged, units_at
+from .units import LAYER, Unit, merged, statement_units, units_at
 
 COMFORTABLE = 80  # boxes. Above this, repeats fold.
 COMFORTABLE_MODEL = 44  # the same where modules can close, which loses less
@@ -25,13 +26,17 @@ def fold(
     names: Names,
     depth: int | None,
     max_nodes: int | None,
+    named: bool = False,
 ) -> Picture:
-    """The most open picture that fits: first fold repeats, then close modules, then cut."""
+    """The most open picture that fits: first fold repeats, then close modules, then cut.
+
+    If `named`, it starts from a box for each variable with a name, and not for each op.
+    """
     arranger, ops = Arranger(nodes, roots, names), [node for node in nodes if node.op]
     if not ops:
         return arranger.arrange([])
     chains = Counter(arranger.calls[node.scope] for node in ops)
-    aim = max_nodes or (COMFORTABLE_MODEL if any(chains) else COMFORTABLE)
+    aim = max_nodes or (COMFORTABLE_MODEL if any(chains) and not named else COMFORTABLE)
     most = max_nodes or (MOST if depth is None else MOST_ON_REQUEST)
     large = any(node.values[-1].size > TABLE**2 for node in ops)
     crowded = 2 * len(ops) > aim or (large and len(ops) > _FEW and not max_nodes)
@@ -41,8 +46,10 @@ def fold(
         return picture if picture and picture.size <= limit else None
 
     units: list[Unit] = []
-    for level in _depths(chains, crowded) if depth is None else [depth]:
-        units, before = units_at(ops, arranger.calls, level), None
+    levels = _depths(chains, crowded) if depth is None else [depth]
+    starts = (units_at(ops, arranger.calls, level) for level in levels)
+    for units in [statement_units(statements(nodes, names, roots))] if named else starts:
+        before = None
         while len(units) != before:
             if picture := within(aim, units):
                 return picture

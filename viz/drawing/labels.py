@@ -67,7 +67,7 @@ def unit_label(unit: Unit) -> str:
         return unit.module.label
     if unit.kind == "op":
         return spoken_name(unit.nodes[0].op)
-    if unit.kind == "middle":
+    if unit.kind in ("middle", "statement"):
         return counted(len(unit.nodes), "op")
     return f"{round_label(unit)} × {unit.times:,}"
 

@@ -20,6 +20,8 @@ _BATCH = 200  # small pictures, which take far less than that
 _CELL = 660  # points: the width of a notebook's cell
 _LEAST_SCALE = 0.5  # any smaller, and scrolling is better than squinting
 
+_SIZE = re.compile(r'width="([\d.]+)pt" height="([\d.]+)pt"')
+
 _BUNDLED = """
 import sys, pygraphviz
 for source in sys.stdin.buffer.read().decode().split("\\0"):
@@ -95,6 +97,13 @@ def _tidied(svg: str) -> str:
     return with_words(svg).replace("<svg", f"<svg {_ROOT}", 1)
 
 
+def size_of(svg: str) -> tuple[float, float]:
+    """A picture's width and height, in points."""
+    size = _SIZE.search(svg)
+    assert size
+    return float(size[1]), float(size[2])
+
+
 def fit_to_cell(svg: str) -> str:
     """The SVG, scaled down to a notebook's cell. Notebooks would cut a wide picture off."""
 
@@ -103,4 +112,4 @@ def fit_to_cell(svg: str) -> str:
         scale = min(1, max(_CELL / width, _LEAST_SCALE))
         return f'width="{width * scale:.0f}pt" height="{height * scale:.0f}pt"'
 
-    return re.sub(r'width="([\d.]+)pt" height="([\d.]+)pt"', scaled, svg, count=1)
+    return _SIZE.sub(scaled, svg, count=1)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -45,6 +45,9 @@ class Card:
     maker: Unit | None = None
     calls: Calls = ()
     shared: bool = False  # one of several drawings of the same tensor
+    shares: list[tuple[list[Use], Array]] = field(default_factory=list)  # of its gradient, by user
+    strip: int = 0  # of a picture that wraps
+    continued: bool = False  # drawn again, where a later strip needs it
 
     @property
     def value(self) -> Array:
@@ -69,7 +72,11 @@ class Picture:
 
     @property
     def size(self) -> int:
-        return len(self.units) + len(self.cards)
+        return len(self.units) + sum(not card.continued for card in self.cards)
+
+    @property
+    def strips(self) -> int:
+        return 1 + max(card.strip for card in self.cards)
 
     @cached_property
     def arrows(self) -> dict[Unit, list[Arrow]]:
@@ -98,15 +105,17 @@ class Picture:
     def spine(self) -> set[Card | Unit]:
         """The longest path, from an input if possible, and through the middle of many branches."""
 
-        def reach(card: Card) -> tuple[int, bool]:
-            return self.levels[card.maker] if card.maker else 0, card.kind == "input"
+        def reach(card: Card) -> tuple[int, bool, bool]:
+            level = self.levels[card.maker] if card.maker else 0
+            return level, card.kind == "result", card.kind == "input"
 
-        card = max(self.cards, key=reach)
-        spine: set[Card | Unit] = {card}
-        while card.maker and self.arrows[card.maker]:
-            spine.add(card.maker)
-            inputs = [arrow.card for arrow in self.arrows[card.maker]]
-            branches = [card for card in inputs if card.maker]
-            card = branches[len(branches) // 2] if len(branches) > 2 else max(inputs, key=reach)
-            spine.add(card)
+        spine: set[Card | Unit] = set()
+        for strip in range(self.strips):
+            spine.add(card := max((x for x in self.cards if x.strip == strip), key=reach))
+            while card.maker and self.arrows[card.maker]:
+                spine.add(card.maker)
+                inputs = [arrow.card for arrow in self.arrows[card.maker]]
+                branches = [card for card in inputs if card.maker]
+                card = branches[len(branches) // 2] if branches[2:] else max(inputs, key=reach)
+                spine.add(card)
         return spine

@@ -1,6 +1,6 @@
 """A unit is what gets one box of a picture: an op, or many ops folded together.
 
-A folded unit is always a stretch of ops that ran one after another, so folding makes no cycles.
+A fold is always a stretch of units that ran one after another, so folding makes no cycles.
 """
 
 from __future__ import annotations
@@ -19,9 +19,9 @@ LAYER = 3  # a module with no more ops than this, and no modules inside, is a pl
 
 @dataclass(eq=False, slots=True)
 class Unit:
-    """One op; a closed module; a repeat; or, if nothing else helps, the middle of a graph."""
+    """One op; the ops behind one variable; a closed module; a repeat; or, if nothing else helps, the middle of a graph."""
 
-    kind: Literal["op", "module", "repeat", "middle"]
+    kind: Literal["op", "statement", "module", "repeat", "middle"]
     nodes: list[Node]
     calls: Calls
     key: Hashable  # equal for units that do the same
@@ -29,6 +29,12 @@ class Unit:
     parts: list[Unit] = field(default_factory=list)  # what a repeat or a middle is made of
     times: int = 1  # how many rounds a repeat holds
     total: int = 1  # and how many there are, with those drawn beside it
+    strip: int = 0  # of a picture that wraps
+
+    @property
+    def is_fold(self) -> bool:
+        """Whether the unit's box keeps its own parameters out of sight."""
+        return self.kind not in ("op", "statement")
 
     def closed_modules(self) -> list[Unit]:
         """The closed modules that this unit is, or holds."""
@@ -60,6 +66,14 @@ def units_at(ops: list[Node], calls: dict[Scope | None, Calls], depth: int) -> l
         else:
             units += [Unit("op", [node], calls[node.scope], _key(node)) for node in nodes]
     return units
+
+
+def statement_units(statements: list[list[Node]]) -> list[Unit]:
+    """A unit for each variable that has a name."""
+    return [
+        Unit("statement" if ops[1:] else "op", ops, (), hash(tuple(map(_key, ops))))
+        for ops in statements
+    ]
 
 
 def merged(kind: Literal["repeat", "middle"], parts: list[Unit], times: int, total: int) -> Unit:

@@ -52,10 +52,7 @@ def document(steps: Sequence[Step]) -> str:
 def step(step: Step) -> str:
     """One step, after its number."""
     number = f"{step.number}. ".rjust(len(_INDENT))
-    rows = [
-        text.row(*[piece for equation in row for piece in ("    ", _equation(equation))][1:])
-        for row in side_by_side(step.equations)
-    ]
+    rows = [equations(row) for row in side_by_side(step.equations)]
     lines = ("\n\n" if any("⎡" in row for row in rows) else "\n").join(rows).splitlines()
     if needs_heading(step):
         lines.insert(0, step.title)
@@ -66,6 +63,11 @@ def step(step: Step) -> str:
     # The number stands beside the first equals sign, which a matrix pushes down.
     at = 0 if needs_heading(step) else next((i for i, x in enumerate(lines) if " = " in x), 0)
     return "\n".join(((number if i == at else _INDENT) + x).rstrip() for i, x in enumerate(lines))
+
+
+def equations(row: Sequence[Equation]) -> str:
+    """Equations side by side."""
+    return text.row(*[piece for equation in row for piece in ("    ", _equation(equation))][1:])
 
 
 def _equation(equation: Equation) -> str:

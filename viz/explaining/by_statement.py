@@ -13,6 +13,7 @@ from ..formulas.marking import product, unlabelled, with_marks
 from ..formulas.rules import backward_formulas, summed_axes
 from ..formulas.simplifying import factor_out, simplify
 from ..formulas.substitution import with_numbers
+from ..formulas.text import text, width
 from ..replay import Visit, local_gradients
 from ..statements import LARGEST, formula_of, spelt_out
 from . import remarks
@@ -23,6 +24,8 @@ from .story import Story
 from .wording import Equation, if_it_fits, say, shown
 
 Statement = list[Node]
+
+_WIDEST = 100  # columns of a formula
 
 
 def narrate_statements(story: Story, visits: Mapping[Node, Visit]) -> Iterator[Step]:
@@ -77,14 +80,16 @@ def backward_step(
         locals_.append(local)
 
     formula = _added(formulas)
-    symbols = [_added(general), if_it_fits(formula)]
+    symbols = [_added(general), formula if formula and width(text(formula)) <= _WIDEST else None]
+    if len(users) > 1 and not any(symbols):
+        symbols = [_added(story.partial(target, x, share=n) for n, x in enumerate(shares, 1))]
     numbers = [formula and with_numbers(unlabelled(formula), column=column), _added(worked)]
     numbers.append(_added(shown(x, column=column) for x in shares) if len(users) > 1 else None)
     total = shown(visit.arrived, column=column)
     found = story.partial(target, visit.arrived)
     notes = remarks.on_missing_numbers(visit)
     if len(users) > 1:
-        note = "Each of the " + str(len(users)) + " uses of {} sends a share, and they add up."
+        note = f"Each of the {len(users)} uses of {{}} sends a share, and they add up."
         notes.append(say(note, story.symbol(target)))
     single = len(users) == 1
     return Step(

@@ -21,6 +21,7 @@ from ..running import to_explain
 from . import as_latex, as_markdown, as_text
 from .by_neuron import narrate_network
 from .by_statement import narrate_statements
+from .deck import deck
 from .narration import narrate
 from .outline import section_of
 from .scene import Scene
@@ -173,15 +174,17 @@ class Explanation(Sequence[Step]):
         return Stepper(self, self._scene, quiz=quiz)
 
     def save(self, path: str | os.PathLike[str]) -> Path:
-        """Write the stepper (.html), Markdown (.md), LaTeX (.tex) or text (.txt)."""
+        """Write the stepper (.html), Markdown (.md), LaTeX (.tex), text (.txt) or slides (.pptx)."""
         suffix = Path(path).suffix.lower()
         formats = {".html": "html", ".htm": "html", ".md": "markdown", ".tex": "latex"}
+        if suffix == ".pptx":
+            return write_atomically(path, deck(self))
         if suffix == ".txt":
             return write_atomically(path, self.text + "\n")
         if suffix not in formats:
             raise InputError(
-                f"cannot tell how to write {path}. End its name in .html (a stepper), .md, .tex "
-                "or .txt. For a picture of the graph, use viz.draw."
+                f"cannot tell how to write {path}. End its name in .html (a stepper), .md, .tex, "
+                ".txt or .pptx. For a picture of the graph, use viz.draw."
             )
         return write_atomically(path, getattr(self, formats[suffix]))
 

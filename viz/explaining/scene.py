@@ -11,6 +11,7 @@ from ...autograd import Array, Node
 from ..drawing import Drawing, draw_nodes
 from ..drawing.finished import FinishedDrawing
 from ..drawing.themes import THEMES
+from ..drawing.wrapping import SLIDE
 from ..network.layers import Network
 from ..network.painting import Painter
 from .step import Marks, Step
@@ -46,6 +47,8 @@ class Scene:
             max_nodes=None if story.too_long else _MOST_BOXES,
             direction="TB" if upright else None,
             legend=False,
+            detail=story.detail,
+            room=(SLIDE[0], _LOW),
         )
 
     def marks(self, step: Step, drawing: Drawing) -> Marks:

@@ -1,11 +1,12 @@
 """Worksheets and their key, as HTML pages that are ready to print and need no network."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ...autograd import Array, Node
+from ...autograd import Array, InputError, Node
 from ...autograd.ops.products import matvec
 from ..drawing.arrows import slope_of
 from ..drawing.fonts import font_style
@@ -19,19 +20,25 @@ from .problems import Problem, Sheet
 _TALLEST = 8
 
 
-def worksheet(sheets: Sequence[Sheet], title: str, *, ask_name: bool = True) -> str:
-    """What the students get. Each sheet starts on a new page, and holds no answer."""
+def worksheet(
+    sheets: Sequence[Sheet], title: str, *, ask_name: bool = True, lr: float | None = None
+) -> str:
+    """What the students get. Each sheet starts on a new page, and holds no answer.
+
+    With `lr`, each problem goes on to one step of gradient descent.
+    """
     return _page(
         "worksheet.html",
         title=title,
         sheets=zip(sheets, figures(sheets, blank=True)),
         ask_name=ask_name,
-        asked=_asked,
+        lr=lr,
+        asked=partial(_asked, lr=lr),
         rows=_rows,
     )
 
 
-def answer_key(sheets: Sequence[Sheet], title: str, seed: int) -> str:
+def answer_key(sheets: Sequence[Sheet], title: str, seed: int, lr: float | None = None) -> str:
     """For one sheet, the filled graphs and each backward step. For a class, each one's numbers."""
     return _page(
         "key.html",
@@ -40,6 +47,8 @@ def answer_key(sheets: Sequence[Sheet], title: str, seed: int) -> str:
         sheets=sheets,
         pictures=figures(sheets, blank=False)[0] if len(sheets) == 1 else [],
         results=_results,
+        lr=lr,
+        updates=_updates,
         local_gradients=_local_gradients,
         working=_working,
     )
@@ -71,10 +80,26 @@ def _definitions(problem: Problem) -> list[Expression]:
     return equations
 
 
-def _asked(problem: Problem) -> list[Expression]:
+def _asked(problem: Problem, lr: float | None) -> list[Expression]:
     names = problem.names
     top = names[problem.result.node]
-    return [Symbol(top), *[Partial(top, names[node]) for node in problem.inputs]]
+    asked = [Symbol(top), *[Partial(top, names[node]) for node in problem.inputs]]
+    return asked + [Symbol(f"{name}′") for name in (_stepped(problem, lr) if lr else ())]
+
+
+def _updates(problem: Problem, lr: float) -> list[Expression]:
+    return [_equals(Symbol(f"{name}′"), x, problem) for name, x in _stepped(problem, lr).items()]
+
+
+def _stepped(problem: Problem, lr: float) -> dict[str, Array]:
+    """Each variable that has a gradient, and then the result, after one step."""
+    fn = problem.exercise.compute
+    moved = {x.name: problem.gradients[x] for x in problem.inputs if x.name in problem.given}
+    if len(moved) < len(problem.inputs):
+        raise InputError("to update a variable, give its value after the expression, as in w=2.")
+    new = {str(name): problem.given[str(name)] - lr * gradient for name, gradient in moved.items()}
+    with np.errstate(all="ignore"):
+        return new | {problem.names[problem.result.node]: fn(problem.given | new).array}
 
 
 def _results(problem: Problem, every: bool = False) -> list[Expression]:

@@ -35,7 +35,7 @@ class Problem:
     """An exercise with all its numbers, and the answers."""
 
     def __init__(self, exercise: Exercise, given: dict[str, np.ndarray]) -> None:
-        self.given = given
+        self.exercise, self.given = exercise, given
         with np.errstate(all="ignore"):
             self.result = exercise.compute(given)
             self.nodes = history(self.result.node)

@@ -13,6 +13,7 @@ import chalkgrad as cg
 from chalkgrad import nn, viz
 from chalkgrad.autograd import InputError
 from chalkgrad.cli.main import main
+from chalkgrad.viz.explaining.quizzing import question
 from chalkgrad.viz.formulas.expressions import Entries, parts
 
 
@@ -153,6 +154,40 @@ def test_bad_options_are_named(options, message):
 def test_a_parameter_made_inside_the_function_is_refused():
     with pytest.raises(InputError, match="outside the function"):
         viz.explain(lambda: leaf(2.0) ** 2, lr=0.1)
+
+
+def test_a_deck_has_a_slide_for_each_step_and_nothing_leaves_it(tmp_path):
+    pptx = pytest.importorskip("pptx")
+    steps = viz.explain(*two_two_two_loss(), lr=0.5, detail="neurons")[9:13]
+    deck = pptx.Presentation(steps.save(tmp_path / "deck.pptx"))
+    assert deck.slide_width * 9 == deck.slide_height * 16
+    for slide, step in zip(deck.slides, steps, strict=True):
+        assert slide.shapes.title.text == step.title
+        (picture,) = (shape for shape in slide.shapes if not shape.has_text_frame)
+        assert picture.image.content_type == "image/png"
+        for shape in slide.shapes:
+            assert 0 <= shape.left <= shape.left + shape.width <= deck.slide_width + 1
+            assert 0 <= shape.top <= shape.top + shape.height <= deck.slide_height
+    assert any("= 0.3589" in x.text for x in deck.slides[2].shapes if x.has_text_frame)
+
+
+@pytest.mark.parametrize("detail", ["named", "neurons", "layers"])
+def test_the_quiz_asks_for_gradients_and_for_the_update(detail):
+    steps = viz.explain(*two_two_two_in_scalars(), lr=0.5, detail=detail)
+    answers = {step.kind: asked["answer"] for step in steps if (asked := question(step))}
+    update = next(step for step in steps if step.kind == "update")
+    assert set(answers) == {"backward", "update"}
+    np.testing.assert_allclose(answers["update"], np.ravel(update.value))
+    assert steps.stepper(quiz=True).html
+
+
+def test_a_worksheet_asks_for_the_update(tmp_path):
+    out = tmp_path / "sheet.html"
+    words = ["(w*x - 1)^2", "w=2", "x=3", "--wrt", "w", "--lr", "0.05", "--out", str(out)]
+    assert main(["worksheet", *words]) == 0
+    sheet, key = (path.read_text("utf-8") for path in (out, tmp_path / "sheet-key.html"))
+    assert "w − 0.05 · gradient" in sheet and ">0.25<" not in sheet
+    assert ">0.5<" in (after := key.partition("After the step")[2]) and ">0.25<" in after
 
 
 def test_the_command_updates_what_wrt_names(capsys):
