@@ -55,7 +55,7 @@ def _targets(nodes: Sequence[Node], names: Names, wrt: Any) -> set[Node]:
         if not is_tensor(one) and not isinstance(one, str):
             raise InputError(f"wrt takes tensors or their names, not a {type(one).__name__}.")
         node = by_name.get(one) if isinstance(one, str) else node_of(one)
-        if node not in names:
+        if node is None or node not in names:
             which = repr(one) if isinstance(one, str) else "a tensor"
             raise InputError(f"wrt has {which} that the result was not computed from.")
         if not node.requires_grad:

@@ -61,10 +61,10 @@ def caption(picture: Picture, style: Style, arrow_labels: list[str]) -> str | No
     theme = style.theme
     lines = [text(line, theme.faint, 14) for line in notes(picture)]
     if style.legend and (key := _key(picture, style, arrow_labels)):
-        lines.insert(0, table([key], cellspacing=5))
+        lines.insert(0, table([key], cellspacing=4))
     if not lines:
         return None
-    return table([[cell(height=8)], *([cell(line)] for line in lines)])
+    return table([[cell(height=2)], *([cell(line)] for line in lines)])
 
 
 def _key(picture: Picture, style: Style, arrow_labels: list[str]) -> list[str]:
@@ -74,7 +74,7 @@ def _key(picture: Picture, style: Style, arrow_labels: list[str]) -> list[str]:
         (fill, outline), (border, width) = getattr(theme, kind), BORDERS[kind]
         look = {"border": round(width), "color": outline, "bgcolor": fill}
         look |= {"style": "dashed"} if "dashed" in border else {}
-        size = {"fixedsize": "true", "width": 24 + 8 * len(kind), "height": 28}
+        size = {"fixedsize": "true", "width": 24 + 8 * len(kind), "height": 25}
         cells.append(cell(text(kind, theme.ink, 14), **look, **size))
     phrases = []
     if arrow_labels:

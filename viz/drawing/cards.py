@@ -100,7 +100,7 @@ def _name(card: Card, style: Style) -> str:
     panel = style.names.scopes.get(card.calls[-1], "") if card.calls else ""
     if len(panel) > 9:  # the panels around it spell out a long path
         name = name.removeprefix(f"{panel}.")
-    name = shortened(name, 40)
+    name = "… " * card.continued + shortened(name, 40)
     if not chosen:
         return cell(text(name, style.theme.faint, 15), align="left")
     # Graphviz sets bold text a point too high.
@@ -111,7 +111,7 @@ def _name(card: Card, style: Style) -> str:
 
 def _heading(card: Card, style: Style, named: bool = True) -> str:
     shape = text(format_shape(shape_of(card.value)), style.theme.faint, 12)
-    if not named:
+    if not (named or card.continued):
         return cell(shape)
     row = [_name(card, style), cell(width=6), cell(shape, align="right", valign="bottom")]
     return cell(table([row]), cellpadding=0)
@@ -157,8 +157,7 @@ def _alarms(card: Card, style: Style) -> list[list[str]]:
 
 
 def _footnote(card: Card, style: Style) -> list[list[str]]:
-    word = "shared" if card.shared else "continued" if card.continued else ""
-    size = 14 if style.values and is_small(card) else 12
+    word, size = "shared" * card.shared, 14 if style.values and is_small(card) else 12
     return (
         [[cell(text(word, style.theme.faint, size), colspan=3)]] if word and not card.shares else []
     )

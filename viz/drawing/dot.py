@@ -66,7 +66,7 @@ class Writer:
         graph = Digraph()
         graph.attr(id=f"{style.prefix}graph", rankdir=style.direction, fontname=FAMILY)
         graph.attr(bgcolor=style.theme.paper, pad="0.15")
-        graph.attr(nodesep="0.17" if style.direction == "LR" else "0.28")
+        graph.attr(nodesep="0.15" if style.direction == "LR" else "0.28")
         graph.attr(newrank="true")  # or arrows into panels may point backward
         graph.attr(ranksep="0.18" if style.direction == "LR" else "0.22")
         graph.attr("node", shape="box", fontname=FAMILY, width="0.1", height="0.1")

@@ -19,7 +19,7 @@ LAYER = 3  # a module with no more ops than this, and no modules inside, is a pl
 
 @dataclass(eq=False, slots=True)
 class Unit:
-    """One op; the ops behind one variable; a closed module; a repeat; or, if nothing else helps, the middle of a graph."""
+    """One op; the ops behind one variable; a closed module; a repeat; or a graph's middle."""
 
     kind: Literal["op", "statement", "module", "repeat", "middle"]
     nodes: list[Node]

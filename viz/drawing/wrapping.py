@@ -15,7 +15,7 @@ from .units import Unit
 SLIDE = 960, 540
 _MOST_STRIPS = 4
 _LONGEST = 32  # units in a row
-_MOST_CARRIED = 2  # results that go on from one strip to the next
+_MOST_CARRIED = 2  # values that go on from one strip to the next
 _GAIN = 1.1  # a further strip must let the picture grow by this much
 
 
@@ -27,10 +27,10 @@ def wrapped(
     length = max(places.values(), default=0)
     if length > _LONGEST:
         return picture
-    room = room if direction == "LR" else room[::-1]
+    long, wide = room if direction == "LR" else room[::-1]
     op = (145 if numbers else 130) if direction == "LR" else 75  # with the arrows in and out
 
-    def size(card: Card) -> tuple[float, float]:
+    def size(card: Card) -> tuple[float, ...]:
         return _card_size(card, numbers)[:: 1 if direction == "LR" else -1]
 
     # Stage n is the cards that stand after the units at place n, or pass between them.
@@ -40,14 +40,14 @@ def wrapped(
         first = places[card.maker] if card.maker else min(users) - 1
         along[first] = max(along[first], size(card)[0])
         across[first] += size(card)[1] + 13
-        for stage in range(first, max(users) if card.maker else first):
+        for stage in range(first + (not card.maker), max(users)):
             carried[stage] += 1
 
     def scale(cuts: tuple[int, ...]) -> float:
         ends = list(zip((0, *cuts), (*cuts, length)))
         longest = max(sum(along[a : b + 1]) + op * (b - a) for a, b in ends)
         thickness = sum(max(across[a:b] or [0]) for a, b in ends)
-        fit = min(room[0] / longest, room[1] / (thickness + 40))
+        fit = min(long / longest, wide / (thickness + 40))
         # Of cuts that fit alike, the best are even, and carry one value each.
         return fit * 0.85 ** sum(carried[cut] - 1 for cut in cuts) - 1e-6 * longest
 

@@ -174,7 +174,7 @@ class Explanation(Sequence[Step]):
         return Stepper(self, self._scene, quiz=quiz)
 
     def save(self, path: str | os.PathLike[str]) -> Path:
-        """Write the stepper (.html), Markdown (.md), LaTeX (.tex), text (.txt) or slides (.pptx)."""
+        """Write the stepper (.html), slides (.pptx), Markdown (.md), LaTeX (.tex) or .txt."""
         suffix = Path(path).suffix.lower()
         formats = {".html": "html", ".htm": "html", ".md": "markdown", ".tex": "latex"}
         if suffix == ".pptx":

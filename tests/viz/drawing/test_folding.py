@@ -124,7 +124,7 @@ def test_a_graph_with_no_pattern_is_cut_short():
 @given(st.integers(0, 1000), st.integers(4, 80), st.integers(20, 100), st.sampled_from([None, 0]))
 def test_folding_loses_no_op_and_no_dependency(seed, steps, most, depth):
     y = tangle(seed, steps)
-    drawing = viz.draw(y, max_nodes=most, depth=depth, values=False)
+    drawing = viz.draw(y, max_nodes=most, depth=depth, values=False, direction="TB")
     assert drawing.size <= most
     ends = arrows(drawing)
     sources = {head: {tail for tail, other in ends if other == head} for _, head in ends}

@@ -52,7 +52,7 @@ def test_a_circuit_and_an_rnn_each_fit_one_slide(graphviz, monkeypatch):
 def test_a_chain_wraps_unless_a_direction_is_given():
     f = sigmoid_circuit()
     wrapped, straight = viz.draw(f), viz.draw(f, direction="LR")
-    assert "continued" in wrapped.dot and "continued" not in straight.dot
+    assert "… v" in wrapped.dot and "… v" not in straight.dot
     assert wrapped.size == straight.size and wrapped.dot.count(" -> ") == straight.dot.count(" -> ")
 
 
