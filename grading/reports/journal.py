@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from ..results import MISSING_MODULE, Result
+from ..results import Result
 
 
 class Journal:
@@ -39,10 +39,7 @@ class Journal:
 
     def is_settled(self, key: str) -> bool:
         """Whether there is a result for `key` that marking again would not change."""
-        return key in self.records and all(
-            mark.score is not None and mark.mistake != MISSING_MODULE  # it may be installed by now
-            for mark in self.result(key).marks
-        )
+        return key in self.records and not any(mark.is_held for mark in self.result(key).marks)
 
     def result(self, key: str) -> Result:
         return Result.from_json(self.records[key])

@@ -41,6 +41,16 @@ GRACE = 0.5  # seconds in which a child that is out of time can say where it was
 LIBRARY_SPACE = 8 * 2**30  # addresses for the code of libraries, which takes little memory
 
 
+def prepare() -> None:
+    """Do once, in a fork server, the work that every child would otherwise repeat."""
+    import resource  # noqa: F401
+
+    from landlock import FSAccess
+
+    FSAccess.all()  # which asks the kernel for its version of Landlock
+    system_call_filter()
+
+
 def apply(job: dict[str, Any], scratch: str) -> None:
     """Set the job's limits and confinement. Raise if right code could not run under them."""
     limit_resources(job["seconds"], job["memory"], job["file size"])
@@ -109,8 +119,10 @@ def restrict_files(readable: Sequence[str], listable: Sequence[str], scratch: st
     rules = Ruleset()
     for paths, right in ((readable, FSAccess.READ_FILE), (listable, FSAccess.READ_DIR)):
         for path in paths:
-            with contextlib.suppress(FileNotFoundError, PermissionError):
+            try:  # noqa: SIM105 (there are hundreds of paths, and `suppress` is slow)
                 rules.allow(path, rules=right)
+            except (FileNotFoundError, PermissionError):
+                pass
     special = FSAccess.MAKE_CHAR | FSAccess.MAKE_BLOCK | FSAccess.MAKE_SYM | FSAccess.EXECUTE
     rules.allow(scratch, rules=FSAccess.all() & ~special)
     rules.allow(os.devnull, rules=FSAccess.READ_FILE | FSAccess.WRITE_FILE)

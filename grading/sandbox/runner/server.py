@@ -34,8 +34,7 @@ def main(tensors: str) -> None:
     for name in ("numpy.random", "numpy.typing", "numpy.fft", "dataclasses", "decimal"):
         importlib.import_module(name)
     with contextlib.suppress(Exception):  # a child that needs them will say what is missing
-        importlib.import_module("landlock")
-        confine.system_call_filter()
+        confine.prepare()
         importlib.import_module("cloudpickle")
     if tensors == "torch":  # it takes seconds, which each child would otherwise spend
         engineless.load_bridge()
