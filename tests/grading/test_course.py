@@ -14,6 +14,7 @@ import pytest
 from chalkgrad.cli.main import main
 from chalkgrad.grading import grade
 from chalkgrad.grading.marking import outcome as marking
+from chalkgrad.grading.marking.marker import Marker
 
 pytestmark = pytest.mark.usefixtures("sandbox")
 
@@ -145,11 +146,9 @@ def test_the_inputs_are_not_those_of_the_students_own_check(course):
 def test_a_fault_of_the_grader_is_nobodys_zero(course, monkeypatch):
     course.write("class/ada.py", course.right)
     course.write("class/bob.py", course.right)
-    mark = marking.Marker.mark
+    mark = Marker.mark
     with monkeypatch.context() as patch:
-        patch.setattr(
-            marking.Marker, "mark", lambda m, s: mark(m, s) if s.student == "bob" else 1 / 0
-        )
+        patch.setattr(Marker, "mark", lambda m, s: mark(m, s) if s.student == "bob" else 1 / 0)
         assert "ada: Held (relu, affine): The grader" in grade("assignment.py", "class").notices[0]
     assert table()[1:] == [["ada", "", "", ""], ["bob", "1", "2", "3"]]
     assert grade("assignment.py", "class").resumed == 1
