@@ -21,6 +21,7 @@ from ..submissions.statements import Statement
 
 LIBRARY_SECONDS = 30  # for importing libraries, on top of the exercise's limit
 PATIENCE = 4  # slow statements may take this many times the exercise's limit, all together
+STATEMENT_NEWS = ("loading", "failed", "put off", "lacks")
 
 
 class Mistake(NamedTuple):
@@ -62,6 +63,7 @@ class Attempt:
     step: int = 0  # or else: 0 for the forward, 1 for the backward
     error: tuple[str, str] = ("", "")  # an exception's name and text
     stopped_by: Mistake | None = None
+    wrong_line: tuple[str, str] | None = None  # where it is, and what it says
 
 
 @dataclass(frozen=True)
@@ -77,11 +79,18 @@ class Caller:
     loading: Loading = Loading()
 
     def call(
-        self, cases: Sequence[Case], every_upstream: bool = False, forward_only: bool = False
+        self, cases: Sequence[Case], to_diagnose: bool = False, forward_only: bool = False
     ) -> Attempt:
-        """Call the code on each case, with its first upstream gradient or with every one."""
-        calls = [_as_job(case, every_upstream) for case in cases]
-        reply = self.run({"cases": calls, "forward only": forward_only})
+        """Call the code on each case, with its first upstream gradient.
+
+        To diagnose, use every upstream gradient, and then look for the wrong line. The engine is in
+        that child's memory, so nothing that comes from it may change a score.
+        """
+        calls = [_as_job(case, every_upstream=to_diagnose) for case in cases]
+        # The checker would blame a course's 1/m, and it follows only NumPy's arrays.
+        is_torch = self.exercise.tensors == "torch"
+        finds_line = to_diagnose and not (is_torch or self.exercise.gradient_scale)
+        reply = self._run(calls, forward_only, "engine" if finds_line else "torch" * is_torch)
         attempt = self._read(reply)
         count = sum(len(call["upstreams"]) for call in calls)
         wants_gradients = self.exercise.has_gradients and not forward_only
@@ -91,22 +100,24 @@ class Caller:
             attempt.put_off[attempt.loading] = SLOW
         return attempt
 
-    def run(self, work: dict[str, Any]) -> Reply:
-        """Start a child with the student's code, to do `work`."""
+    def _run(self, calls: list[dict[str, Any]], forward_only: bool, preload: str) -> Reply:
         exercise, files, loading = self.exercise, self.definitions.files, self.loading
         patience = PATIENCE * exercise.seconds if loading.patient else 0
         trees = (ast.walk(ast.parse(text)) for text in exercise.functions)
         asked = [node.id for tree in trees for node in tree if isinstance(node, ast.Name)]
-        job = work | {
+        job = {
+            "cases": calls,
+            "forward only": forward_only,
+            "preload": preload,
             "modules": {
                 path: [
-                    (each.number, each.packed, bool(each.imports))
+                    (each.number, each.packed, bool(each.imports), each.is_harmless)
                     for each in file.statements
                     if each not in loading.left_out and (loading.patient or not each.is_main)
                 ]
                 for path, file in files.items()
             },
-            "labels": {cell.label: None for cell in self.definitions.cells},
+            "labels": {c.label: c.text * (preload == "engine") for c in self.definitions.cells},
             "homes": self.definitions.homes(beside=asked),
             "libraries": loading.libraries,
             "patience": patience,
@@ -125,7 +136,11 @@ class Caller:
         if exercise.shape == "layer":
             return exercise.functions[0].partition("(")[0]
         if exercise.shape in ("adapter", "engine"):
-            return f"your {method} pass" if exercise.has_gradients else "your code"
+            return (
+                f"your {method} pass"
+                if exercise.adapter and exercise.has_gradients
+                else "your code"
+            )
         return exercise.functions[-step]
 
     def _read(self, reply: Reply) -> Attempt:
@@ -136,7 +151,7 @@ class Caller:
             except ValueError:
                 message = None
             match message:
-                case [str(kind), str(path), int(n), *_] if kind != "ran" and path in files:
+                case [str(kind), str(path), int(n), *_] if kind in STATEMENT_NEWS and path in files:
                     if 0 <= n < len(files[path].statements):
                         _note_statement(attempt, kind, files[path].statements[n], message[3:])
                 case ["loading"]:
@@ -157,6 +172,8 @@ class Caller:
                     attempt.files.append(path)
                 case ["ran", str(label), int(number)]:
                     attempt.ran.add((label, number))
+                case ["wrong line", str(label), int(number)]:
+                    attempt.wrong_line = self.definitions.quote(label, number)
                 case ["forbidden", str(library)]:
                     attempt.forbidden = library[:40]
                 case ["raised", str(kind), str(text), list(places)]:

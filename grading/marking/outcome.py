@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from ...checker.nesting import Path
 from ..assignment.cases import Case
 from ..assignment.exercise import BACKWARD, FORWARD
+from ..sandbox.processes import Disturbed
 from .attempt import Attempt, Caller, Mistake
 from .judging import is_close, judge_backward, judge_forward, judge_mask, with_own_mask
 
@@ -48,9 +49,7 @@ def try_cases(caller: Caller, cases: list[Case]) -> Outcome:
         return outcome
     text = "The code is wrong on a hidden case. Does it work for other shapes and settings?"
     mistake = Mistake("hidden case", text)
-    if outcome.mistake:
-        mistake = outcome.mistake.followed_by(text)
-    return replace(outcome, lost=outcome.lost | more.lost, mistake=mistake)
+    return replace(outcome, lost=outcome.lost | more.lost, mistake=outcome.mistake or mistake)
 
 
 def _judge(caller: Caller, cases: list[Case]) -> Outcome:
@@ -101,17 +100,22 @@ def _judge_forwards(caller: Caller, cases: list[Case], attempt: Attempt) -> Mist
 
 
 def diagnosed(outcome: Outcome) -> Mistake | None:
-    """Name a wrong gradient's mistake. Only a wrong answer is worth the many calls for that."""
+    """Name a wrong gradient's mistake, and its line. Only a wrong answer is worth that work."""
     case, mistake = outcome.wrong_case, outcome.mistake
-    if not (case and mistake and mistake.kind.startswith("backward") and case.upstreams[1:]):
+    if not (case and mistake and mistake.kind.startswith("backward")):
         return mistake
-    if case.question.mask is not None:  # another call may draw another mask
+    try:
+        probe = outcome.caller.call([case], to_diagnose=True)
+    except Disturbed:  # the score is known already
         return mistake
-    probe = outcome.caller.call([case], every_upstream=True)
-    if not (count := min(len(probe.gradients), len(probe.outputs), len(case.upstreams))):
-        return mistake
-    with REFERENCE_LOCK:
-        if wrong := judge_backward(case, probe, range(count)):
-            return wrong.mistake
-    hint = "On its own the same call gave the right answer. Does one call leave state for the next?"
-    return mistake._replace(kind="backward: depends on earlier calls").followed_by(hint)
+    count = min(len(probe.gradients), len(probe.outputs), len(case.upstreams))
+    if count > 1 and case.question.mask is None:  # another call may draw another mask
+        with REFERENCE_LOCK:
+            wrong = judge_backward(case, probe, range(count))
+        if wrong is None:
+            hint = "On its own the same call was right. Does one call leave state for the next?"
+            return mistake._replace(kind="backward: depends on earlier calls").followed_by(hint)
+        mistake = wrong.mistake
+    if probe.wrong_line:
+        return mistake.followed_by("The mistake is at {}:\n    {}".format(*probe.wrong_line))
+    return mistake

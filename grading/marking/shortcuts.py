@@ -5,6 +5,7 @@ does not.
 """
 
 import ast
+import re
 import sys
 from typing import Any
 
@@ -23,7 +24,7 @@ def find_shortcut(outcome: Outcome) -> tuple[str, str] | None:
     """A few words for the shortcut, and a sentence that says where it is."""
     definitions = outcome.caller.definitions
     has_operators = any("__mul__" in c.text or "__add__" in c.text for c in definitions.cells)
-    is_complex = any("imag" in cell.text for cell in definitions.cells)
+    is_complex = any(re.search(r"\.imag\b", cell.text) for cell in definitions.cells)
     if not (outcome.is_approximate or has_operators or is_complex):
         return None
     functions = definitions.functions_at(outcome.attempt.ran)

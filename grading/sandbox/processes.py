@@ -113,7 +113,7 @@ class Sandbox:
             (folder / "job").write_bytes(wire.encode(job | rules))
             with open(folder / "setup", "w+b") as setup, open(folder / "reply", "w+b") as reply:
                 if HAS_FORK_SERVER:
-                    exit_code = _servers.run(folder, seconds, clock, job.get("tensors", "numpy"))
+                    exit_code = _servers.run(folder, seconds, clock, job.get("preload", ""))
                 else:
                     exit_code = _spawn(self._sandbox_exec(folder, reach), folder, clock)
                 state, written = setup.read(1000).decode(errors="replace"), reply.read(file_size)
@@ -222,14 +222,14 @@ class _ForkServers:
 
     def __init__(self) -> None:
         self.lock = threading.Lock()
-        self.idle: dict[str, list[subprocess.Popen]] = {}  # by the tensors that they imported
+        self.idle: dict[str, list[subprocess.Popen]] = {}  # by what they have preloaded
         self.all: list[subprocess.Popen] = []
 
-    def run(self, folder: Path, seconds: float, clock: float, tensors: str) -> int | None:
+    def run(self, folder: Path, seconds: float, clock: float, preload: str) -> int | None:
         with self.lock:
-            if not (idle := self.idle.setdefault(tensors, [])):
+            if not (idle := self.idle.setdefault(preload, [])):
                 pipe = subprocess.PIPE
-                self.all.append(_start([], "server", tensors, stdin=pipe, stdout=pipe, bufsize=0))
+                self.all.append(_start([], "server", preload, stdin=pipe, stdout=pipe, bufsize=0))
                 idle.append(self.all[-1])
             server = idle.pop()
         assert server.stdin and server.stdout

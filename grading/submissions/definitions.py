@@ -110,12 +110,11 @@ class Definitions:
 
     def functions_at(self, places: Collection[tuple[str, int]]) -> list[tuple[Statement, ast.AST]]:
         """The functions that start at these (cell, line)s, each with its top-level statement."""
-        labels = {label for label, _ in places}
         statements = (each for file in self.files.values() for each in file.statements)
         return [
             (statement, node)
             for statement in statements
-            if statement.cell.label in labels and statement.has_functions
+            if any(statement.holds(*place) for place in places)
             for node in ast.walk(statement.node)
             if isinstance(node, ast.FunctionDef | ast.Lambda)
             and (statement.cell.label, [*getattr(node, "decorator_list", ()), node][0].lineno)

@@ -89,6 +89,23 @@ class Statement:
         """The global names and the attributes in it."""
         return {name for code in _within(self.code) for name in code.co_names}
 
+    def holds(self, label: str, line: int) -> bool:
+        """Whether this line of the cell `label` is a part of it."""
+        first = [*getattr(self.node, "decorator_list", ()), self.node][0].lineno
+        return label == self.cell.label and first <= line <= (self.node.end_lineno or first)
+
+    @property
+    def is_harmless(self) -> bool:
+        """Whether it can neither fail nor take time: a plain `def`, which looks up no name."""
+        return isinstance(self.node, ast.FunctionDef) and all(
+            isinstance(default, ast.Constant | None)
+            for default in (
+                *self.node.decorator_list,
+                *self.node.args.defaults,
+                *self.node.args.kw_defaults,
+            )
+        )
+
     @property
     def has_functions(self) -> bool:
         return any(isinstance(node, (*DEFINITIONS, ast.Lambda)) for node in self._top_nodes)

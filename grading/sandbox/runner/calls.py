@@ -3,6 +3,8 @@
 import builtins
 import contextlib
 import copy
+import io
+import linecache
 import random
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -13,7 +15,9 @@ import numpy as np
 
 from . import engineless, wire
 from .importer import Importer, Student
-from .shapes import Code, WrongForm, checker, nesting
+from .shapes import Code, WrongForm, nesting
+
+checker = engineless.load("checker")
 
 
 class Answered(BaseException):
@@ -33,6 +37,22 @@ def call_all(job: dict[str, Any], send: Callable[..., None]) -> None:
     calls = _Calls(job, send, importer)
     for number, case in enumerate(job["cases"]):
         calls.answer(number, case)
+    if job["preload"] == "engine":
+        calls.find_line(job["cases"][0])
+
+
+def warm_up() -> None:
+    """Python tunes code on its first runs. Done once before forking, no child pays for that."""
+    x = np.ones((2, 3))
+
+    def examiner(run: Any, _: Any) -> None:
+        wire.decode(wire.encode([*run([x])[1]([x]).values()]))
+        raise Answered
+
+    checker.EXAMINER.set(examiner)
+    for _ in range(10):
+        with contextlib.suppress(Answered):
+            checker.check_backward(lambda x: (x, None), lambda dout, cache: dout, [x], [0])
 
 
 class _Calls:
@@ -51,14 +71,22 @@ class _Calls:
                 return
             checker.EXAMINER.set(lambda run, variables: self._examine(number, case, run, variables))
             with contextlib.suppress(Answered):
-                self.code.check(case, arguments)
+                self.code.check(case, arguments, checker)
                 raise WrongForm("The checker could not call this code.")
+
+    def find_line(self, case: dict[str, Any]) -> None:
+        """Let the whole checker look for the wrong line. Its mend is never sent."""
+        for label, text in self.job["labels"].items():
+            linecache.cache[label] = (len(text), None, text.splitlines(keepends=True), label)
+        whole = engineless.load("checker", engineless.WITH_ENGINE)
+        with contextlib.suppress(Exception), contextlib.redirect_stdout(io.StringIO()):
+            if line := self.code.check(case, list(case["arguments"]), whole).line:
+                self.send("wrong line", line.file, line.number)
 
     def _examine(self, number: int, case: dict[str, Any], run: Any, variables: Sequence) -> None:
         indices = [_index_of(*each, variables) for each in zip(case["wrt"], case["wrt names"])]
         self.send("names", [None if i is None else variables[i].name for i in indices])
         for upstream in case["upstreams"]:
-            self.send("calling", 0)
             _seed(number)  # so that a random layer draws the same for each upstream gradient
             outputs, backward = run([np.array(variable.value) for variable in variables])
             if len(outputs) != len(upstream):
@@ -68,7 +96,6 @@ class _Calls:
             self.send("outputs", [_as_array(output) for output in outputs])
             if self.job["forward only"] or not indices:
                 continue
-            self.send("calling", 1)
             gradients = backward([part.copy() for part in upstream])
             self.send("gradients", [_as_array(gradients.get(i)) for i in indices])
         raise Answered

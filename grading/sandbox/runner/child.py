@@ -42,8 +42,7 @@ def main(folder: str) -> None:
             reply.flush()
 
         job = wire.decode(Path(folder, "job").read_bytes())
-        if job.get("tensors") == "torch":
-            engineless.load_bridge()
+        engineless.preload(job.get("preload", ""))
         _shut_doors(job, Path(folder))
         sys.stdout = sys.stderr = CappedOutput(send)
         try:

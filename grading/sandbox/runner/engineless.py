@@ -1,6 +1,6 @@
 """The checker, imported without the engine. Its adapters know the shapes of students' code.
 
-The child cannot read chalkgrad's files once it is confined, so this is imported before that.
+The child cannot read chalkgrad's files once it is confined, so all this is imported before that.
 """
 
 import importlib
@@ -11,12 +11,32 @@ from typing import Any, NoReturn
 
 from .standin import stand_in
 
-PACKAGE = "_engineless"
+PACKAGE, WITH_ENGINE = "_engineless", "_with_engine"
 FOLDER = Path(__file__).resolve().parents[3]
 
 
-def _refuse() -> NoReturn:
-    raise RuntimeError("the engine is not there while students' code runs")
+def load(module: str, package: str = PACKAGE) -> Any:
+    """Import a module of chalkgrad's, such as "checker.names"."""
+    if package not in sys.modules:
+        _add_module(package).__path__ = [str(FOLDER)]
+        if package == PACKAGE:
+            _add_module(f"{PACKAGE}.autograd").__getattr__ = _in_place_of_the_engine
+    return importlib.import_module(f"{package}.{module}")
+
+
+def preload(extra: str) -> None:
+    """Import what only some jobs need: "torch", or "engine" once the score has been decided."""
+    if extra == "engine":
+        load("checker", WITH_ENGINE)
+    elif extra == "torch" and f"{PACKAGE}.bridge" not in sys.modules:
+        bridge = _add_module(f"{PACKAGE}.bridge")  # only two of its parts need no engine
+        bridge.__path__ = [str(FOLDER / "bridge")]
+        vars(bridge).update(vars(load("bridge.tensors")) | vars(bridge))
+        load("bridge.checking")
+
+
+def _add_module(name: str) -> ModuleType:
+    return sys.modules.setdefault(name, ModuleType(name))
 
 
 def _in_place_of_the_engine(name: str) -> Any:
@@ -25,20 +45,5 @@ def _in_place_of_the_engine(name: str) -> Any:
     return type(name, (ValueError,), {}) if name.endswith("Error") else stand_in(name, _refuse)
 
 
-def load_bridge() -> None:
-    """Import PyTorch, and the two parts of the bridge that need no engine."""
-    if f"{PACKAGE}.bridge" not in sys.modules:
-        bridge = sys.modules[f"{PACKAGE}.bridge"] = ModuleType(f"{PACKAGE}.bridge")
-        bridge.__path__ = [str(FOLDER / "bridge")]
-        vars(bridge).update(vars(load("bridge.tensors")) | vars(bridge))
-        load("bridge.checking")
-
-
-def load(module: str) -> Any:
-    """Import a module of chalkgrad's, such as "checker.names"."""
-    if PACKAGE not in sys.modules:
-        package = sys.modules[PACKAGE] = ModuleType(PACKAGE)
-        package.__path__ = [str(FOLDER)]
-        engine = sys.modules[f"{PACKAGE}.autograd"] = ModuleType(f"{PACKAGE}.autograd")
-        engine.__getattr__ = _in_place_of_the_engine
-    return importlib.import_module(f"{PACKAGE}.{module}")
+def _refuse() -> NoReturn:
+    raise RuntimeError("the engine is not there while students' code is marked")

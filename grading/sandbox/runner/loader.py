@@ -47,13 +47,17 @@ class Loader:
         """Fill `module` from the file at `path`."""
         self.send("file", path)
         with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(sys.stdout):
-            for number, code, has_imports in self.job["modules"][path]:
+            for number, packed, has_imports, is_harmless in self.job["modules"][path]:
+                code = marshal.loads(base64.b64decode(packed))
+                if is_harmless:
+                    exec(code, vars(module))
+                    continue
                 before = dict(vars(module))
                 self.running.append((path, number))
                 self.send("loading", path, number)
                 try:
                     with self._limit(has_imports):
-                        exec(marshal.loads(base64.b64decode(code)), vars(module))
+                        exec(code, vars(module))
                 except (PutOff, OutOfTime) as error:
                     if isinstance(error, OutOfTime):
                         self.send("put off", path, number, SLOW)

@@ -18,7 +18,7 @@ import time
 import traceback
 from pathlib import Path
 
-from . import child, confine, engineless
+from . import calls, child, confine, engineless
 
 PR_SET_PDEATHSIG = 1
 PR_SET_CHILD_SUBREAPER = 36
@@ -26,7 +26,7 @@ TICK = 0.05  # seconds between two looks at a child
 _libc = ctypes.CDLL(None)
 
 
-def main(tensors: str) -> None:
+def main(preload: str) -> None:
     """Answer each line of input, `[folder, seconds, clock]`, with the child's exit code.
 
     The answer is `null` if the child was still there after `clock` seconds.
@@ -36,8 +36,8 @@ def main(tensors: str) -> None:
     with contextlib.suppress(Exception):  # a child that needs them will say what is missing
         confine.prepare()
         importlib.import_module("cloudpickle")
-    if tensors == "torch":  # it takes seconds, which each child would otherwise spend
-        engineless.load_bridge()
+    engineless.preload(preload)  # PyTorch takes seconds, which each child would otherwise spend
+    calls.warm_up()
     _libc.prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)  # orphans come to us, so we can end them
     signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGCHLD})
     gc.freeze()  # else each child's garbage collector would touch, and so copy, every page

@@ -15,7 +15,6 @@ import numpy as np
 from . import engineless
 from .importer import Student
 
-checker = engineless.load("checker")
 nesting, naming = engineless.load("checker.nesting"), engineless.load("checker.names")
 methods = engineless.load("checker.adapters.methods")
 
@@ -44,33 +43,33 @@ class Code:
             return forward(*given)
         return self._evaluate(0)(*arguments)
 
-    def check(self, case: dict[str, Any], arguments: list[Any]) -> None:
-        """Start the checker on one case. It wraps the code, and passes it to `checker.EXAMINER`."""
+    def check(self, case: dict[str, Any], arguments: list[Any], checker: Any) -> Any:
+        """Start the checker on one case. It passes the code to its `EXAMINER`, if one is set."""
         names, wrt = case["names"], list(dict.fromkeys(path[0] for path in case["wrt"]))
         if self.shape == "engine":
-            checker.check_value(self._evaluate(0), self.teachers, arguments)
-        elif self.shape == "network":
+            return checker.check_value(self._evaluate(0), self.teachers, arguments)
+        if self.shape == "network":
             functions = map(self._evaluate, range(3))
-            checker.check_network(*functions, wrt=wrt, **dict(zip(names, arguments)))
-        elif self.shape == "layer":
+            return checker.check_network(*functions, wrt=wrt, **dict(zip(names, arguments)))
+        if self.shape == "layer":
             layer, _, given = self._layer(names, arguments)
-            checker.check_layer(layer, given, [i for i in wrt if i < len(given)] or None)
-        elif self.shape == "loss":
+            return checker.check_layer(layer, given, [i for i in wrt if i < len(given)] or None)
+        if self.shape == "loss":
             owner = getattr(loss := self._evaluate(0), "__self__", None)
             given = arguments if owner is None else _fill(owner, loss, names, arguments)
-            checker.check_loss(loss, given, wrt if len(given) == len(arguments) else None)
-        else:
-            forward, backward = self._adapted(names) if self.teachers else (self._evaluate(0), None)
-            if self.job["forward only"]:  # anything of the right shapes will do
-                backward = lambda dout, cache: tuple(arguments[i] for i in wrt)  # noqa: E731
-            backward = backward or self._evaluate(1)
-            forward = self._step(0, forward, len(case["outputs"]) == 1 and _with_one_output)
-            backward = self._step(1, backward, len(case["wrt"]) == 1 and _as_one_gradient)
-            checker.check_backward(forward, backward, arguments, wrt)
+            return checker.check_loss(loss, given, wrt if len(given) == len(arguments) else None)
+        forward, backward = self._adapted(names) if self.teachers else (self._evaluate(0), None)
+        if self.job["forward only"]:  # anything of the right shapes will do
+            backward = lambda dout, cache: tuple(arguments[i] for i in wrt)  # noqa: E731
+        backward = backward or self._evaluate(1)
+        forward = self._step(0, forward, len(case["outputs"]) == 1 and _with_one_output)
+        backward = self._step(1, backward, len(case["wrt"]) == 1 and _as_one_gradient)
+        return checker.check_backward(forward, backward, arguments, wrt)
 
     def _evaluate(self, index: int) -> Any:
         """The value of an expression such as `Linear(3, 5)`, in the student's names."""
-        text = self.job["functions"][index]
+        if (text := self.job["functions"][index]).isidentifier():
+            return getattr(self.student, text)
         known = {"np": np, "torch": sys.modules.get("torch")}
         return eval(text, known | {name: getattr(self.student, name) for name in _names_in(text)})
 
@@ -82,10 +81,11 @@ class Code:
 
     def _step(self, step: int, function: Callable[..., Any], tidy: Any) -> Callable[..., Any]:
         """The function, but the parent hears when it starts, and `tidy` gets its result."""
+        send = self.send  # not `self`, since the checker searches all that a function can reach
 
         @functools.wraps(function)
         def announced(*args: Any, **kwargs: Any) -> Any:
-            self.send("calling", step)
+            send("calling", step)
             result = function(*args, **kwargs)
             return tidy(result) if tidy else result
 
@@ -121,10 +121,8 @@ class AdapterError(Exception):
 
 def _names_in(expression: str) -> list[str]:
     """The names in an expression that the student must define."""
-    nodes = ast.walk(tree := ast.parse(expression, mode="eval").body)
-    names = [node.id for node in nodes if isinstance(node, ast.Name)]
-    is_known = {"np", "torch", *vars(builtins)}.__contains__
-    return names if isinstance(tree, ast.Name) else [n for n in names if not is_known(n)]
+    names = [node.id for node in ast.walk(ast.parse(expression)) if isinstance(node, ast.Name)]
+    return [name for name in names if name not in ("np", "torch", *vars(builtins))]
 
 
 def _fill(owner: Any, method: Any, names: list[str], arguments: list[Any]) -> list[Any]:

@@ -23,6 +23,8 @@ def decode(line: bytes) -> Any:
 
 
 def _tagged(value: Any) -> Any:
+    if value is None or isinstance(value, (str, int, float)):
+        return value
     if isinstance(value, np.ndarray) and value.dtype.kind in NUMBER_KINDS:
         data = base64.b64encode(value.tobytes()).decode()
         return {"array": [value.dtype.str, value.shape, data]}
@@ -34,8 +36,6 @@ def _tagged(value: Any) -> Any:
         return {"tuple": [_tagged(item) for item in value]}
     if isinstance(value, list):
         return [_tagged(item) for item in value]
-    if value is None or isinstance(value, str | int | float):
-        return value
     raise TypeError(f"a {type(value).__name__} is not an array of numbers, a number or text")
 
 
