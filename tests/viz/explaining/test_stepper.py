@@ -6,7 +6,7 @@ import pytest
 from browsers import pages_of
 
 import chalkgrad as cg
-from chalkgrad import nn, viz
+from chalkgrad import viz
 
 STEP = ".step:not([hidden])"
 
@@ -155,7 +155,8 @@ def test_a_quiz_asks_only_what_its_page_gives():
 
 
 def test_a_clicker_shows_all_of_a_long_step_before_the_next(browser):
-    loss = nn.MLP([6, 6, 6, 6])(cg.randn(6, 6)).sum()
+    tables = [cg.full((10, 10), 1.25, requires_grad=True) for _ in range(5)]
+    loss = cg.stack(tables).sum()
     page = browser.open(viz.explain(loss).html)
     left = "(({scrollHeight: h, scrollTop: t, clientHeight: c}) => h - t - c)(byId('steps'))"
     assert page.run(left) > 2
