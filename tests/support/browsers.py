@@ -9,7 +9,10 @@ import subprocess
 import pytest
 
 PROJECTOR, PHONE = (1280, 720), (360, 640)
-PROGRAMS = {"chromium": ("chromium", "chromedriver"), "firefox": ("firefox-esr", "geckodriver")}
+PROGRAMS = {
+    "chromium": ("chromium-headless-shell", "chromedriver"),
+    "firefox": ("firefox-esr", "geckodriver"),
+}
 WATCHER = "() => { window.faults = []; addEventListener('error', e => faults.push(e.message)); }"
 
 
