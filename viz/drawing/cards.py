@@ -110,8 +110,12 @@ def _name(card: Card, style: Style) -> str:
 
 
 def _heading(card: Card, style: Style, named: bool = True) -> str:
-    shape = text(format_shape(shape_of(card.value)), style.theme.faint, 12)
-    if not (named or card.continued):
+    shape = text(
+        "… " * (card.continued and not named) + format_shape(shape_of(card.value)),
+        style.theme.faint,
+        12,
+    )
+    if not named:
         return cell(shape)
     row = [_name(card, style), cell(width=6), cell(shape, align="right", valign="bottom")]
     return cell(table([row]), cellpadding=0)

@@ -104,12 +104,12 @@ def size_of(svg: str) -> tuple[float, float]:
     return float(size[1]), float(size[2])
 
 
+def scaled(svg: str, scale: float) -> str:
+    """The same picture, larger or smaller."""
+    width, height = (length * scale for length in size_of(svg))
+    return _SIZE.sub(f'width="{width:.0f}pt" height="{height:.0f}pt"', svg, count=1)
+
+
 def fit_to_cell(svg: str) -> str:
     """The SVG, scaled down to a notebook's cell. Notebooks would cut a wide picture off."""
-
-    def scaled(size: re.Match[str]) -> str:
-        width, height = float(size[1]), float(size[2])
-        scale = min(1, max(_CELL / width, _LEAST_SCALE))
-        return f'width="{width * scale:.0f}pt" height="{height * scale:.0f}pt"'
-
-    return _SIZE.sub(scaled, svg, count=1)
+    return scaled(svg, min(1, max(_CELL / size_of(svg)[0], _LEAST_SCALE)))

@@ -3,6 +3,7 @@
 Graphviz has not run yet, so the sizes here are estimates, in points.
 """
 
+import math
 from collections import defaultdict
 from dataclasses import replace
 from itertools import combinations, pairwise
@@ -41,7 +42,7 @@ def wrapped(
         along[first] = max(along[first], size(card)[0])
         across[first] += size(card)[1] + 13
         for stage in range(first + (not card.maker), max(users)):
-            carried[stage] += 1
+            carried[stage] += 1 if stage == first else math.inf  # a skip connection is never cut
 
     def scale(cuts: tuple[int, ...]) -> float:
         ends = list(zip((0, *cuts), (*cuts, length)))

@@ -20,6 +20,7 @@ from .story import Story
 FOLDED = "gradients in "  # before a box's id, this stands for the gradients that are written in it
 _MOST_BOXES = 300  # a graph that is told op by op is drawn op by op
 _LOW = 380  # points: the height of a picture that leaves room for a formula on its slide
+_NARROW = 830  # the width of a small network that shares the screen with the steps
 _THEME = THEMES["light"]
 
 
@@ -36,8 +37,12 @@ class Scene:
         """The picture with all its numbers: `upright` beside the steps, or else above a formula."""
         if self.network:
             few = max(len(layer.names) for layer in self.network.layers) <= 3
-            low = {"height": _LOW} if few and not upright else {}
-            return Painter(self.network, _THEME, legend=False, stepwise=True, **low).drawing()
+            narrow = few and len(self.network.layers) <= 3
+            size = (
+                _NARROW if narrow and upright else SLIDE[0],
+                _LOW if few and not upright else SLIDE[1],
+            )
+            return Painter(self.network, _THEME, legend=False, stepwise=True, size=size).drawing()
         story = self.story
         return draw_nodes(
             [story.root],

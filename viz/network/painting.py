@@ -13,9 +13,10 @@ from ..drawing import Drawing
 from ..drawing.finished import FinishedDrawing
 from ..drawing.fonts import FAMILY, svg_text, text_width
 from ..drawing.themes import Theme
+from ..drawing.wrapping import SLIDE
 from ..numbers import format_number
 from .layers import Layer, Network, Parameters
-from .placing import HEIGHT, TOP, Point, loss_distance, place_columns, place_labels
+from .placing import TOP, Point, loss_distance, place_columns, place_labels
 
 SMALL = 14  # points: the least that the back of a lecture hall can read
 _LINE = 18
@@ -39,13 +40,14 @@ class Painter:
         *,
         legend: bool = True,
         stepwise: bool = False,
-        height: int = HEIGHT,
+        size: tuple[int, int] = SLIDE,
     ) -> None:
         self.network, self.theme, self.layers = network, theme, network.layers
         self.stepwise = stepwise  # whether the numbers will be revealed one after another
         self.notes: list[str] = []
+        width, height = size
         self.bottom = height - (44 if legend or network.examples > 1 else 8)
-        self.columns, width = place_columns(network, self.bottom)
+        self.columns, width = place_columns(network, width, self.bottom)
         self.said: set[str] = set()  # the kinds of thing that the key must explain
         weights = np.abs(np.hstack([x.weights.values.ravel() for x in self.layers]))
         self.largest = max(weights[np.isfinite(weights)].max(initial=0), 1e-30)
@@ -68,6 +70,7 @@ class Painter:
         self.svg = (
             f'<svg xmlns="http://www.w3.org/2000/svg" width="{width:.0f}pt" height="{height}pt" '
             f'viewBox="0 0 {width:.0f} {height}" role="img" aria-label="A neural network" '
+            'class="network" '
             f'font-family="{FAMILY}" text-rendering="geometricPrecision" '
             'style="max-width:100%;height:auto">\n'
             + "\n".join([_tag("rect", width="100%", height="100%", fill=theme.paper), *body])

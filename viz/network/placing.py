@@ -12,7 +12,6 @@ from typing import NamedTuple
 
 from .layers import Network
 
-WIDTH, HEIGHT = 960, 540
 TOP = 52  # of the neurons: the titles stand above
 MOST_ROWS = 8
 _ROOMY = 105  # a row that is higher than this has room above and below its neuron
@@ -50,13 +49,13 @@ class Column:
         return Point(x, first), Point(x, first + 19)
 
 
-def place_columns(network: Network, bottom: float) -> tuple[list[Column], float]:
-    """The columns, which reach down to `bottom`, and the picture's width."""
+def place_columns(network: Network, width: float, bottom: float) -> tuple[list[Column], float]:
+    """The columns, which reach down to `bottom`, and the width that they need, if that is more."""
     left, right = 62, 110 if network.loss is None else loss_distance(network) + 70
     gaps = len(network.layers) - 1
-    gap = min(420, max(_LEAST_GAP, (WIDTH - left - right) / gaps))
+    gap = min(420, max(_LEAST_GAP, (width - left - right) / gaps))
     used = left + gap * gaps + right
-    left += max(0, WIDTH - used) / 2
+    left += max(0, width - used) / 2
     columns = []
     for at, rows in enumerate(shown_neurons(network)):
         pitch = (bottom - TOP) / len(rows)
@@ -68,7 +67,7 @@ def place_columns(network: Network, bottom: float) -> tuple[list[Column], float]
         neurons = {neuron: Point(x, y) for neuron, y in spots if neuron is not None}
         skipped = [y for neuron, y in spots if neuron is None]
         columns.append(Column(x, radius, pitch > _ROOMY, neurons, skipped))
-    return columns, max(WIDTH, used)
+    return columns, max(width, used)
 
 
 def loss_distance(network: Network) -> float:
@@ -115,7 +114,9 @@ def place_labels(
     def hidden(spot: Point, part: float) -> int:
         reach = width / 2 / span
         ends = [[a.towards(b, part + side).y for side in (-reach, reach)] for a, b in edges]
-        return sum(min(y) < spot.y + height / 2 and max(y) > spot.y - height / 2 for y in ends)
+        behind = sum(min(y) < spot.y + height / 2 and max(y) > spot.y - height / 2 for y in ends)
+        # An edge that runs through the middle would seem to own the label.
+        return behind + 2 * sum(abs(sum(y) / 2 - spot.y) < height / 2 for y in ends)
 
     def is_free(spot: Point) -> bool:
         return all(

@@ -1,17 +1,15 @@
 """Each problem's graph, turned and scaled for the page."""
 
-import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..drawing import draw_nodes
 from ..drawing.drawing import Direction
-from ..drawing.layout import render_svgs
+from ..drawing.layout import render_svgs, scaled, size_of
 from .problems import Problem, Sheet
 
 _WIDTH, _HEIGHT = 510, 540  # points: what A4 and Letter both leave, under a heading and a question
 _LEAST_SCALE = 0.68  # at which a box for a number is 12 by 6 mm
-_SIZE = re.compile(r'width="([\d.]+)pt" height="([\d.]+)pt"')
 
 
 class Figure(NamedTuple):
@@ -57,11 +55,9 @@ def _dot(
 
 
 def _scale(svg: str) -> float:
-    width, height = map(float, _SIZE.findall(svg)[0])
+    width, height = size_of(svg)
     return min(1, _WIDTH / width, _HEIGHT / height)
 
 
 def _scaled(svg: str) -> str:
-    scale = _scale(svg)
-    width, height = (float(length) * scale for length in _SIZE.findall(svg)[0])
-    return _SIZE.sub(f'width="{width:.0f}pt" height="{height:.0f}pt"', svg, count=1)
+    return scaled(svg, _scale(svg))

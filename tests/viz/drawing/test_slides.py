@@ -76,3 +76,9 @@ def test_named_gives_a_box_to_each_variable_and_wrt_keeps_one_chain():
     assert names == {"w5", "h1", "w6", "h2", "b2", "o1", "o2"}
     assert numbers(svg, "-grad$") == [0.08217, 0.7414, 1]
     assert numbers(svg, "-local$") == [0.1108, 0.7414]
+
+
+def test_a_skip_connection_is_never_cut():
+    x = cg.randn(1, 4, 9, 9)
+    picture = viz.draw(cg.nn.BasicBlock(4, 4)(x), depth=1)
+    assert len(picture.ids(x.node).box) == 1

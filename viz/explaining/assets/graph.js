@@ -42,6 +42,7 @@ class Graph {
 
   // The whole graph if its digits are then `least` pixels high; else just so large that they are.
   scaleFor(width, height, least) {
+    if (this.svg.matches(".network")) return Math.min(width / this.width, height / this.height); // it is read as a whole
     return Math.max(Math.min(width / this.width, height / this.height, 2.2), least / SMALL_PRINT);
   }
 
