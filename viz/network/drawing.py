@@ -15,6 +15,7 @@ from ..replay import replay
 from ..running import run, to_draw, to_explain
 from .layers import read_network
 from .painting import Painter
+from .stacking import no_stack
 
 
 def draw_network(
@@ -59,7 +60,7 @@ def draw_network(
     def objective(x: Any, y: Any) -> Any:
         out = model(x)
         if not is_tensor(out):
-            raise InputError(f"the model must return one tensor, not a {type(out).__name__}.")
+            raise no_stack(f"it returns a {type(out).__name__}, and not one tensor")
         return out if y is None else ((loss or _usual_loss)(out, y), out)
 
     inputs = ()

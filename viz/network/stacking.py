@@ -36,10 +36,10 @@ def find_layers(
 
     def refusal(node: Node) -> InputError:
         first = next((x for x in history(node) if x in odd), node)
-        return _no_stack(f"it has {spoken_name(first.op)}, which is no part of a neuron")
+        return no_stack(f"it has {spoken_name(first.op)}, which is no part of a neuron")
 
     if not sums:
-        raise refusal(odd[0]) if odd else _no_stack("it has no weights that multiply an input")
+        raise refusal(odd[0]) if odd else no_stack("it has no weights that multiply an input")
     _check_unshared(sums, names)
 
     depths: dict[WeightedSum | None, int] = {None: 0}
@@ -51,17 +51,17 @@ def find_layers(
                 raise refusal(source)
             if earlier := owners.get(source) if source else None:
                 if earlier.output not in (None, source):
-                    raise _no_stack(f"{names[earlier.node]} has two activations")
+                    raise no_stack(f"{names[earlier.node]} has two activations")
                 earlier.output = source
             reached.add(depths[earlier])
         if len(reached) > 1:
-            raise _no_stack(f"a connection to {names[found.node]} skips a layer")
+            raise no_stack(f"a connection to {names[found.node]} skips a layer")
         depths[found] = reached.pop() + 1
         layers[depths[found]].append(found)
 
     for node in odd:
         if any(x in owners and depths[owners[x]] < len(layers) for x in node.parents):
-            raise _no_stack(f"a connection to {spoken_name(node.op)} skips a layer")
+            raise no_stack(f"a connection to {spoken_name(node.op)} skips a layer")
     for found in sums:
         own = [node for node, owner in owners.items() if owner is found]
         given = output and without_views(output)
@@ -84,11 +84,12 @@ def _check_unshared(sums: list[WeightedSum], names: Names) -> None:
     seen = set()
     for product in (product for found in sums for product in found.products):
         if (weight := without_views(product.weight)) in seen:
-            raise _no_stack(f"it uses the weight {names[leaf_of(weight)]} more than once")
+            raise no_stack(f"it uses the weight {names[leaf_of(weight)]} more than once")
         seen.add(weight)
 
 
-def _no_stack(reason: str) -> InputError:
+def no_stack(reason: str) -> InputError:
+    """The error for a model that cannot be drawn as neurons."""
     return InputError(
         f"only a stack of dense layers can be shown as neurons, and this is none: {reason}. "
         "viz.draw shows any graph."
