@@ -17,6 +17,7 @@ from ..sandbox.processes import MEGABYTE, Reply, Sandbox
 from ..sandbox.runner import wire
 from ..sandbox.runner.loader import MAX_PRINTED, SLOW
 from ..submissions.definitions import Definitions
+from ..submissions.reading import Cell
 from ..submissions.statements import Statement
 
 LIBRARY_SECONDS = 30  # for importing libraries, on top of the exercise's limit
@@ -63,7 +64,7 @@ class Attempt:
     step: int = 0  # or else: 0 for the forward, 1 for the backward
     error: tuple[str, str] = ("", "")  # an exception's name and text
     stopped_by: Mistake | None = None
-    wrong_line: tuple[str, str] | None = None  # where it is, and what it says
+    wrong_line: tuple[str, int] | None = None  # its cell and its number
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,7 @@ class Caller:
     sandbox: Sandbox
     allowed: dict[str, str]
     loading: Loading = Loading()
+    watched: Sequence[Statement] = ()  # where to look for the wrong line
 
     def call(
         self, cases: Sequence[Case], to_diagnose: bool = False, forward_only: bool = False
@@ -117,7 +119,7 @@ class Caller:
                 ]
                 for path, file in files.items()
             },
-            "labels": {c.label: c.text * (preload == "engine") for c in self.definitions.cells},
+            "labels": {c.label: self._source(c) for c in self.definitions.cells},
             "homes": self.definitions.homes(beside=asked),
             "libraries": loading.libraries,
             "patience": patience,
@@ -129,6 +131,13 @@ class Caller:
         }
         seconds = exercise.seconds + patience + LIBRARY_SECONDS * loading.libraries
         return self.sandbox.run(job, seconds, int(exercise.memory_mb * MEGABYTE), self.allowed)
+
+    def _source(self, cell: Cell) -> str:
+        """The cell with only the watched statements in it, which is quicker to trace."""
+        if not (own := [each for each in self.watched if each.cell is cell]):
+            return ""
+        lines = enumerate(cell.text.split("\n"), start=1)
+        return "\n".join(text * any(n in s.lines for s in own) for n, text in lines)
 
     def subject(self, step: int) -> str:
         """What to call the forward (0) or the backward (1) in a sentence."""
@@ -173,7 +182,7 @@ class Caller:
                 case ["ran", str(label), int(number)]:
                     attempt.ran.add((label, number))
                 case ["wrong line", str(label), int(number)]:
-                    attempt.wrong_line = self.definitions.quote(label, number)
+                    attempt.wrong_line = label, number
                 case ["forbidden", str(library)]:
                     attempt.forbidden = library[:40]
                 case ["raised", str(kind), str(text), list(places)]:
@@ -251,7 +260,9 @@ def _as_job(case: Case, every_upstream: bool) -> dict[str, Any]:
     }
 
 
-def _note_statement(attempt: Attempt, kind: str, statement: Statement, words: list[Any]) -> None:
+def _note_statement(
+    attempt: Attempt, kind: str, statement: Statement, words: Sequence[Any]
+) -> None:
     records = {"failed": attempt.failed, "put off": attempt.put_off, "lacks": attempt.lacks}
     if kind == "loading":
         attempt.loading = statement

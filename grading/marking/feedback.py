@@ -6,12 +6,13 @@ from ..assignment.exercise import BACKWARD, FORWARD
 from ..results import AUTOGRAD_LIBRARY, MISSING_MODULE, Mark, Skipped, out_of
 from ..sandbox.readable import AUTOGRAD_LIBRARIES
 from .attempt import Mistake
+from .diagnosing import Diagnoser
 from .loadings import behind
-from .outcome import Outcome, diagnosed
+from .outcome import Outcome
 from .shortcuts import find_shortcut
 
 
-def as_mark(outcome: Outcome) -> Mark:
+def as_mark(outcome: Outcome, diagnoser: Diagnoser) -> Mark:
     """The mark for an outcome."""
     exercise, attempt = outcome.caller.exercise, outcome.attempt
     if attempt.error[0] == "AdapterError":
@@ -26,9 +27,8 @@ def as_mark(outcome: Outcome) -> Mark:
             "does not allow that, so the exercise earns nothing. Work out the gradient yourself."
         )
         return Mark(exercise.name, 0, exercise.points, AUTOGRAD_LIBRARY, text, "", attempt.printed)
-    mistake = diagnosed(outcome)
-    assert mistake is not None
-    mistake = _with_cause(mistake, outcome)
+    assert outcome.mistake is not None
+    mistake = _with_cause(diagnoser.explain(outcome, outcome.mistake), outcome)
     for hint in (_stray_globals(outcome), _points(outcome)):
         mistake = mistake.followed_by(hint) if hint else mistake
     return Mark(exercise.name, outcome.score, exercise.points, *mistake, attempt.printed)

@@ -55,7 +55,8 @@ def _rank(outcome: Outcome) -> tuple[bool, float]:
 
 def _try(caller: Caller, cases: list[Case], loading: Loading, slow: set[Statement]) -> Outcome:
     """Start again if loading itself ended the child, or used up the time."""
-    for restarts in range(MAX_RESTARTS + 1):
+    restarts = 0
+    while True:
         known = frozenset(slow)
         how = loading._replace(left_out=loading.left_out | known)
         outcome = try_cases(replace(caller, loading=how), cases)
@@ -65,7 +66,7 @@ def _try(caller: Caller, cases: list[Case], loading: Loading, slow: set[Statemen
         if slow == known or not (attempt.loading or is_late) or restarts == MAX_RESTARTS:
             _add_what_was_not_sent(attempt, outcome.caller, known)
             return outcome
-    raise AssertionError("the last round returns")
+        restarts += 1
 
 
 def _add_what_was_not_sent(attempt: Attempt, caller: Caller, slow: frozenset[Statement]) -> None:

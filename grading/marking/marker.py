@@ -14,6 +14,7 @@ from ..submissions.definitions import Definitions
 from ..submissions.reading import Submission
 from ..submissions.statements import Statement
 from .attempt import Attempt, Caller
+from .diagnosing import Diagnoser
 from .feedback import as_mark
 from .loadings import best_outcome
 
@@ -22,7 +23,7 @@ class Marker:
     """An assignment with its cases drawn, ready to mark any number of submissions."""
 
     def __init__(self, assignment: Assignment, seed: int, sandbox: Sandbox) -> None:
-        self.assignment, self.sandbox = assignment, sandbox
+        self.assignment, self.sandbox, self.diagnoser = assignment, sandbox, Diagnoser()
         self.cases = {each.name: draw_cases(each, seed) for each in assignment.exercises}
 
     def fingerprint(self) -> str:
@@ -67,7 +68,7 @@ class Marker:
         caller = Caller(exercise, names, packed, work.definitions, self.sandbox, allowed)
         outcome = best_outcome(caller, cases, work.slow)
         work.add(outcome.attempt)
-        return as_mark(outcome)
+        return as_mark(outcome, self.diagnoser)
 
 
 class _Work:

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from ...checker.nesting import Path
 from ..assignment.cases import Case
 from ..assignment.exercise import BACKWARD, FORWARD
-from ..sandbox.processes import Disturbed
 from .attempt import Attempt, Caller, Mistake
 from .judging import is_close, judge_backward, judge_forward, judge_mask, with_own_mask
 
@@ -97,25 +96,3 @@ def _judge_forwards(caller: Caller, cases: list[Case], attempt: Attempt) -> Mist
         if mistake := judge_mask(case, own, subject) or judge_forward(own, outputs, subject):
             return mistake
     return None
-
-
-def diagnosed(outcome: Outcome) -> Mistake | None:
-    """Name a wrong gradient's mistake, and its line. Only a wrong answer is worth that work."""
-    case, mistake = outcome.wrong_case, outcome.mistake
-    if not (case and mistake and mistake.kind.startswith("backward")):
-        return mistake
-    try:
-        probe = outcome.caller.call([case], to_diagnose=True)
-    except Disturbed:  # the score is known already
-        return mistake
-    count = min(len(probe.gradients), len(probe.outputs), len(case.upstreams))
-    if count > 1 and case.question.mask is None:  # another call may draw another mask
-        with REFERENCE_LOCK:
-            wrong = judge_backward(case, probe, range(count))
-        if wrong is None:
-            hint = "On its own the same call was right. Does one call leave state for the next?"
-            return mistake._replace(kind="backward: depends on earlier calls").followed_by(hint)
-        mistake = wrong.mistake
-    if probe.wrong_line:
-        return mistake.followed_by("The mistake is at {}:\n    {}".format(*probe.wrong_line))
-    return mistake

@@ -114,7 +114,7 @@ class Definitions:
         return [
             (statement, node)
             for statement in statements
-            if any(statement.holds(*place) for place in places)
+            if any(label == statement.cell.label and n in statement.lines for label, n in places)
             for node in ast.walk(statement.node)
             if isinstance(node, ast.FunctionDef | ast.Lambda)
             and (statement.cell.label, [*getattr(node, "decorator_list", ()), node][0].lineno)

@@ -89,10 +89,15 @@ class Statement:
         """The global names and the attributes in it."""
         return {name for code in _within(self.code) for name in code.co_names}
 
-    def holds(self, label: str, line: int) -> bool:
-        """Whether this line of the cell `label` is a part of it."""
+    @functools.cached_property
+    def lines(self) -> range:
+        """The numbers of its lines in its cell."""
         first = [*getattr(self.node, "decorator_list", ()), self.node][0].lineno
-        return label == self.cell.label and first <= line <= (self.node.end_lineno or first)
+        return range(first, (self.node.end_lineno or first) + 1)
+
+    @property
+    def text(self) -> str:
+        return "\n".join(self.cell.text.split("\n")[self.lines.start - 1 : self.lines.stop - 1])
 
     @property
     def is_harmless(self) -> bool:

@@ -41,7 +41,7 @@ def call_all(job: dict[str, Any], send: Callable[..., None]) -> None:
         calls.find_line(job["cases"][0])
 
 
-def warm_up() -> None:
+def warm_up(preload: str) -> None:
     """Python tunes code on its first runs. Done once before forking, no child pays for that."""
     x = np.ones((2, 3))
 
@@ -49,30 +49,48 @@ def warm_up() -> None:
         wire.decode(wire.encode([*run([x])[1]([x]).values()]))
         raise Answered
 
+    if preload == "engine":
+        whole = engineless.load("checker", engineless.WITH_ENGINE)
+        for _ in range(3):
+            whole.check_backward(_doubled, _doubled_wrongly, [np.arange(6.0).reshape(2, 3)])
     checker.EXAMINER.set(examiner)
     for _ in range(10):
         with contextlib.suppress(Answered):
-            checker.check_backward(lambda x: (x, None), lambda dout, cache: dout, [x], [0])
+            checker.check_backward(_doubled, _doubled_wrongly, [x], [0])
+
+
+def _doubled(x: np.ndarray) -> tuple[np.ndarray, None]:
+    return 2 * x, None
+
+
+def _doubled_wrongly(dout: np.ndarray, cache: None) -> np.ndarray:
+    return 3 * dout
 
 
 class _Calls:
     def __init__(self, job: dict[str, Any], send: Callable[..., None], importer: Importer) -> None:
         self.job, self.send, self.loader = job, send, importer.loader
+        self.seen: set[tuple[str, int]] = set()
         self.code = Code(job, Student(importer), send)
 
     def answer(self, number: int, case: dict[str, Any]) -> None:
         arguments = list(nesting.rebuild(case["arguments"], lambda _, x: self._as_given(x)))
         self.send("calling", 0)
         _seed(number)
-        with self._noting_what_runs() if number == 0 else contextlib.nullcontext():
-            if self.code.is_called_directly:
+        if self.code.is_called_directly:
+            with self._noting_what_runs():
                 result = self.code.values(case, arguments)
-                self.send("outputs", [_as_array(_at(result, path)) for path in case["outputs"]])
-                return
-            checker.EXAMINER.set(lambda run, variables: self._examine(number, case, run, variables))
-            with contextlib.suppress(Answered):
-                self.code.check(case, arguments, checker)
-                raise WrongForm("The checker could not call this code.")
+            self.send("outputs", [_as_array(_at(result, path)) for path in case["outputs"]])
+            return
+
+        def examiner(run: Any, variables: Sequence[Any]) -> None:
+            with self._noting_what_runs():
+                self._examine(number, case, run, variables)
+
+        checker.EXAMINER.set(examiner)
+        with contextlib.suppress(Answered):
+            self.code.check(case, arguments, checker)
+            raise WrongForm("The checker could not call this code.")
 
     def find_line(self, case: dict[str, Any]) -> None:
         """Let the whole checker look for the wrong line. Its mend is never sent."""
@@ -108,7 +126,7 @@ class _Calls:
     @contextlib.contextmanager
     def _noting_what_runs(self) -> Iterator[None]:
         """Tell the parent which of the student's functions are called, by where they start."""
-        seen = set()
+        seen = self.seen
 
         def note(frame: FrameType, *_: Any) -> None:
             place = frame.f_code.co_filename, frame.f_code.co_firstlineno
@@ -116,7 +134,7 @@ class _Calls:
                 seen.add(place)
                 self.send("ran", *place)
 
-        sys.settrace(note)
+        sys.settrace(None if self.job["preload"] == "engine" else note)  # known by then
         try:
             yield
         finally:

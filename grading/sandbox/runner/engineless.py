@@ -28,6 +28,7 @@ def preload(extra: str) -> None:
     """Import what only some jobs need: "torch", or "engine" once the score has been decided."""
     if extra == "engine":
         load("checker", WITH_ENGINE)
+        importlib.import_module("numpy.ma")  # np.unique imports it on its first call
     elif extra == "torch" and f"{PACKAGE}.bridge" not in sys.modules:
         bridge = _add_module(f"{PACKAGE}.bridge")  # only two of its parts need no engine
         bridge.__path__ = [str(FOLDER / "bridge")]

@@ -37,7 +37,7 @@ def main(preload: str) -> None:
         confine.prepare()
         importlib.import_module("cloudpickle")
     engineless.preload(preload)  # PyTorch takes seconds, which each child would otherwise spend
-    calls.warm_up()
+    calls.warm_up(preload)
     _libc.prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)  # orphans come to us, so we can end them
     signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGCHLD})
     gc.freeze()  # else each child's garbage collector would touch, and so copy, every page
