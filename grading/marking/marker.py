@@ -87,7 +87,10 @@ class _Work:
         self.reasons |= {s: why for s, why in attempt.put_off.items() if why != LIBRARY}
         # What fails for want of a library that we put off is no news to the student.
         unimported = {n for s, why in attempt.put_off.items() if why == LIBRARY for n in s.binds}
-        self.reasons |= {s: why for s, why in attempt.failed.items() if not s.reads & unimported}
+        # Nor is it that the cell which calls `check` cannot run here.
+        own = {s for s, module in attempt.lacks.items() if module == "chalkgrad"}
+        failed = (s for s in attempt.failed if s not in own and not s.reads & unimported)
+        self.reasons |= {s: attempt.failed[s] for s in failed}
 
     def problems(self, marks: tuple[Mark, ...]) -> list[str]:
         found = []
