@@ -1,7 +1,6 @@
 """`chalkgrad assignment`: write out the examples, test an assignment, or hand one out."""
 
 import argparse
-import shlex
 from pathlib import Path
 
 from ..autograd import InputError
@@ -9,6 +8,8 @@ from ..grading.assignment.blind_spots import blind_spots
 from ..grading.assignment.handout import without_hidden_cases
 from ..grading.assignment.loading import AssignmentFile
 from ..grading.example import CLASS, write_example, write_new_files
+from ..installing import SOURCE_HELP
+from .shell import quoted
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -16,6 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "folder", type=Path, nargs="?", help="where to write; no file is overwritten"
     )
+    parser.add_argument("--source", help=SOURCE_HELP)
     task = parser.add_mutually_exclusive_group()
     task.add_argument(
         "--test", metavar="FILE", help="list the mistakes that this assignment would not show"
@@ -36,7 +38,7 @@ def run(args: argparse.Namespace) -> int:
         write_new_files({args.folder / file.path.name: without_hidden_cases(file)})
         print(f"Wrote {args.folder / file.path.name}, without the hidden cases.")
         return 0
-    write_example(args.folder)
+    write_example(args.folder, args.source)
     print(
         f"Wrote to {args.folder}:\n"
         "  assignment.py      six exercises: hand this out\n"
@@ -46,7 +48,7 @@ def run(args: argparse.Namespace) -> int:
         "  canvas-export.csv  their gradebook\n"
         "  classes/           a second assignment, with layer classes and hidden cases\n"
         "Try:\n"
-        f"  cd {shlex.quote(str(args.folder))}\n"
+        f"  cd {quoted(args.folder)}\n"
         "  chalkgrad check assignment.py submissions/synthetic-03.py\n"
         "  chalkgrad grade assignment.py submissions --sheet canvas-export.csv"
     )

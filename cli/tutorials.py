@@ -2,11 +2,12 @@
 
 import argparse
 import os
-import shlex
 from pathlib import Path
 
 from ..files import write_atomically
+from ..installing import SOURCE_HELP
 from ..tutorials.notebooks import LESSONS, notebook_text
+from .shell import quoted
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -15,13 +16,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--solutions", action="store_true", help="also write solved copies, to FOLDER/solutions"
     )
+    parser.add_argument("--source", help=SOURCE_HELP)
 
 
 def run(args: argparse.Namespace) -> int:
     """Write each notebook that is not there yet, and say how to open them."""
     folders = {args.folder: False} | ({args.folder / "solutions": True} if args.solutions else {})
     notebooks = {
-        folder / f"{lesson.stem}.ipynb": notebook_text(lesson, solved=solved)
+        folder / f"{lesson.stem}.ipynb": notebook_text(lesson, solved=solved, source=args.source)
         for folder, solved in folders.items()
         for lesson in LESSONS
     }
@@ -36,5 +38,5 @@ def run(args: argparse.Namespace) -> int:
         print(f"{'kept ' if path in kept else 'wrote'} {path}")
     if kept:
         print("No notebook was overwritten. For a fresh copy, rename yours and run this again.")
-    print(f"Open them with: jupyter lab {shlex.quote(str(args.folder))}")
+    print(f"Open them with: jupyter lab {quoted(args.folder)}")
     return 0

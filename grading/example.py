@@ -10,6 +10,7 @@ from pathlib import Path
 
 from ..autograd import InputError
 from ..files import write_atomically
+from ..installing import install_cell
 from .reports.spreadsheet import to_csv
 
 # Each mistake is a piece of the solution, and what stands in its place.
@@ -71,9 +72,12 @@ from chalkgrad.grading import check
 check("assignment.py")"""
 
 
-def write_example(folder: Path) -> None:
-    """Write the example into `folder`. If that would change any file, write nothing."""
-    write_new_files({folder / name: text.encode() for name, text in example_files().items()})
+def write_example(folder: Path, source: str | None = None) -> None:
+    """Write the example into `folder`. If that would change any file, write nothing.
+
+    The starter installs chalkgrad from `source` where it is missing.
+    """
+    write_new_files({folder / name: text.encode() for name, text in example_files(source).items()})
 
 
 def write_new_files(contents: dict[Path, bytes]) -> None:
@@ -87,13 +91,13 @@ def write_new_files(contents: dict[Path, bytes]) -> None:
         write_atomically(path, content)
 
 
-def example_files() -> dict[str, str]:
+def example_files(source: str | None = None) -> dict[str, str]:
     """The text of each file of the example, by its path."""
     solution = _template("solution.py.txt")
     found = {
         "assignment.py": _template("assignment.py.txt"),
         "solution.py": solution,
-        "starter.ipynb": _starter(solution),
+        "starter.ipynb": _starter(solution, source),
         "canvas-export.csv": _canvas_export(),
         "classes/assignment.py": _template("classes_assignment.py.txt"),
         "classes/solution.py": _template("classes_solution.py.txt"),
@@ -119,11 +123,15 @@ def _template(name: str) -> str:
     return (Path(__file__).with_name("templates") / name).read_text(encoding="utf-8")
 
 
-def _starter(solution: str) -> str:
+def _starter(solution: str, source: str | None) -> str:
     """Each function of the solution, cut off after its docstring."""
     lines = solution.split("\n")
     functions = [node for node in ast.parse(solution).body if isinstance(node, ast.FunctionDef)]
-    cells = [("markdown", INTRODUCTION), ("code", "import numpy as np")]
+    cells = [
+        ("markdown", INTRODUCTION),
+        ("code", install_cell(source)),
+        ("code", "import numpy as np"),
+    ]
     for layer, group in itertools.groupby(functions, lambda node: node.name.rpartition("_")[0]):
         cells.append(("markdown", f"## {layer}"))
         for node in group:

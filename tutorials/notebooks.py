@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ..autograd import ChalkgradError
+from ..installing import install_cell
 
 LESSONS = sorted(Path(__file__).parent.glob("[0-9][0-9]_*.py"))
 KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
@@ -16,7 +17,7 @@ def read_notebook(source: Path) -> Any:
         import jupytext
     except ImportError:
         raise ChalkgradError(
-            'writing notebooks needs jupytext. Install it: pip install "chalkgrad[course]"'
+            "writing notebooks needs jupytext. Install it: pip install jupytext"
         ) from None
     notebook = jupytext.read(source, fmt="py:percent")
     notebook.metadata = {"kernelspec": KERNEL}
@@ -39,8 +40,9 @@ def solutions_to(lesson: Path) -> dict[str, str]:
     return {number: cell.source for cell in cells if (number := exercise_in(cell))}
 
 
-def notebook_text(lesson: Path, *, solved: bool = False) -> str:
-    """The text of a lesson's .ipynb file. If `solved`, its exercises are filled in."""
+def notebook_text(lesson: Path, *, solved: bool = False, source: str | None = None) -> str:
+    """The text of a lesson's .ipynb file. If `solved`, its exercises are filled in. Its first code
+    cell installs chalkgrad from `source` where it is missing."""
     notebook = read_notebook(lesson)
     if solved:
         solutions = solutions_to(lesson)
@@ -49,4 +51,7 @@ def notebook_text(lesson: Path, *, solved: bool = False) -> str:
                 cell.source = solutions[number]
     import nbformat  # comes with jupytext
 
+    installer = nbformat.v4.new_code_cell(install_cell(source), id="install")
+    first = next(i for i, cell in enumerate(notebook.cells) if cell.cell_type == "code")
+    notebook.cells.insert(first, installer)
     return nbformat.writes(notebook) + "\n"

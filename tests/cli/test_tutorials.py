@@ -63,5 +63,5 @@ def test_a_file_is_no_folder(tmp_path, capsys, two_lessons):
 def test_without_jupytext_it_says_what_to_install(tmp_path, capsys, monkeypatch):
     monkeypatch.setitem(sys.modules, "jupytext", None)
     assert main(["tutorials", str(tmp_path / "course")]) == 2
-    assert "chalkgrad[course]" in capsys.readouterr().err
+    assert "pip install jupytext" in capsys.readouterr().err
     assert not (tmp_path / "course").exists()

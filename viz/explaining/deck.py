@@ -40,7 +40,7 @@ def deck(steps: Sequence[Step]) -> bytes:
     try:
         from pptx import Presentation
     except ImportError:
-        raise ChalkgradError('a deck needs python-pptx: pip install "chalkgrad[slides]"') from None
+        raise ChalkgradError("a deck needs python-pptx: pip install python-pptx") from None
     slides: Any = Presentation()
     slides.slide_width, slides.slide_height = _units(_WIDTH, _HEIGHT)
     slides.core_properties.title = "Backpropagation, step by step"
