@@ -46,6 +46,8 @@ def try_cases(caller: Caller, cases: list[Case]) -> Outcome:
     more = _judge(caller, hidden)
     if more.mistake is None or more.lost <= outcome.lost:
         return outcome
+    if not outcome.mistake and more.attempt.error[0] in ("NameError", "ModuleNotFoundError"):
+        outcome.attempt.error = more.attempt.error  # a library may be missing: that is held
     text = "The code is wrong on a hidden case. Does it work for other shapes and settings?"
     mistake = Mistake("hidden case", text)
     return replace(outcome, lost=outcome.lost | more.lost, mistake=outcome.mistake or mistake)

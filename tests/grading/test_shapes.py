@@ -150,3 +150,9 @@ def test_the_running_notebook_is_marked(course):
     command = [sys.executable, "-c", NOTEBOOK.format(cells=cells)]
     printed = subprocess.check_output(command, cwd=course.folder, env=environment, text=True)
     assert re.findall("total (.*)", printed) == ["2", "3"], printed
+
+
+def test_a_library_that_only_a_hidden_case_needs_is_held_too(course):
+    course.assign(options="hidden=[[(3,)]]")
+    mark = course.check(course.with_relu_doing("if x.ndim == 1: import absent")).marks[0]
+    assert (mark.score, mark.mistake) == (None, "missing module")
