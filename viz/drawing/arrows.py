@@ -9,9 +9,9 @@ from ...autograd import Node, chain_rule, dense, shape_of
 from ..formulas import local_gradient
 from ..numbers import format_number
 from ..replay import local_gradients
-from .cards import blank
-from .markup import cell, stack, table, text
-from .picture import Arrow, Use
+from .faces.cards import blank
+from .faces.markup import cell, stack, table, text
+from .structure.picture import Arrow, Use
 from .style import Style
 
 _WIDTH, _SLACK, _LINES = 22, 6, 3  # a longer formula is left to `explain`

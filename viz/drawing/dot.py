@@ -8,13 +8,13 @@ from graphviz import Digraph
 from ...autograd import Node
 from ..scopes import Calls
 from .arrows import arrow_label
-from .boxes import folded_box, op_box, panel_title, statement_box
-from .caption import caption
-from .cards import card_box
+from .faces.boxes import folded_box, op_box, panel_title, statement_box
+from .faces.caption import caption
+from .faces.cards import card_box
 from .fonts import FAMILY
-from .picture import Arrow, Card, Picture
+from .structure.picture import Arrow, Card, Picture
+from .structure.units import Unit
 from .style import Style
-from .units import Unit
 
 _TAUT = "8"  # the weight of an arrow that should be short and straight
 _TANGLED = 1500  # the arrows' total length in ops, above which a careful layout takes too long

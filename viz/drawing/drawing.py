@@ -11,17 +11,17 @@ from ...files import write_atomically
 from ..names import Names, name_nodes
 from ..pruning import prune
 from ..running import to_draw
-from .alarms import masked_nodes
-from .caption import notes
-from .cards import is_small
 from .dot import Ids, Writer
-from .folding import fold
+from .faces.alarms import masked_nodes
+from .faces.caption import notes
+from .faces.cards import is_small
+from .faces.shares import add_shares
 from .fonts import with_font
 from .layout import fit_to_cell, render, render_svgs
-from .shares import add_shares
+from .structure.folding import fold
+from .structure.wrapping import SLIDE, wrapped
 from .style import Style
 from .themes import THEMES
-from .wrapping import SLIDE, wrapped
 
 Direction = Literal["LR", "TB"]
 

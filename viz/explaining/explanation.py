@@ -18,18 +18,18 @@ from ..either import is_tensor, node_of
 from ..network.layers import read_network
 from ..replay import replay
 from ..running import to_explain
-from . import as_latex, as_markdown, as_text
-from .by_neuron import narrate_network
-from .by_statement import narrate_statements
-from .deck import deck
-from .narration import narrate
-from .outline import section_of
+from .formats import as_latex, as_markdown, as_text
+from .formats.deck import deck
+from .formats.outline import section_of
 from .scene import Scene
 from .step import Step
 from .stepper import Stepper
 from .story import Story
-from .summary import summarise
-from .updating import graph_moves, update_steps
+from .telling.by_neuron import narrate_network
+from .telling.by_statement import narrate_statements
+from .telling.narration import narrate
+from .telling.summary import summarise
+from .telling.updating import graph_moves, update_steps
 
 
 def explain(

@@ -10,8 +10,8 @@ from xml.etree import ElementTree
 from ...autograd import Array, Node
 from ..drawing import Drawing, draw_nodes
 from ..drawing.finished import FinishedDrawing
+from ..drawing.structure.wrapping import SLIDE
 from ..drawing.themes import THEMES
-from ..drawing.wrapping import SLIDE
 from ..network.layers import Network
 from ..network.painting import Painter
 from .step import Marks, Step

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from ...autograd import Array, Node
 from ..formulas import text
-from . import as_html, as_latex, as_markdown, as_text
+from .formats import as_html, as_latex, as_markdown, as_text
 from .wording import Equation, Sentence, spell
 
 if TYPE_CHECKING:

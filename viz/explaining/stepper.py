@@ -22,8 +22,9 @@ from ..drawing import Drawing
 from ..drawing.fonts import text_width
 from ..drawing.themes import THEMES
 from ..numbers import format_number
-from . import as_html, quizzing
-from .outline import section_of
+from . import quizzing
+from .formats import as_html
+from .formats.outline import section_of
 from .scene import Scene
 from .step import Step
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import product
 from typing import Any
 
@@ -12,22 +13,14 @@ from ...autograd import Array
 from ..drawing import Drawing
 from ..drawing.finished import FinishedDrawing
 from ..drawing.fonts import FAMILY, svg_text, text_width
+from ..drawing.structure.wrapping import SLIDE
 from ..drawing.themes import Theme
-from ..drawing.wrapping import SLIDE
 from ..numbers import format_number
 from .layers import Layer, Network, Parameters
 from .placing import TOP, Point, loss_distance, place_columns, place_labels
+from .shapes import LINE, SMALL, Words, group, part_id, pill, tag, width_of, words_at
 
-SMALL = 14  # points: the least that the back of a lecture hall can read
-_LINE = 18
 _NUMBER = 58  # the room for a number such as −0.1234
-
-Words = tuple[str, str, str]  # a piece of a line: the words, their colour, and their id or ""
-
-
-def part_id(layer: int, neuron: int, part: str = "") -> str:
-    """The id of a neuron in the SVG, or of its "in3" (an edge), "value", "gradients" and so on."""
-    return f"n{layer}-{neuron}-{part}".rstrip("-")
 
 
 class Painter:
@@ -44,6 +37,7 @@ class Painter:
     ) -> None:
         self.network, self.theme, self.layers = network, theme, network.layers
         self.stepwise = stepwise  # whether the numbers will be revealed one after another
+        self.pill = partial(pill, theme.paper)
         self.notes: list[str] = []
         width, height = size
         self.bottom = height - (44 if legend or network.examples > 1 else 8)
@@ -65,15 +59,15 @@ class Painter:
             [(note, theme.faint, "")] for note in self.notes[:1] if legend or network.examples > 1
         ]
         for row, line in enumerate(lines):
-            y = (self.bottom + height) / 2 + _LINE * (row - (len(lines) - 1) / 2)
-            body.append(self._line(line, Point(width / 2, y)))
+            y = (self.bottom + height) / 2 + LINE * (row - (len(lines) - 1) / 2)
+            body.append(words_at(line, Point(width / 2, y)))
         self.svg = (
             f'<svg xmlns="http://www.w3.org/2000/svg" width="{width:.0f}pt" height="{height}pt" '
             f'viewBox="0 0 {width:.0f} {height}" role="img" aria-label="A neural network" '
             'class="network" '
             f'font-family="{FAMILY}" text-rendering="geometricPrecision" '
             'style="max-width:100%;height:auto">\n'
-            + "\n".join([_tag("rect", width="100%", height="100%", fill=theme.paper), *body])
+            + "\n".join([tag("rect", width="100%", height="100%", fill=theme.paper), *body])
             + "\n</svg>\n"
         )
 
@@ -101,8 +95,8 @@ class Painter:
             if layer.blocks(neuron) or (before.blocks(source) and not before.values[source]):
                 look |= {"stroke": self.theme.line, "stroke_dasharray": "7 6", "opacity": 0.5}
                 look["stroke_width"] = min(2.5, look["stroke_width"])
-            line = _tag("line", x1=start.x, y1=start.y, x2=end.x, y2=end.y, **look)
-            yield self._group(part_id(at, neuron, f"in{source}"), "edge", line)
+            line = tag("line", x1=start.x, y1=start.y, x2=end.x, y2=end.y, **look)
+            yield group(part_id(at, neuron, f"in{source}"), "edge", line)
 
     def _labels(self, at: int) -> Iterator[str]:
         """The weights on the edges, with as much beside them as there is room for."""
@@ -121,7 +115,7 @@ class Painter:
             if named and not (name and (moved, gradient) == (beside, learns)):
                 continue
             width = max(8 + named * name + _NUMBER * (1 + moved), 88 * gradient)
-            if spots := place_labels(ends, width, 6 + _LINE * (1 + gradient), margin, taken):
+            if spots := place_labels(ends, width, 6 + LINE * (1 + gradient), margin, taken):
                 break
         else:
             self.notes.append(f"The weights into layer {at} are too many to write.")
@@ -135,14 +129,14 @@ class Painter:
             first = [(f"{label} = ", self.theme.faint, "")] if label else []
             second = self._gradient(weights, place, id) if gradient else []
             lines = [[*first, value, *new * moved], second]
-            least = max((_width([words]) for words in new), default=0)
-            shapes = [self._pill(lines, spot, self._sign(weights.values[place]), least=least)]
+            least = max((width_of([words]) for words in new), default=0)
+            shapes = [self.pill(lines, spot, self._sign(weights.values[place]), least=least)]
             if self.stepwise and new and second:  # when its step comes, it covers the gradient
                 words, colour, own_id = new[0]
                 cover = [[(words.strip(), colour, "")]]
-                below, least = Point(spot.x, spot.y + _LINE / 2), _width(second)
-                shapes.append(self._group(own_id, "", self._pill(cover, below, least=least)))
-            yield self._group(id, "edge", *shapes)
+                below, least = Point(spot.x, spot.y + LINE / 2), width_of(second)
+                shapes.append(group(own_id, "", self.pill(cover, below, least=least)))
+            yield group(id, "edge", *shapes)
 
     def _parameter(self, of: Parameters, place: Any, id: str, moved: bool) -> list[Words]:
         words = [self._number("", of.values[place], self.theme.ink)]
@@ -166,23 +160,23 @@ class Painter:
         yield svg_text(" · ".join(extra), column.x, 39, SMALL, theme.faint) if extra else ""
         for y in column.gaps:
             for step in (-10, 0, 10):
-                yield _tag("circle", cx=column.x, cy=y + step, r=2.2, fill=theme.faint)
+                yield tag("circle", cx=column.x, cy=y + step, r=2.2, fill=theme.faint)
         if column.gaps:
             shown = f"{len(column.neurons)} of the {len(layer.names):,}"
             self.notes.append(f"Layer {at} shows {shown} neurons.")
         for neuron, centre in column.neurons.items():
-            yield self._group(part_id(at, neuron), "node", *self._neuron(at, layer, neuron, centre))
+            yield group(part_id(at, neuron), "node", *self._neuron(at, layer, neuron, centre))
 
     def _neuron(self, at: int, layer: Layer, neuron: int, centre: Point) -> Iterator[str]:
         column, theme, (x, y) = self.columns[at], self.theme, centre
         radius, blocks = column.radius, layer.blocks(neuron)
         fill, outline = theme.input if at == 0 else (theme.panels[0], theme.op[1])
-        yield _tag("circle", cx=x, cy=y, r=radius, fill=fill, stroke=outline, stroke_width=2.2)
+        yield tag("circle", cx=x, cy=y, r=radius, fill=fill, stroke=outline, stroke_width=2.2)
         if blocks:
             self.said.add("blocked")
             bar = {"x": x - radius - 12, "y": y - 0.7 * radius, "width": 7, "height": 1.4 * radius}
-            shape = _tag("rect", **bar, rx=3, fill=theme.gradient, stroke=theme.paper)
-            yield self._group(part_id(at, neuron, "blocked"), "", shape)
+            shape = tag("rect", **bar, rx=3, fill=theme.gradient, stroke=theme.paper)
+            yield group(part_id(at, neuron, "blocked"), "", shape)
         if column.roomy:
             yield svg_text(layer.names[neuron], x, y - 0.42 * radius, SMALL + 1, theme.faint)
         words, colour, _ = self._number("", layer.values[neuron], theme.ink)
@@ -192,18 +186,18 @@ class Painter:
                 size = max(SMALL, size - 3)
                 words = format_number(layer.values[neuron], digits)
         value = svg_text(words, x, y + 0.2 * radius * column.roomy, size, colour, bold=column.roomy)
-        yield self._group(part_id(at, neuron, "value"), "", value)
+        yield group(part_id(at, neuron, "value"), "", value)
 
         if layer.deltas is not None:
             self.said.add("delta")
             delta = self._number("δ ", layer.deltas[neuron], theme.gradient)
             if column.roomy:
-                shape = self._pill(
+                shape = self.pill(
                     [[delta]], column.small_print(neuron)[1], size=SMALL + (radius > 35)
                 )
             else:
-                shape = self._pill([[delta]], Point(x + radius + 7 + _width([delta]) / 2, y))
-            yield self._group(part_id(at, neuron, "delta"), "", shape)
+                shape = self.pill([[delta]], Point(x + radius + 7 + width_of([delta]) / 2, y))
+            yield group(part_id(at, neuron, "delta"), "", shape)
         if at and column.roomy and layer.biases.present[neuron, 0]:
             id, place, tall = part_id(at, neuron, "bias"), (neuron, 0), len(column.neurons) < 3
             name = layer.biases.names.get(place, "b")
@@ -212,7 +206,7 @@ class Painter:
                 *self._parameter(layer.biases, place, id, tall),
             ]
             spot = column.small_print(neuron)[0]
-            yield self._pill([line], Point(spot.x + self.stepwise * _width(line[2:]) / 2, spot.y))
+            yield self.pill([line], Point(spot.x + self.stepwise * width_of(line[2:]) / 2, spot.y))
 
     def _loss(self) -> Iterator[str]:
         network, theme, last = self.network, self.theme, self.columns[-1]
@@ -220,8 +214,8 @@ class Painter:
         labels = []
         for neuron, start in last.neurons.items():
             ends = {"x1": start.x, "y1": start.y, "x2": centre.x, "y2": centre.y}
-            line = _tag("line", **ends, stroke=theme.line, stroke_width=1.2, opacity=0.7)
-            yield self._group(f"loss-in{neuron}", "edge", line)
+            line = tag("line", **ends, stroke=theme.line, stroke_width=1.2, opacity=0.7)
+            yield group(f"loss-in{neuron}", "edge", line)
             if isinstance(network.targets, int):
                 words = "label" * (neuron == network.targets)
             elif network.targets is not None and last.roomy:
@@ -229,9 +223,7 @@ class Painter:
             else:
                 continue
             spot = start.towards(centre, 0.5) if last.roomy else Point(start.x + 128, start.y)
-            labels += (
-                [self._pill([[(words, theme.ink, "")]], spot, theme.input[1])] if words else []
-            )
+            labels += [self.pill([[(words, theme.ink, "")]], spot, theme.input[1])] if words else []
         lines = [(network.loss_name[:10], SMALL + 1, theme.faint, "")]
         lines.append((format_number(network.loss, 4), 20, theme.ink, "loss-value"))
         if descent := network.descent:
@@ -240,12 +232,12 @@ class Painter:
         height, x = 16 + 23 * len(lines), centre.x
         box = {"x": x - width / 2, "y": centre.y - height / 2, "width": width, "height": height}
         shapes = [
-            _tag("rect", **box, rx=12, fill=theme.fold[0], stroke=theme.fold[1], stroke_width=2)
+            tag("rect", **box, rx=12, fill=theme.fold[0], stroke=theme.fold[1], stroke_width=2)
         ]
         for row, (words, size, colour, id) in enumerate(lines):
             y = centre.y + 23 * (row - (len(lines) - 1) / 2)
-            shapes.append(self._group(id, "", svg_text(words, x, y, size, colour, bold=row > 0)))
-        yield from [self._group("loss", "node", *shapes), *labels]
+            shapes.append(group(id, "", svg_text(words, x, y, size, colour, bold=row > 0)))
+        yield from [group("loss", "node", *shapes), *labels]
         yield svg_text("loss", x, 20, 16, theme.ink, bold=True)
 
     def _key(self) -> list[Words]:
@@ -269,58 +261,3 @@ class Painter:
     def _number(self, before: str, number: Array, colour: str, id: str = "") -> Words:
         colour = colour if np.isfinite(number) else self.theme.alarm
         return before + format_number(number), colour, id
-
-    def _pill(
-        self,
-        lines: list[list[Words]],
-        centre: Point,
-        outline: str = "none",
-        size: float = SMALL,
-        least: float = 0,
-    ) -> str:
-        """Lines of words on a patch of paper, so that no edge runs through them."""
-        lines, framed = [line for line in lines if line], outline != "none"
-        width = max(least, *(_width(line, size) for line in lines)) + (12 if framed else 6)
-        height = _LINE * len(lines) + 5 * framed
-        box = {"x": centre.x - width / 2, "y": centre.y - height / 2}
-        shapes = [
-            _tag(
-                "rect",
-                **box,
-                width=width,
-                height=height,
-                rx=7,
-                fill=self.theme.paper,
-                stroke=outline,
-            )
-        ]
-        for row, line in enumerate(lines):
-            y = centre.y + _LINE * (row - (len(lines) - 1) / 2)
-            shapes.append(self._line(line, Point(centre.x, y), size))
-        return "".join(shapes)
-
-    def _line(self, line: list[Words], centre: Point, size: float = SMALL) -> str:
-        x, pieces = centre.x - _width(line, size) / 2, []
-        for words, colour, id in line:
-            if words.strip():
-                shape = svg_text(words, x, centre.y, size, colour, anchor="start")
-                pieces.append(self._group(id, "", shape))
-            x += text_width(words, size)
-        return "".join(pieces)
-
-    def _group(self, id: str, kind: str, *shapes: str) -> str:
-        """Shapes that the stepper can light up or hide together."""
-        if not id:
-            return "".join(shapes)
-        attributes = f'id="{id}" class="{kind}"' if kind else f'id="{id}"'
-        return f"<g {attributes}>{''.join(shapes)}</g>"
-
-
-def _width(line: list[Words], size: float = SMALL) -> float:
-    return sum(text_width(words, size) for words, _, _ in line)
-
-
-def _tag(name: str, **attributes: Any) -> str:
-    values = {key: round(x, 2) if isinstance(x, float) else x for key, x in attributes.items()}
-    written = "".join(f' {key.replace("_", "-")}="{value}"' for key, value in values.items())
-    return f"<{name}{written}/>"

@@ -11,7 +11,7 @@ from typeset import compile_latex
 
 import chalkgrad as cg
 from chalkgrad import viz
-from chalkgrad.viz.explaining.as_latex import PREAMBLE
+from chalkgrad.viz.explaining.formats.as_latex import PREAMBLE
 from chalkgrad.viz.formulas.expressions import Entries, Partial, parts
 
 

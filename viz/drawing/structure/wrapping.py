@@ -8,8 +8,8 @@ from collections import defaultdict
 from dataclasses import replace
 from itertools import combinations, pairwise
 
-from ...autograd import shape_of
-from .cards import is_small
+from ....autograd import shape_of
+from ..faces.cards import is_small
 from .picture import Card, Picture, Use
 from .units import Unit
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..scopes import Calls, common
+from ...scopes import Calls, common
 from .units import Unit, merged
 
 _PERIODS = 24  # how many lengths of a round to try

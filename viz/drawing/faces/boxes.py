@@ -2,18 +2,25 @@
 
 import math
 
-from ...autograd import Scope, shape_of
-from ..formulas import text as as_text
-from ..numbers import counted, format_shape
-from ..statements import formula_of
+from ....autograd import Scope, shape_of
+from ...formulas import text as as_text
+from ...numbers import counted, format_shape
+from ...statements import formula_of
+from ..arrows import wrapped_formula
+from ..structure.labels import (
+    commonest_ops,
+    op_details,
+    op_label,
+    op_options,
+    round_label,
+    unit_label,
+)
+from ..structure.picture import Card
+from ..structure.units import Unit
+from ..style import Style
 from .alarms import trouble
-from .arrows import wrapped_formula
 from .cards import alarm, gradient_norm
-from .labels import commonest_ops, op_details, op_label, op_options, round_label, unit_label
 from .markup import cell, shortened, stack, table, text
-from .picture import Card
-from .style import Style
-from .units import Unit
 
 _LISTED = 2  # weights whose shapes a fold lists. With more, it counts their entries.
 

@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate, groupby
 
-from ...autograd import Node, Scope
-from ..formulas.expressions import Word
-from ..names import Names
-from ..numbers import counted
-from ..scopes import calls_of
-from .wording import Sentence, say
+from ....autograd import Node, Scope
+from ...formulas.expressions import Word
+from ...names import Names
+from ...numbers import counted
+from ...scopes import calls_of
+from ..wording import Sentence, say
 
 MOST_PARTS = 24
 _FEW = 8  # parts

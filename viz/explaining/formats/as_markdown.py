@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from ..formulas.latex import notebook_latex
+from ...formulas.latex import notebook_latex
+from ..wording import Sentence, side_by_side, spell
 from .as_latex import aligned
 from .outline import sections
-from .wording import Sentence, side_by_side, spell
 
 if TYPE_CHECKING:
-    from .step import Step
+    from ..step import Step
 
 
 def document(steps: Sequence[Step]) -> str:

@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from .step import Step
+    from ..step import Step
 
 
 def section_of(step: Step) -> str:

@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...autograd import Array
-from ..descent import Descent
-from ..formulas.expressions import Expression, Number, Partial, Symbol, call
-from ..formulas.parsing import symbol
-from ..formulas.substitution import with_numbers
-from .step import Step
-from .story import Story
-from .wording import Equation, Sentence, if_it_fits, not_listed, say, shown
+from ....autograd import Array
+from ...descent import Descent
+from ...formulas.expressions import Expression, Number, Partial, Symbol, call
+from ...formulas.parsing import symbol
+from ...formulas.substitution import with_numbers
+from ..step import Step
+from ..story import Story
+from ..wording import Equation, Sentence, if_it_fits, not_listed, say, shown
 
 MOST_LISTED = 12  # equations in one step
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from ...autograd import Array, Node
-from ..scopes import Calls
+from ....autograd import Array, Node
+from ...scopes import Calls
 from .units import Unit
 
 Kind = Literal["input", "parameter", "constant", "result"]

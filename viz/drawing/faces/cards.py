@@ -3,13 +3,13 @@
 import math
 from typing import Any
 
-from ...autograd import Array, Outline, shape_of
-from ..numbers import counted, format_number, format_shape, norm
+from ....autograd import Array, Outline, shape_of
+from ...numbers import counted, format_number, format_shape, norm
+from ..structure.picture import Card
+from ..style import Style
+from ..themes import BORDERS
 from .alarms import is_mask, trouble
 from .markup import cell, shortened, table, text
-from .picture import Card
-from .style import Style
-from .themes import BORDERS
 
 TABLE = 8  # the most rows, and the most columns, of a table
 

@@ -9,12 +9,12 @@ import unicodedata
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from ..formulas.text import text, width
+from ...formulas.text import text, width
+from ..wording import Equation, side_by_side, spell
 from .outline import needs_heading, sections
-from .wording import Equation, side_by_side, spell
 
 if TYPE_CHECKING:
-    from .step import Step
+    from ..step import Step
 
 _INDENT = " " * 5
 _PLAIN = {

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ...autograd import Array, Node, Outline, shape_of
+from ....autograd import Array, Node, Outline, shape_of
 
 
 def trouble(arrays: Iterable[Array]) -> str:

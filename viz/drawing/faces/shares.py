@@ -4,10 +4,10 @@ from collections import defaultdict
 
 import numpy as np
 
-from ...autograd import Array, Node, Recording, chain_rule, dense, fit
+from ....autograd import Array, Node, Recording, chain_rule, dense, fit
+from ..structure.picture import Card, Picture, Use, group_by_unit
+from ..style import Style
 from .cards import is_small
-from .picture import Card, Picture, Use, group_by_unit
-from .style import Style
 
 _MOST_USES = 200  # the rule of each is run again
 _MOST_ON_A_CARD = 4

@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Literal
 
-from ...autograd import Node, Scope
-from ..scopes import Calls, common
+from ....autograd import Node, Scope
+from ...scopes import Calls, common
 
 LAYER = 3  # a module with no more ops than this, and no modules inside, is a plain layer
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from ..formulas.latex import Latex, latex
+from ...formulas.latex import Latex, latex
+from ..wording import Equation, Sentence, side_by_side, spell
 from .outline import needs_heading, sections
-from .wording import Equation, Sentence, side_by_side, spell
 
 if TYPE_CHECKING:
-    from .step import Step
+    from ..step import Step
 
 PREAMBLE = r"""\documentclass[11pt]{article}
 \usepackage[T1]{fontenc}

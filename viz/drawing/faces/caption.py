@@ -2,14 +2,14 @@
 
 from collections import Counter
 
-from ..formulas.brief import UPSTREAM
-from ..numbers import counted
+from ...formulas.brief import UPSTREAM
+from ...numbers import counted
+from ..structure.labels import round_label
+from ..structure.picture import Picture
+from ..style import Style
+from ..themes import BORDERS
 from .cards import is_small
-from .labels import round_label
 from .markup import cell, stack, table, text
-from .picture import Picture
-from .style import Style
-from .themes import BORDERS
 
 
 def notes(picture: Picture) -> list[str]:

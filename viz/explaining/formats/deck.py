@@ -7,15 +7,15 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from ...autograd import ChalkgradError
-from ..drawing.layout import size_of
-from ..drawing.themes import THEMES
-from ..drawing.wrapping import SLIDE
-from ..formulas.text import text, width
+from ....autograd import ChalkgradError
+from ...drawing.layout import size_of
+from ...drawing.structure.wrapping import SLIDE
+from ...drawing.themes import THEMES
+from ...formulas.text import text, width
+from ..step import Step
+from ..wording import side_by_side, spell
 from . import as_text
 from .outline import section_of
-from .step import Step
-from .wording import side_by_side, spell
 
 _THEME = THEMES["light"]
 _WIDTH, _HEIGHT = SLIDE

@@ -8,17 +8,17 @@ from functools import reduce
 
 import numpy as np
 
-from ...autograd import Array, Node, shape_of
-from ..formulas.expressions import Expression, Partial, Symbol, Word, call
-from ..formulas.parsing import forward_formula
-from ..formulas.simplifying import tidy
-from ..formulas.substitution import with_numbers
-from ..replay import Visit
+from ....autograd import Array, Node, shape_of
+from ...formulas.expressions import Expression, Partial, Symbol, Word, call
+from ...formulas.parsing import forward_formula
+from ...formulas.simplifying import tidy
+from ...formulas.substitution import with_numbers
+from ...replay import Visit
+from ..step import Step
+from ..story import Story
+from ..wording import Equation, Sentence, if_it_fits, say, shape_check, shown
 from . import remarks
 from .chain_rule import ChainRule
-from .step import Step
-from .story import Story
-from .wording import Equation, Sentence, if_it_fits, say, shape_check, shown
 
 MOST_TERMS = 6  # of a sum that is written out
 

@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Mapping
 
-from ...autograd import Array, Node
-from ..names import Names
-from ..scopes import Calls
-from ..statements import statements
+from ....autograd import Array, Node
+from ...names import Names
+from ...scopes import Calls
+from ...statements import statements
+from ..faces.cards import TABLE
 from .arranging import Arranger
-from .cards import TABLE
 from .picture import Picture
 from .repeats import fold_repeats
 from .units import LAYER, Unit, merged, statement_units, units_at

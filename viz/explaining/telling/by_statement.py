@@ -7,21 +7,21 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import reduce
 
-from ...autograd import Array, Node, shape_of
-from ..formulas.expressions import Expression, Partial, Word, call, size, swap
-from ..formulas.marking import product, unlabelled, with_marks
-from ..formulas.rules import backward_formulas, summed_axes
-from ..formulas.simplifying import factor_out, simplify
-from ..formulas.substitution import with_numbers
-from ..formulas.text import text, width
-from ..replay import Visit, local_gradients
-from ..statements import LARGEST, formula_of, spelt_out
+from ....autograd import Array, Node, shape_of
+from ...formulas.expressions import Expression, Partial, Word, call, size, swap
+from ...formulas.marking import product, unlabelled, with_marks
+from ...formulas.rules import backward_formulas, summed_axes
+from ...formulas.simplifying import factor_out, simplify
+from ...formulas.substitution import with_numbers
+from ...formulas.text import text, width
+from ...replay import Visit, local_gradients
+from ...statements import LARGEST, formula_of, spelt_out
+from ..step import Step
+from ..story import Story
+from ..wording import Equation, if_it_fits, say, shown
 from . import remarks
 from .chain_rule import summed
 from .narration import MOST_TERMS, given_step, hook_step, result_step, start_step
-from .step import Step
-from .story import Story
-from .wording import Equation, if_it_fits, say, shown
 
 Statement = list[Node]
 

@@ -8,17 +8,17 @@ from functools import cached_property
 
 import numpy as np
 
-from ...autograd import Array, Patch, chain_rule, dense, shape_of
-from ..formulas.expressions import Expression, Partial, call, is_scalar, parts, setting
-from ..formulas.marking import is_sign, product, unlabelled, with_marks
-from ..formulas.parsing import literal
-from ..formulas.rules import Rule, backward_formulas, summed_axes
-from ..formulas.substitution import with_numbers, written_out
-from ..replay import Visit, runnable
+from ....autograd import Array, Patch, chain_rule, dense, shape_of
+from ...formulas.expressions import Expression, Partial, call, is_scalar, parts, setting
+from ...formulas.marking import is_sign, product, unlabelled, with_marks
+from ...formulas.parsing import literal
+from ...formulas.rules import Rule, backward_formulas, summed_axes
+from ...formulas.substitution import with_numbers, written_out
+from ...replay import Visit, runnable
+from ..step import Step
+from ..story import Story, shown_parents
+from ..wording import Equation, Sentence, if_it_fits, say, shape_check, shown
 from . import remarks
-from .step import Step
-from .story import Story, shown_parents
-from .wording import Equation, Sentence, if_it_fits, say, shape_check, shown
 
 
 class ChainRule:

@@ -6,17 +6,17 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from dataclasses import replace
 
-from ...autograd import SMALL, Array, Node
-from ..formulas.expressions import Word
-from ..formulas.parsing import spoken_name
-from ..numbers import counted
-from ..replay import replay
+from ....autograd import SMALL, Array, Node
+from ...formulas.expressions import Word
+from ...formulas.parsing import spoken_name
+from ...numbers import counted
+from ...replay import replay
+from ..step import Step
+from ..story import Story
+from ..wording import Sentence, not_listed, say
 from . import remarks
 from .narration import forward_step, gradient_equation, start_step, value_equation
 from .parts import Part, divide
-from .step import Step
-from .story import Story
-from .wording import Sentence, not_listed, say
 
 MOST_LISTED = 6  # tensors, or kinds of op, in one step
 

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Mapping
 
-from ...autograd import Array, Node, Outline, shape_of
-from ..names import Names
-from ..scopes import Calls, calls_of, common
+from ....autograd import Array, Node, Outline, shape_of
+from ...names import Names
+from ...scopes import Calls, calls_of, common
 from .labels import operands
 from .picture import Card, Kind, Picture, Use, group_by_unit
 from .units import Unit

@@ -9,14 +9,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ...autograd import Array, Node, Op
-from ..formulas.expressions import ONE, ZERO, Call, Symbol, Word, has_head, is_mask, parts
-from ..formulas.parsing import function_name, spoken_name
-from ..formulas.rules import Rule
-from ..formulas.simplifying import spread_evenly
-from ..numbers import format_axes, format_shape
-from ..replay import Visit
-from .wording import Sentence, quoted, say
+from ....autograd import Array, Node, Op
+from ...formulas.expressions import ONE, ZERO, Call, Symbol, Word, has_head, is_mask, parts
+from ...formulas.parsing import function_name, spoken_name
+from ...formulas.rules import Rule
+from ...formulas.simplifying import spread_evenly
+from ...numbers import format_axes, format_shape
+from ...replay import Visit
+from ..wording import Sentence, quoted, say
 
 NOT_COMPUTED = say(
     "{} has freed the large arrays. To see all the numbers, explain before it.", Word("backward()")

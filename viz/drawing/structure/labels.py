@@ -4,12 +4,12 @@ import re
 from collections import Counter
 from typing import Any
 
-from ...autograd import Node, shape_of
-from ...autograd.ops.arithmetic import pow_
-from ..formulas import text
-from ..formulas.parsing import function_name, index_parts, inputs_of, spoken_name, worth_saying
-from ..names import Names
-from ..numbers import SUPERSCRIPTS, counted, format_number
+from ....autograd import Node, shape_of
+from ....autograd.ops.arithmetic import pow_
+from ...formulas import text
+from ...formulas.parsing import function_name, index_parts, inputs_of, spoken_name, worth_saying
+from ...names import Names
+from ...numbers import SUPERSCRIPTS, counted, format_number
 from .units import Unit
 
 _SIGNS = {"*": "×", "-": "−", "/": "÷", "**": "^", "<=": "≤", ">=": "≥", "==": "=", "!=": "≠"}

@@ -1,16 +1,16 @@
-"""Steps as HTML, with the formulas in MathML. The templates are in assets/."""
+"""Steps as HTML, with the formulas in MathML. The templates are in ../assets/."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from ... import templating
-from ..formulas.expressions import Entries, Expression, Word, parts
-from ..formulas.mathml import mathml
-from .wording import Equation
+from .... import templating
+from ...formulas.expressions import Entries, Expression, Word, parts
+from ...formulas.mathml import mathml
+from ..wording import Equation
 
 if TYPE_CHECKING:
-    from .step import Step
+    from ..step import Step
 
 
 def style() -> str:

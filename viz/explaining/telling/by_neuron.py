@@ -8,20 +8,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...autograd import Array, Node, history
-from ..formulas.expressions import Call, Expression, Partial, Symbol, call, rewrite
-from ..formulas.marking import product, unlabelled
-from ..formulas.rules import backward_formulas
-from ..formulas.substitution import with_numbers
-from ..network.layers import Network
-from ..network.painting import part_id
-from ..replay import Visit
+from ....autograd import Array, Node, history
+from ...formulas.expressions import Call, Expression, Partial, Symbol, call, rewrite
+from ...formulas.marking import product, unlabelled
+from ...formulas.rules import backward_formulas
+from ...formulas.substitution import with_numbers
+from ...network.layers import Network
+from ...network.shapes import part_id
+from ...replay import Visit
+from ..step import Marks, Step
+from ..story import Story
+from ..wording import Equation, Sentence, if_it_fits, say, shown
 from .by_statement import backward_step, forward_step, sources
 from .network_symbols import Group, Symbols
-from .step import Marks, Step
-from .story import Story
 from .updating import Move, update_steps
-from .wording import Equation, Sentence, if_it_fits, say, shown
 
 
 class _Lit(NamedTuple):

@@ -8,15 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...autograd import Array, InputError
-from ..formulas.expressions import Expression, Partial, Symbol, call
-from ..formulas.marking import product
-from ..formulas.parsing import symbol
-from ..network.layers import Layer, Network, Parameters
-from ..network.painting import part_id
-from ..network.placing import MOST_ROWS, shown_neurons
-from ..numbers import SUBSCRIPTS
-from .story import Story
+from ....autograd import Array, InputError
+from ...formulas.expressions import Expression, Partial, Symbol, call
+from ...formulas.marking import product
+from ...formulas.parsing import symbol
+from ...network.layers import Layer, Network, Parameters
+from ...network.placing import MOST_ROWS, shown_neurons
+from ...network.shapes import part_id
+from ...numbers import SUBSCRIPTS
+from ..story import Story
 from .updating import Move
 
 

@@ -1,0 +1,1 @@
+"""How each card and box looks, and the key under the picture."""

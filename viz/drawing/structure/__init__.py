@@ -1,0 +1,1 @@
+"""Which boxes a picture has, what they are called, and how they fold and wrap."""

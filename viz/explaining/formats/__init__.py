@@ -1,0 +1,1 @@
+"""Writing steps out: as text, Markdown, LaTeX, HTML or slides."""
