@@ -105,6 +105,7 @@ if TYPE_CHECKING:
         check_layer,
         check_loss,
         check_network,
+        check_training,
         check_value,
         gradcheck,
     )
@@ -118,7 +119,7 @@ else:
         packages=["datasets", "distributions", "func", "nn", "optim", "utils", "viz"],
         names={
             ".checker": "Report check_backward check_layer check_loss "
-            "check_network check_value gradcheck",
+            "check_network check_training check_value gradcheck",
             ".nn.functional.convolution": "conv1d conv2d convolve",
             ".checkpoint": "load save",
         },

@@ -12,15 +12,20 @@ from .algorithm import EXAMINER
 from .exceptions import failing_line
 from .names import gradient_key
 from .report import Finding, Report
+from .training.function import check_training
+from .training.script import check_cells, check_script
 
 __all__ = [
     "EXAMINER",
     "Finding",
     "Report",
     "check_backward",
+    "check_cells",
     "check_layer",
     "check_loss",
     "check_network",
+    "check_script",
+    "check_training",
     "check_value",
     "choose_upstreams",
     "compare_gradients",

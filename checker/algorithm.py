@@ -15,6 +15,7 @@ from .blind_spots import overflows, ties_between_inputs
 from .depth import arrange
 from .diagnoses.measurement import Measurement
 from .exceptions import describe_exception
+from .line.subjects import with_line
 from .names import listing
 from .numerics.finite_differences import Point
 from .numerics.randomness import Replay
@@ -54,7 +55,7 @@ def check(
         replay.forget_unused()
         # What the code prints has been seen once, and need not be seen some hundred times more.
         with quietly():
-            return _examine(subject)
+            return _examine(subject, code)
 
 
 @contextlib.contextmanager
@@ -65,7 +66,7 @@ def quietly() -> Iterator[None]:
         yield
 
 
-def _examine(subject: Subject) -> Report:
+def _examine(subject: Subject, code: Iterable[Any]) -> Report:
     first = Point(subject, subject.given)
     if not subject.checked:
         return Report(undecided="There is no gradient to check.")
@@ -101,7 +102,8 @@ def _examine(subject: Subject) -> Report:
         with contextlib.suppress(Exception):  # the code may refuse these experiments too
             findings = overflows(trial) or ties_between_inputs(first, unsettled)
     moved = any(witness is not trial for witness in witnesses.values())
-    return _report(subject, verdicts, findings, [OTHER_INPUTS] if moved else [])
+    report = _report(subject, verdicts, findings, [OTHER_INPUTS] if moved else [])
+    return with_line(report, witnesses[wrong[0]], code) if wrong else report
 
 
 def _is_repeatable(point: Point, times: int) -> bool:

@@ -4,12 +4,14 @@ import html
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import PurePath
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .diagnoses.evidence import Evidence
 from .diagnoses.mistakes import diagnose
+from .exceptions import Line
 from .names import listing
 from .subject import Variable
 
@@ -106,6 +108,9 @@ class Report:
     error: str | None = None  # the exception, with the student's line
     layer: str | None = None  # in a network, the wrong layer nearest the loss
     notes: tuple[str, ...] = ()
+    line: Line | None = None  # the first line that is wrong
+    cause: str | None = None  # what goes wrong on that line, in the student's own names
+    mend: str | None = None  # that line, edited so that the check passes; never shown unasked
 
     @property
     def ok(self) -> bool:
@@ -143,11 +148,13 @@ class Report:
         return self.ok
 
     def __str__(self) -> str:
-        blocks = [_fill(f"{self._heading} {self.summary}")]
+        blocks = [_fill(f"{self._heading} {self._blame or self.summary}")]
+        if self.line:
+            blocks += [f"    {self.line.text}", *map(_fill, self._after_line)]
         blocks += [self.error] if self.error else []
         blocks += [_fill(remark) for remark in self._remarks]
         for finding in self._shown:
-            blocks.append(_fill(_sentence(finding.hint)))
+            blocks += [_fill(hint) for hint in self._hint(finding)]
             if finding.rows:
                 blocks.append(_text_table(finding.cells()))
         return "\n\n".join(blocks)
@@ -155,6 +162,7 @@ class Report:
     def __repr__(self) -> str:
         # One line with the diagnosis in it, since pytest shows no more of `assert report`.
         gist = _sentence(self.findings[0].hint) if self.findings else self.undecided
+        gist = f"{self._blame} {self.cause}" if self.line else gist
         return " ".join(f"<{self._heading} {self.error or gist or self.summary}>".split())
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
@@ -162,12 +170,15 @@ class Report:
 
     def _repr_html_(self) -> str:
         colour = "#2e8540" if self.ok else "#d1362f" if self.fault else "#b8860b"
-        blocks = [f"<p><b>{self._heading}</b> {html.escape(self.summary)}</p>"]
+        blocks = [f"<p><b>{self._heading}</b> {html.escape(self._blame or self.summary)}</p>"]
+        if self.line:
+            blocks.append(f'<pre style="white-space:pre-wrap">{html.escape(self.line.text)}</pre>')
+            blocks += [f"<p>{html.escape(text)}</p>" for text in self._after_line]
         if self.error:
             blocks.append(f'<pre style="white-space:pre-wrap">{html.escape(self.error)}</pre>')
         blocks += [f"<p>{html.escape(remark)}</p>" for remark in self._remarks]
         for finding in self._shown:
-            blocks.append(f"<p>{html.escape(_sentence(finding.hint))}</p>")
+            blocks += [f"<p>{html.escape(hint)}</p>" for hint in self._hint(finding)]
             if finding.rows:
                 blocks.append(_html_table(finding.cells()))
         style = f"border-left:4px solid {colour};padding:1px 12px;max-width:46em"
@@ -177,6 +188,18 @@ class Report:
     def _heading(self) -> str:
         state = "passed" if self.ok else "failed" if self.fault else "undecided"
         return f"Gradient check {state}."
+
+    @property
+    def _blame(self) -> str | None:
+        line = self.line
+        return line and f"The mistake is on line {line.number} of {PurePath(line.file).name}:"
+
+    @property
+    def _after_line(self) -> list[str]:
+        return [*filter(None, [self.cause]), self.summary]
+
+    def _hint(self, finding: Finding) -> list[str]:
+        return [_sentence(finding.hint)] if finding.hint else []
 
     @property
     def _shown(self) -> list[Finding]:

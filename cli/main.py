@@ -17,7 +17,7 @@ COMMANDS = {
     "explain": "walk through the backward pass of an expression, step by step",
     "draw": "draw the graph of an expression, with values and gradients",
     "worksheet": "make practice problems with an answer key, ready to print",
-    "check": "check your own solution to an assignment",
+    "check": "find the wrong line in your backprop, or check your solution to an assignment",
     "grade": "mark a whole class's submissions",
     "gradescope": "build a Gradescope autograder for an assignment",
     "assignment": "write out an example assignment, with a starter notebook and a class",

@@ -63,6 +63,14 @@ def parse_cell(cell: Cell) -> tuple[list[ast.stmt], list[Unparsed]]:
     return statements, unparsed
 
 
+def without_magics(cell: Cell) -> str:
+    """The cell as plain Python, line for line. A cell in another language is empty."""
+    if not isinstance(_parse(cell.text), SyntaxError):
+        return cell.text
+    magic = re.match(r"\s*%%(\w+)", cell.text)
+    return "" if magic and magic[1] not in PYTHON_CELL_MAGICS else _scan(cell.text)[0]
+
+
 def _with_exported_cells(nodes: list[ast.stmt]) -> Iterator[ast.stmt]:
     """Jupyter's export to .py turns a `%%time` cell into a call, with the code in a string."""
     for node in nodes:

@@ -1,0 +1,274 @@
+"""Small edits of one expression, each the undoing of a common slip.
+
+Each comes with a sentence that says what was wrong, without giving the edit away.
+"""
+
+import ast
+import types
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from ..tracing.source import Edit, Source
+
+MISSING_FACTOR = "A factor of the chain rule is missing."
+SLOPES = ("{v}", "{v} > 0", "1 - {v} ** 2", "{v} * (1 - {v})", "1 - {np}.tanh({v}) ** 2")
+OTHER_OPERATORS = {
+    ast.Add: "-", ast.Sub: "+", ast.Mult: "/ @", ast.Div: "*", ast.MatMult: "*",
+    ast.Gt: "<=", ast.GtE: "<", ast.Lt: ">=", ast.LtE: ">", ast.Eq: "!=", ast.NotEq: "==",
+}  # fmt: skip
+OTHER_FUNCTIONS = {
+    "sum": ["mean"], "mean": ["sum"], "dot": ["outer", "multiply"], "inner": ["outer"],
+    "multiply": ["dot"], "matmul": ["outer", "multiply"],
+}  # fmt: skip
+
+
+class Change(NamedTuple):
+    """Put `text` in the place of `part`."""
+
+    part: ast.expr
+    text: str
+    why: str
+
+
+class Vocabulary(NamedTuple):
+    """What a statement could have mentioned."""
+
+    arrays: dict[str, tuple[int, ...]]  # with their shapes
+    numbers: list[str]
+    functions: list[str]  # of one argument
+    numpy: str
+    shapes: dict[ast.expr, tuple[int, ...]]  # of those parts of the expression that are arrays
+    parents: dict[ast.AST, ast.AST]
+
+    def like(self, part: ast.expr) -> list[str]:
+        """The arrays with the shape of `part`."""
+        return [name for name, shape in self.arrays.items() if shape == self.shapes.get(part)]
+
+    def slopes(self, part: ast.expr) -> Iterator[str]:
+        """What an activation's slope may be, where the gradient has the shape of `part`."""
+        for name in self.like(part):
+            yield from (f"{function}({name})" for function in self.functions)
+        for form in SLOPES:
+            yield from (form.format(v=name, np=self.numpy) for name in self.like(part))
+
+
+def parts_of(expression: ast.expr) -> list[ast.expr]:
+    """The parts of an expression that can be evaluated on their own, the whole first."""
+    match expression:
+        case ast.Call(func=function, args=arguments):
+            inner = (
+                [function.value, *arguments] if isinstance(function, ast.Attribute) else arguments
+            )
+        case ast.Attribute(attr="T") | ast.BinOp() | ast.UnaryOp() | ast.Compare():
+            inner = [n for n in ast.iter_child_nodes(expression) if isinstance(n, ast.expr)]
+        case _:
+            inner = []
+    return [expression, *(part for each in inner for part in parts_of(each))]
+
+
+def replacements(expression: ast.expr, words: Vocabulary) -> Iterator[Change]:
+    """Edits that exchange or drop something, the smallest kinds first."""
+    parts = parts_of(expression)
+    for kind in (_indices, _transposes, _names, _drops, _operators, _calls, _brackets, _slopes):
+        for part in parts:
+            for text, why in kind(part, words):
+                yield Change(part, text, why)
+
+
+def insertions(expression: ast.expr, words: Vocabulary) -> Iterator[Change]:
+    """Edits that put in something that was forgotten."""
+    whole = _text(expression)
+    for part in (part for part in parts_of(expression) if part in words.shapes):
+        for slope in words.slopes(part):
+            yield Change(part, f"{_text(part)} * ({slope})", MISSING_FACTOR)
+    for name in words.like(expression):
+        yield Change(
+            expression,
+            f"{whole} + {name}",
+            "A share of the gradient is left out. Where a value is used twice, the shares from its uses add up.",
+        )
+    yield Change(expression, f"-{whole}", "Its sign is wrong.")
+    for number in words.numbers:
+        for sign in "/*":
+            yield Change(expression, f"{whole} {sign} {number}", "A constant factor is missing.")
+
+
+Options = Iterator[tuple[str, str]]
+
+
+def _indices(part: ast.expr, words: Vocabulary) -> Options:
+    if isinstance(part, ast.Subscript) and part in words.shapes:
+        why = f"`{ast.unparse(part)}` is off by one: it belongs to another layer or time step."
+        holder, index = _text(part.value), part.slice
+        if isinstance(index, ast.BinOp):
+            yield f"{holder}[{ast.unparse(index.left)}]", why
+        if isinstance(index, ast.Name | ast.BinOp | ast.Constant | ast.UnaryOp):
+            yield from ((f"{holder}[{ast.unparse(index)} {sign} 1]", why) for sign in "-+")
+
+
+def _names(part: ast.expr, words: Vocabulary) -> Options:
+    if (
+        isinstance(part, ast.Name | ast.Subscript | ast.Attribute)
+        and getattr(part, "attr", "") != "T"
+    ):
+        why = f"`{ast.unparse(part)}` is not the value that the chain rule needs there."
+        if (
+            isinstance(call := words.parents[part], ast.Call)
+            and len(call.args) == 1
+            and part in call.args
+        ):
+            why = f"`{ast.unparse(call)}` is taken at the wrong value."
+        yield from ((name, why) for name in words.like(part))
+
+
+def _transposes(part: ast.expr, words: Vocabulary) -> Options:
+    if len(words.shapes.get(part, ())) == 2:
+        bare = part.value if isinstance(part, ast.Attribute) and part.attr == "T" else None
+        yield (
+            _text(bare) if bare else f"{_text(part)}.T",
+            f"`{ast.unparse(part)}` is the wrong way round.",
+        )
+
+
+def _drops(part: ast.expr, words: Vocabulary) -> Options:
+    match part:
+        case ast.BinOp(left=left, op=op, right=right):
+            kind = "term" if isinstance(op, ast.Add | ast.Sub) else "factor"
+            for kept, dropped in [(left, right), (right, left)]:
+                if not isinstance(op, ast.Pow):
+                    yield (
+                        _text(kept),
+                        f"The chain rule gives no {kind} `{ast.unparse(dropped)}` here.",
+                    )
+            if (
+                isinstance(op, ast.Mult)
+                and isinstance(left, ast.BinOp)
+                and isinstance(left.op, ast.Mult)
+            ):
+                yield (
+                    _text(left.left),
+                    f"The chain rule gives no factor `{_text(left.right)} * {_text(right)}` here.",
+                )
+        case ast.UnaryOp(op=ast.USub(), operand=operand):
+            yield _text(operand), "Its sign is wrong."
+        case ast.Call(func=function, args=[only]) if only in words.shapes:
+            yield _text(only), f"`{ast.unparse(function)}` is applied once too often."
+
+
+def _operators(part: ast.expr, words: Vocabulary) -> Options:
+    match part:
+        case ast.BinOp(left=a, op=op, right=b) | ast.Compare(left=a, ops=[op], comparators=[b]):
+            text = ast.unparse(part)
+            if isinstance(op, ast.Sub | ast.MatMult | ast.Div):
+                why = (
+                    f"The sign of `{text}` is wrong."
+                    if isinstance(op, ast.Sub)
+                    else f"The two sides of `{text}` are in the wrong order."
+                )
+                yield ast.unparse(ast.BinOp(b, op, a)), why
+            for other in OTHER_OPERATORS.get(type(op), "").split():
+                yield (
+                    f"{_text(a)} {other} {_text(b)}",
+                    f"The operator in `{text}` is the wrong one.",
+                )
+            if isinstance(op, ast.MatMult):
+                yield (
+                    f"{words.numpy}.outer({_text(a)}, {_text(b)})",
+                    f"`{text}` is the wrong kind of product.",
+                )
+    if part in words.shapes and isinstance(
+        part, ast.Name | ast.Attribute | ast.Subscript | ast.Call
+    ):
+        yield f"{_text(part)} ** 2", f"`{ast.unparse(part)}` has the wrong power."
+
+
+def _calls(part: ast.expr, words: Vocabulary) -> Options:
+    if not isinstance(part, ast.Call):
+        return
+    name = ast.unparse(part.func)
+    others = words.functions if name in words.functions else []
+    if isinstance(part.func, ast.Attribute):
+        others = [
+            *others,
+            *(f"{_text(part.func.value)}.{f}" for f in OTHER_FUNCTIONS.get(part.func.attr, [])),
+        ]
+    for other in others:
+        yield (
+            ast.unparse(ast.Call(ast.Name(other), part.args, part.keywords)),
+            f"`{name}` is the wrong function here.",
+        )
+    if len(part.args) == 2:
+        yield (
+            ast.unparse(ast.Call(part.func, part.args[::-1], part.keywords)),
+            f"The arguments of `{name}` are in the wrong order.",
+        )
+    for axis in (keyword for keyword in part.keywords if keyword.arg == "axis"):
+        for number in (0, 1):
+            keywords = [
+                ast.keyword("axis", ast.Constant(number)) if k is axis else k for k in part.keywords
+            ]
+            yield (
+                ast.unparse(ast.Call(part.func, part.args, keywords)),
+                f"`{name}` runs along the wrong axis.",
+            )
+
+
+def _brackets(part: ast.expr, words: Vocabulary) -> Options:
+    why = (
+        f"The operations in `{ast.unparse(part)}` happen in the wrong order: look at the brackets."
+    )
+    if isinstance(part, ast.BinOp) and isinstance(inner := part.right, ast.BinOp):
+        yield (
+            ast.unparse(
+                ast.BinOp(ast.BinOp(part.left, part.op, inner.left), inner.op, inner.right)
+            ),
+            why,
+        )
+    if isinstance(part, ast.BinOp) and isinstance(inner := part.left, ast.BinOp):
+        yield (
+            ast.unparse(
+                ast.BinOp(inner.left, inner.op, ast.BinOp(inner.right, part.op, part.right))
+            ),
+            why,
+        )
+
+
+def _slopes(part: ast.expr, words: Vocabulary) -> Options:
+    if isinstance(part, ast.BinOp) and isinstance(part.op, ast.Mult):
+        options = [(part.left, ast.unparse(part.right)), (part.right, ast.unparse(part.left))]
+        if isinstance(part.left, ast.BinOp) and isinstance(part.left.op, ast.Mult):
+            options.append((part.left.left, f"{_text(part.left.right)} * {_text(part.right)}"))
+        for kept, dropped in options:
+            why = f"`{dropped}` is not the slope of what the forward pass did."
+            yield from ((f"{_text(kept)} * ({slope})", why) for slope in words.slopes(part))
+
+
+def _text(part: ast.expr) -> str:
+    """The source of `part`, safe to stand inside any other expression."""
+    is_atom = isinstance(part, ast.Name | ast.Attribute | ast.Subscript | ast.Call | ast.Constant)
+    return ast.unparse(part) if is_atom else f"({ast.unparse(part)})"
+
+
+def as_edit(source: Source, change: Change) -> Edit:
+    """The change as an edit of the source, with no more brackets than it needs."""
+    text = ast.unparse(ast.parse(change.text, mode="eval"))
+    outer = source.parents[change.part]
+    binds = (
+        isinstance(outer, ast.BinOp | ast.UnaryOp | ast.Attribute)
+        or getattr(outer, "value", None) is change.part
+        and isinstance(outer, ast.Subscript)
+    )
+    edit, bracketed = Edit(source, change.part, text), Edit(source, change.part, f"({text})")
+    is_same = not binds or ast.dump(ast.parse(edit.whole_text)) == ast.dump(
+        ast.parse(bracketed.whole_text)
+    )
+    return edit if is_same else bracketed
+
+
+def is_function_of_one(thing: Any) -> bool:
+    """Whether `thing` is a Python function or method that can be called with one argument."""
+    function = getattr(thing, "__func__", thing)
+    if not isinstance(function, types.FunctionType):
+        return False
+    count = function.__code__.co_argcount - isinstance(thing, types.MethodType)
+    return count - len(function.__defaults__ or ()) == 1

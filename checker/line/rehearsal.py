@@ -1,0 +1,162 @@
+"""Trying edits of one statement on its recorded variables: far quicker than running the program."""
+
+import ast
+import dis
+import types
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from ..tracing.functions import is_users
+from ..tracing.scopes import realise
+from ..tracing.tape import Moment, Node, is_followed
+from .edits import Change, Vocabulary, is_function_of_one, parts_of
+from .trail import Trail
+
+
+class Rehearsal:
+    """One run of one statement, with the variables that it could see."""
+
+    def __init__(self, trail: Trail, moment: Moment) -> None:
+        self.trail, self.moment = trail, moment
+        self.expression: Any = moment.site.expression
+        self.namespace = {k: realise(v, self._value) for k, v in (moment.scope or {}).items()}
+        self._tried: set[Any] = set()
+        # An expression with side effects, such as `stack.pop()`, cannot be tried twice.
+        again = self._evaluate(self.expression) if self._is_harmless(self.expression) else None
+        old = trail.values[moment.node]
+        self.is_possible = (
+            np.shape(again) == np.shape(old)
+            and again is not None
+            and np.allclose(again, old, 1e-5, 0)
+        )
+
+    def vocabulary(self) -> Vocabulary:
+        """The names in reach, those of the statement's own function first."""
+        source = self.moment.site.source
+        around = source.function_around(self.expression)
+        mentions = [
+            node
+            for node in ast.walk(around)
+            if isinstance(node, ast.Name | ast.Attribute | ast.Subscript)
+            and not any(isinstance(n, ast.Call) for n in ast.walk(node))
+        ]
+        mentions.sort(key=lambda node: abs(node.lineno - self.expression.lineno))
+        texts = [ast.unparse(node) for node in mentions if getattr(node, "attr", "") != "T"]
+        texts += self.namespace
+        indices = {
+            ast.unparse(n.slice) for n in ast.walk(self.expression) if isinstance(n, ast.Subscript)
+        }
+        lists = [name for name, thing in self.namespace.items() if type(thing) is list]
+        texts += [
+            f"{name}[{i}{shift}]"
+            for name in lists
+            for i in sorted(indices)
+            for shift in ("", " - 1", " + 1")
+        ]
+        for name, thing in self.namespace.items():
+            if name in texts[: len(mentions)] and type(thing) is dict:
+                texts += [f"{name}[{key!r}]" for key in thing if isinstance(key, str)]
+            elif name == "self":
+                texts += [
+                    f"self.{key}" for key in (*getattr(thing, "__dict__", ()), *vars(type(thing)))
+                ]
+        things = {text: self._evaluate(text) for text in list(dict.fromkeys(texts))[:300]}
+        parts = {part: self._evaluate(part) for part in parts_of(self.expression)}
+        return Vocabulary(
+            arrays={text: np.shape(x) for text, x in things.items() if is_followed(x)},
+            numbers=[
+                text for text, x in things.items() if isinstance(x, int | float) and x not in (0, 1)
+            ],
+            functions=[
+                text for text, x in things.items() if is_function_of_one(x) and self._is_formula(x)
+            ],
+            numpy=next((name for name, x in self.namespace.items() if x is np), "np"),
+            shapes={part: np.shape(x) for part, x in parts.items() if is_followed(x)},
+            parents=source.parents,
+        )
+
+    def improvements(self, changes: Iterable[Change]) -> Iterator[Change]:
+        """Those of the changes after which something comes right."""
+        for change in changes:
+            if self.trail.budget < 0:
+                return
+            self.trail.budget -= 15 + self.moment.node.size // 100
+            value = self._evaluate(_with(self.expression, change))
+            if not is_followed(value) or (
+                np.size(value) != self.moment.node.size
+                and self.moment.node not in self.trail.carrying
+            ):
+                continue
+            mark = np.shape(value), np.ravel(value)[:200].tobytes(), float(np.sum(value))
+            if mark not in self._tried:
+                self._tried.add(mark)
+                if self.trail.improves(self.moment, value):
+                    yield change
+
+    def _value(self, thing: Any) -> Any:
+        """A value that cannot be written to: a function that tries then fails, and spoils nothing."""
+        value = self.trail.values[thing] if isinstance(thing, Node) else thing
+        if isinstance(value, np.ndarray):
+            value = value.view()
+            value.flags.writeable = False
+        return value
+
+    def _evaluate(self, expression: ast.expr | str) -> Any:
+        try:
+            text = expression if isinstance(expression, str) else ast.unparse(expression)
+            return eval(text, self.namespace)
+        except Exception:
+            return None
+
+    def _is_harmless(self, expression: ast.expr) -> bool:
+        """Whether each call is of arithmetic, and so leaves the user's objects alone."""
+        for call in (node for node in ast.walk(expression) if isinstance(node, ast.Call)):
+            if any(isinstance(node, ast.Call) for node in ast.walk(call.func)):
+                continue  # a method of an array that was just computed
+            function = self._evaluate(call.func)
+            if isinstance(
+                getattr(function, "__self__", None),
+                list | dict | np.random.RandomState | np.random.Generator,
+            ):
+                return False
+            if (
+                isinstance(function, types.FunctionType | types.MethodType)
+                and is_users(function.__code__.co_filename)
+                and not self._is_formula(function)
+            ):
+                return False
+        return True
+
+    def _is_formula(self, function: Any) -> bool:
+        """Whether a function is short, has no loop, and sets no global."""
+        code = function.__code__
+        return is_users(code.co_filename) and _is_short_and_straight(code)
+
+
+def _is_short_and_straight(code: types.CodeType) -> bool:
+    names = {instruction.opname for instruction in dis.get_instructions(code)}
+    return names.isdisjoint({"FOR_ITER", "JUMP_BACKWARD", "STORE_GLOBAL", "STORE_DEREF"}) and not {
+        "open",
+        "input",
+        "save",
+        "show",
+        "savefig",
+        "exit",
+    } & set(code.co_names)
+
+
+def _with(expression: ast.expr, change: Change) -> ast.expr:
+    """A copy of `expression` with the change made."""
+
+    def copy(node: Any) -> Any:
+        if node is change.part:
+            return ast.Name(f"({change.text})")
+        if isinstance(node, list):
+            return [copy(part) for part in node]
+        if not isinstance(node, ast.expr):
+            return node
+        return type(node)(**{name: copy(part) for name, part in ast.iter_fields(node)})
+
+    return copy(expression)

@@ -1,0 +1,1 @@
+"""Watching plain NumPy code run, so that its arithmetic can be replayed and differentiated."""

@@ -1,0 +1,90 @@
+"""Which loss the step is held to."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..line.failure import ratio
+from ..line.matching import Gradients
+from ..tracing.slopes import CannotFollow
+from ..tracing.tape import ancestors
+from .experiment import Experiment
+from .fit import Fit
+from .losses import Loss, is_curved
+
+MAX_OWN = 6
+
+
+class Choice(NamedTuple):
+    """The fit that decides, and perhaps a usual loss that fits where the program's cost does not."""
+
+    fit: Fit
+    instead: Fit | None = None
+    suspect_the_cost: bool = False
+
+
+def choose(experiment: Experiment, given: Loss | None) -> Choice:
+    """The program's own loss if it fits or can be trusted, and otherwise the best usual one."""
+    own: list[Fit] = []
+    for loss in [given] if given else experiment.own[:MAX_OWN]:
+        own.append(Fit(experiment, loss))
+        if not own[-1].wrong and not own[-1].is_idle:
+            return Choice(own[-1])
+    costs = [fit for fit in own if not fit.is_idle and (given or _is_the_cost(experiment, fit))]
+    if trusted := [fit for fit in costs if fit.factors and not fit.is_uphill]:
+        return Choice(max(trusted, key=lambda fit: len(fit.right)))
+    usual: list[Fit] = []
+    for loss in experiment.usual:
+        usual.append(fit := Fit(experiment, loss))
+        if fit.wrong or fit.is_idle:
+            continue
+        if not costs or (not given and any(cost.is_like(fit) for cost in costs)):
+            return Choice(fit)
+        cost = max(costs, key=_score)
+        return Choice(cost, fit, not cost.factors and not _is_usual(experiment, cost))
+    if not costs and not usual:
+        raise CannotFollow(
+            "The program computes no loss in its first step, and its backward pass does not start "
+            "as that of a usual one does. Compute the loss before the weights are updated."
+        )
+    if uphill := [fit for fit in costs if fit.is_uphill]:
+        return Choice(uphill[0])
+    return Choice(max([*costs, *(fit for fit in own if fit.factors), *usual], key=_score))
+
+
+def _score(fit: Fit) -> tuple[int, int, bool]:
+    """How much of the backward pass is right for this loss."""
+    experiment, gradients = fit.experiment, Gradients(fit.slopes)
+    nodes = [node for node in experiment.backward & experiment.smooth if node.site]
+    sites = {
+        n.site for n in nodes[:3000] if gradients.matches([point[n] for point in experiment.points])
+    }
+    return len(fit.factors), len(sites), not fit.loss.usual
+
+
+def _is_the_cost(experiment: Experiment, fit: Fit) -> bool:
+    """Whether a number that the program computes is a loss, and of the examples in this step."""
+    aside = experiment.smooth - experiment.backward
+    if not is_curved(fit.loss.nodes, aside):
+        return False
+    outputs = [node for loss in experiment.usual for node in loss.nodes]
+    behind = ancestors(fit.loss.nodes, experiment.smooth)
+    shared = behind & experiment.backward - set(experiment.roots)
+    if any(node.site for node in shared) or not outputs:
+        return True
+    return any(
+        n.size == out.size and np.array_equal(n.value, out.value)
+        for out in outputs[:1]
+        for n in behind
+    )
+
+
+def _is_usual(experiment: Experiment, cost: Fit) -> bool:
+    """Whether the program's cost is one of the usual losses, rightly written."""
+    point, total = experiment.points[0], cost.slopes[0].total
+    for loss in experiment.usual:
+        out = loss.nodes[0]
+        twins = [n for n in total if n.size == out.size and np.array_equal(point[n], point[out])]
+        if any(ratio(total[twin], loss.seeds(point)[out]) for twin in twins):
+            return True
+    return False

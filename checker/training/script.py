@@ -1,0 +1,85 @@
+"""Checking a whole script or notebook, in this process."""
+
+import builtins
+import linecache
+import sys
+import types
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..numerics.randomness import Replay
+from ..report import Report
+from ..tracing.functions import Exchange, is_users
+from ..tracing.source import Source, read_source
+from .containment import contained
+from .step import check_step
+from .watching import Watched
+
+SECONDS = 30.0
+
+
+def check_script(source: str, filename: str = "script.py", *, seconds: float = SECONDS) -> Report:
+    """Run the text of a program up to its first training step, and check that step's gradients.
+
+    The program runs in this process, with no threads or signals. It prints nothing, gets no input,
+    and what it writes to files is thrown away. It is stopped after `seconds`, unless it is stuck
+    inside a library.
+    """
+    return check_cells([(filename, source)], Path(filename), seconds=seconds)
+
+
+def check_cells(
+    cells: Sequence[tuple[str, str]], path: Path, *, seconds: float = SECONDS
+) -> Report:
+    """As `check_script`, for a program in pieces: each has a name for messages, and its text."""
+    sources = []
+    for name, text in cells:
+        try:
+            sources.append(read_source(name, text.removeprefix("\ufeff")))
+            compile(sources[-1].tree, name, "exec", dont_inherit=True)
+        except (SyntaxError, ValueError, RecursionError) as error:
+            place = (
+                f", line {error.lineno}" if isinstance(error, SyntaxError) and error.lineno else ""
+            )
+            said = (
+                f"{Path(name).name}{place}: {type(error).__name__}: {getattr(error, 'msg', error)}"
+            )
+            return Report(undecided="The program is not valid Python 3.", error=said)
+
+    path, modules = path.absolute(), set(sys.modules)
+    cached = {source.file: linecache.cache.get(source.file) for source in sources}
+    for source in sources:  # so that an exception can quote its line
+        linecache.cache[source.file] = (0, None, source.text.splitlines(keepends=True), source.file)
+    try:
+        with contained(path):
+            return check_step(lambda edited: _watch(sources, path, edited, seconds, modules))
+    finally:
+        _forget_imports(modules)
+        for file, entry in cached.items():
+            linecache.cache.pop(file, None)
+            linecache.cache.update({file: entry} if entry else {})
+
+
+def _watch(
+    sources: list[Source], path: Path, edited: dict[str, str], seconds: float, modules: set[str]
+) -> Watched:
+    main = types.ModuleType("__main__")
+    vars(main).update(__file__=str(path), __builtins__=builtins, display=lambda *things: None)
+    _forget_imports(modules)
+    ours, sys.modules["__main__"] = sys.modules["__main__"], main
+    try:
+        with Exchange(edited) as exchange, Replay([]):
+            codes = [exchange.script(source) for source in sources]
+            watched = Watched(exchange, seconds)
+            watched.run(lambda: [exec(code, vars(main)) for code in codes], lambda: vars(main))
+    finally:
+        sys.modules["__main__"] = ours
+    return watched
+
+
+def _forget_imports(before: set[str]) -> None:
+    """The program's own modules start afresh in each run."""
+    for name in set(sys.modules) - before:
+        file = getattr(sys.modules[name], "__dict__", {}).get("__file__")
+        if file and is_users(file):
+            del sys.modules[name]

@@ -1,0 +1,304 @@
+"""Find the weights by what happens to them: each gets something added that was computed from it.
+
+Residual connections and the centring of data look the same. What tells training apart is the
+backward pass: after `x @ W`, the gradient of `W` is made from `x` again.
+"""
+
+import ast
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..subject import Array
+from ..tracing.memory import Gather, View
+from ..tracing.source import Site
+from ..tracing.tape import Node, Tape, ancestors
+from ..tracing.writing import assign
+
+SIGNS = {"add": 1, "sub": -1, "subtract": -1}
+PRODUCTS = ("mul", "multiply")
+BITS = 509  # for a quick test of whether one node can depend on another
+
+
+@dataclass(eq=False)
+class Update:
+    """`node` is `kept * old + sign * change`, where `old` holds entries of `weight`."""
+
+    node: Node
+    weight: Node
+    old: Node
+    kept: float
+    sign: int
+    change: Node
+    others: list[Node]  # further terms, as the momentum in `w + momentum - rate * g`
+
+    @property
+    def name(self) -> str:
+        """What the statement calls the weight."""
+        at = self.node.site and self.node.site.expression
+        part = getattr(at, "target", None) or getattr(at, "left", None)
+        return ast.unparse(part) if part else "the weights"
+
+
+@dataclass
+class Step:
+    """The updates of the first training step."""
+
+    updates: list[Update]
+    end: int  # the length of the tape when the next step began
+    weights: list[Node] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.weights = list(dict.fromkeys(update.weight for update in self.updates))
+
+
+class Watcher:
+    """Looks at each node as it is recorded, and calls `on_step` when the second step begins."""
+
+    def __init__(self, tape: Tape, on_step: Callable[[], None]) -> None:
+        self.tape, self.on_step = tape, on_step
+        self.step: Step | None = None
+        self.home: dict[Node, Node] = {}  # for a view or a later version of an array, the array
+        self.stepped: set[Node] = set()
+        self._readers: dict[Node, dict[Site | None, Node]] = {}
+        self._leaves: dict[Node, int] = {}
+        self._updates: list[Update] = []
+        self._sums: list[Update] = []  # like updates, but the change does not depend on the array
+        self._tried: set[tuple[Node, Site | None]] = set()
+        self._sites: set[Site | None] = set()  # of the updates
+        self._fallback: int | None = None
+        tape.on_node = self._see
+
+    def finish(self, is_cut_short: bool) -> Step | None:
+        """The step, once the program has ended. It need not show a backward pass now."""
+        self.tape.on_node = None
+        if not self.step and not is_cut_short:
+            self.step = self._first_step(len(self.tape.nodes), None, True)
+        if not self.step and (self._fallback or not is_cut_short):
+            self.step = self._first_step(self._fallback or len(self.tape.nodes), None, False)
+        return self.step
+
+    def positions(self, update: Update) -> Array:
+        """Which entries of the weight an update is for."""
+        by_node = {
+            u.node: u.old for u in (*self._updates, *self._sums) if u.weight is update.weight
+        }
+        found = {
+            update.weight: np.arange(update.weight.size, dtype=float).reshape(update.weight.shape)
+        }
+
+        def of(node: Node) -> Array:
+            if node not in found:
+                if node in by_node:
+                    found[node] = of(by_node[node])
+                elif node.is_float and node.function and node.index > update.weight.index:
+                    found[node] = node.compute(of)
+                else:
+                    found[node] = node.value
+            return found[node]
+
+        return np.asarray(of(update.old)).astype(np.intp)
+
+    def _see(self, node: Node) -> None:
+        leaves = 0 if node.inputs else 1 << node.index % BITS
+        for part in node.inputs:
+            leaves |= self._leaves[part]
+        self._leaves[node] = leaves
+        if not node.inputs or self.step:
+            return
+        if isinstance(node.function, View | Gather) or node.function is assign:
+            moved = next((part for part in node.inputs if part in self.stepped), None)
+            if moved:
+                self.stepped.add(node)
+            if (
+                moved
+                or isinstance(node.function, View)
+                or (
+                    isinstance(node.function, Gather)
+                    and len(node.inputs) == 1
+                    and node.size < node.inputs[0].size
+                )
+            ):
+                self.home[node] = self._home(moved or node.inputs[0])
+            return
+        if node.name in SIGNS and len(node.arguments) == 2 and self._see_sum(node):
+            return
+        for part in node.inputs:
+            readers = self._readers.setdefault(home := self._home(part), {})
+            if part not in self.stepped:
+                readers.setdefault(node.site, node)
+            elif node.site in readers and (home, node.site) not in self._tried:
+                self._tried.add((home, node.site))
+                self._fallback = self._fallback or node.index
+                if step := self._first_step(node.index, node, True):
+                    self.step = step
+                    self.on_step()
+                    return
+
+    def _home(self, node: Node) -> Node:
+        return self.home.get(node, node)
+
+    def _see_sum(self, node: Node) -> bool:
+        """Note a sum that may be an update, and say whether it was computed from the old value."""
+        a, b = node.arguments
+        for first, change in [(a, b), (b, a)] if SIGNS[node.name] > 0 else [(a, b)]:
+            if not (isinstance(first, Node) and isinstance(change, Node) and node.is_float):
+                continue
+            old, kept, others, weight = self._unwrap(first)
+            readers = self._readers.get(weight, {})
+            if (
+                not readers
+                or not 0.5 < kept <= 1
+                or (
+                    node.site in readers
+                    and weight not in self.stepped
+                    and self._reads_before_any_update(weight, node)
+                )
+            ):
+                continue
+            if first.size != node.size and not _replaces_its_operand(node.site):
+                continue
+            update = Update(node, weight, old, kept, SIGNS[node.name], change, others)
+            if old in self.stepped and not (
+                _replaces_its_operand(node.site) or node.site in self._sites
+            ):
+                continue
+            if old in self.stepped or self._depends(change, weight):
+                self._sites.add(node.site)
+                self._updates.append(update)
+                self.home[node] = weight
+                self.stepped.add(node)
+                return True
+            if first is a:
+                self._sums.append(update)
+        return False
+
+    def _reads_before_any_update(self, weight: Node, node: Node) -> bool:
+        """Whether this site read the array before, as a recurrent network adds its bias."""
+        first = next(iter(self._readers[weight].values()))
+        return first.site is node.site or not _replaces_its_operand(node.site)
+
+    def _unwrap(self, node: Node) -> tuple[Node, float, list[Node], Node]:
+        """Look through `0.99 * w`, `w[rows]` and `w + momentum`, for an array that was in use."""
+        kept, others, old = 1.0, [], None
+        while self._home(node) not in self._readers and node.inputs:
+            parts = sorted(
+                node.inputs, key=lambda part: (-part.size, self._home(part) not in self._readers)
+            )
+            if node.name in PRODUCTS and len(parts) == 2 and parts[1].size == 1:
+                kept *= np.asarray(parts[1].value).item()
+            elif node.name == "add" and len(parts) == 2 and node.inputs[0].size == node.size:
+                parts = node.inputs
+                others.append(parts[1])
+            elif node.name == "getitem":
+                old, parts = old or node, node.inputs
+            else:
+                break
+            node = parts[0]
+        return old or node, kept, others, self._home(node)
+
+    def _depends(self, node: Node, weight: Node) -> bool:
+        leaves, seen, stack = self._leaves[weight], set(), [node]
+        while stack:
+            if (node := stack.pop()) is weight:
+                return True
+            if (
+                node.index > weight.index
+                and self._leaves[node] & leaves == leaves
+                and node not in seen
+            ):
+                seen.add(node)
+                stack += node.inputs
+        return False
+
+    def _first_step(self, end: int, restart: Node | None, strict: bool) -> Step | None:
+        """The updates before `end`, if they are training. `restart` must redo the forward pass."""
+        updates = [update for update in self._updates if update.node.index < end]
+        used = ancestors(update.change for update in updates)
+        entries: dict[Node, Node | None] = {}  # for each trained array, its product with the input
+        for update in updates:
+            if update.weight not in entries and (update.node in used or not any(entries.values())):
+                entries[update.weight] = self._product_that_is_undone(update)
+        products = [entry for entry in entries.values() if entry]
+        if strict and not products:
+            return None
+        start = min((entry.index for entry in products), default=0)
+        whole = {u.weight for u in updates if u.kept == 1}
+        again = {u.old for u in updates}
+
+        def is_training(u: Update) -> bool:
+            """What goes into another update is a part of the passes, or else was stepped too early."""
+            if u.node not in used or (u.node in again and _replaces_its_operand(u.node.site)):
+                return True
+            return bool(entries.get(u.weight)) and (u.kept == 1 or u.weight not in whole)
+
+        updates = [u for u in updates if u.node.index > start and is_training(u)]
+        used = ancestors(update.change for update in updates)
+        sites, homes = {u.node.site for u in updates}, {u.weight for u in updates}
+        updates += [
+            u
+            for u in self._sums
+            if start < u.node.index < end
+            and u.node not in used
+            and u.weight in used
+            and u.weight not in homes
+            and (u.node.site in sites or (u.weight.size > 1 and _replaces_its_operand(u.node.site)))
+        ]
+        computed = self.tape.descendants(
+            n for u in updates for n in self._readers[u.weight].values()
+        )
+        updates = [u for u in updates if u.weight not in computed]
+        if not updates:
+            return None
+        if restart:
+            homes = {self._home(part) for part in restart.inputs if part in self.stepped}
+            firsts = [self._first_use(u, used) for u in updates if u.weight in homes]
+            if not any(first and first.site is restart.site for first in firsts):
+                return None
+        return Step(sorted(updates, key=lambda update: update.node.index), end)
+
+    def _first_use(self, update: Update, used: set[Node]) -> Node | None:
+        readers = self._readers[update.weight]
+        sites = {
+            node.site
+            for node in used
+            if node.site in readers
+            and any(self._home(part) is update.weight for part in node.inputs)
+        }
+        return next((node for site, node in readers.items() if site in sites), None)
+
+    def _product_that_is_undone(self, update: Update) -> Node | None:
+        """The weight's product with some x, if x also reaches the update in another way."""
+        later = {n for n in ancestors([update.change]) if n.index >= update.weight.index}
+        uses = [
+            n
+            for n in later
+            if n.site and n.name not in SIGNS and update.weight in map(self._home, n.inputs)
+        ]
+        if not uses:
+            return None
+        product = min(uses, key=lambda node: node.index)
+        partners = {
+            self._home(part) for part in product.inputs if part.size > 1 or update.weight.size == 1
+        } - {update.weight}
+        computed = self.tape.descendants([product]) & later
+        for node in computed:
+            is_product = node.name not in SIGNS and node.site and node.site is not product.site
+            if is_product and not partners.isdisjoint(self._home(part) for part in node.inputs):
+                return product
+        return None
+
+
+def _replaces_its_operand(site: Site | None) -> bool:
+    """Whether the statement is `w += ...` or `w = w + ...`."""
+    match site and site.statement:
+        case ast.AugAssign() as statement:
+            return site is not None and site.expression is statement
+        case ast.Assign(targets=[target], value=ast.BinOp(left=left) as value):
+            return (
+                site is not None
+                and site.expression is value
+                and ast.unparse(target) == ast.unparse(left)
+            )
+    return False
