@@ -3,7 +3,7 @@
 import pytest
 
 from chalkgrad.autograd.support.errors import InputError
-from chalkgrad.grading import check
+from chalkgrad.grading import check, grade
 
 
 def test_a_right_solution_earns_everything(course):
@@ -279,3 +279,26 @@ def test_two_exercises_may_share_a_function(course):
     course.assign("Exercise('relu', cg.relu, [(4, 5)])", again)
     result = course.check(course.right)
     assert (result.total, result.problems) == (2, ())
+
+
+def test_feedback_has_the_wrong_line_and_not_its_mend(course):
+    wrong = "db = dout.mean(0)\n    dx = dout @ w.T\n    return dx, x.T @ dout, db"
+    source = course.right.replace("return dout @ w.T, x.T @ dout, dout.sum(0)", wrong)
+    mark = course.check(f"{source}\n%pwd\nprint 'Python 2'").marks[1]
+    for said in (mark.feedback, mark.feedback_html):
+        assert "mine.py, line 8:\n    db = dout.mean(0)" in said
+        assert "dout.sum" not in said
+
+
+def test_the_same_mistake_is_shown_at_each_students_own_line(course):
+    source = course.right.replace(".sum(", ".mean(")
+    course.write("class/ada.py", source)
+    course.write("class/bob.py", "\n\n" + source)
+    folder = course.folder
+    ada, bob = grade(
+        course.assignment, folder / "class", folder / "out", jobs=1, unconfined=True
+    ).results
+    assert "ada.py, line 8:" in ada.marks[1].feedback
+    assert bob.marks[1].feedback == ada.marks[1].feedback.replace(
+        "ada.py, line 8", "bob.py, line 10"
+    )
