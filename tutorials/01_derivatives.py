@@ -2,15 +2,16 @@
 # # 1. Derivatives, the chain rule, and a first graph
 #
 # A neural network is a formula with many adjustable numbers. One more number, the **loss**, says
-# how badly the network is doing. To train it, we ask of each adjustable number: *if I nudged you,
-# how would the loss change?* That is a derivative. **Backpropagation**, or backprop, is the way to
-# get all those derivatives at once.
+# how badly the network is doing. To train it, we need to know how the loss changes when each
+# adjustable number changes a little. That is a derivative. **Backpropagation**, or backprop, is the
+# way to get all those derivatives at once.
 #
 # **The idea of this lesson:** break a formula into small steps, and its derivative is the product
 # of the steps' derivatives.
 #
 # Run each cell with Shift+Enter. An `assert` line checks a claim that the text has just made: it
-# says nothing if the claim is true. You need not read the code that only draws a plot.
+# says nothing if the claim is true. You may change any cell and run it again. You need not read the
+# code that only draws a plot.
 
 # %%
 import matplotlib.pyplot as plt
@@ -23,8 +24,8 @@ from chalkgrad.tutorials import hint, mark  # noqa: F401
 # %% [markdown]
 # ## A derivative says what a nudge does
 #
-# Nudge $x$ by a small step $h$, and $f(x)$ moves by about $f'(x)\,h$. So we can *measure* a
-# derivative, with no calculus:
+# To **nudge** a number is to change it very slightly. Nudge $x$ by a small step $h$, and $f(x)$
+# moves by about $f'(x)\,h$. So we can *measure* a derivative, with no calculus:
 #
 # $$f'(x) \approx \frac{f(x + h) - f(x)}{h}$$
 #
@@ -44,7 +45,7 @@ for h in [1, 0.1, 0.01, 0.001]:
     print(f"h = {h:<6} slope = {slope(f, 1.0, h):.3f}")
 
 # %% [markdown]
-# The slopes close in on 12. Each is the slope of a line through two points of the curve. As the
+# The slopes approach 12. Each is the slope of a line through two points of the curve. As the
 # points come together, the line becomes the tangent.
 
 # %%
@@ -63,7 +64,7 @@ plt.show()
 # %% [markdown]
 # ## The chain rule: follow the nudge
 #
-# Why 12? Compute $f$ in three steps, each so simple that you know its derivative by heart.
+# Why 12? Compute $f$ in three steps, each so simple that you know its derivative.
 #
 # | Step | Value at $x = 1$ | Derivative of this step alone |
 # |---|---|---|
@@ -121,7 +122,11 @@ viz.draw(L)
 # $dL/dL = 1$, and goes against the arrows, multiplying by each local gradient that it meets.
 
 # %%
-L.backward()
+x = cg.tensor(1.0, requires_grad=True)
+u = 3 * x
+v = u - 1
+L = v**2
+L.backward()  # each backward pass needs a forward pass of its own
 assert x.grad == 12
 viz.draw(L)
 
@@ -144,17 +149,17 @@ x = cg.tensor(2.0)
 error = w * x + b - 5
 L = error**2
 L.backward()
+dL_dw, dL_db = w.grad.item(), b.grad.item()  # .item() gives a plain number
 viz.draw(L)
 
 # %% [markdown]
-# One backward pass gave both gradients, and `.item()` reads them as plain numbers. Measuring
-# agrees, but it has to run the formula again for each input. For a network with a million numbers
-# to adjust, that is a million runs in place of one. (`lambda w: ...` is a function of `w`, written
-# in one line.)
+# One backward pass gave both gradients. Measuring agrees, but it has to run the formula again for
+# each input. For a network with a million numbers to adjust, that is a million runs instead of one.
+# (`lambda w: ...` is a function of `w`, written in one line.)
 
 # %%
-assert np.isclose(w.grad.item(), slope(lambda w: (w * 2 + 0 - 5) ** 2, 1.0))
-assert np.isclose(b.grad.item(), slope(lambda b: (1 * 2 + b - 5) ** 2, 0.0))
+assert np.isclose(dL_dw, slope(lambda w: (w * 2 + 0 - 5) ** 2, 1.0))
+assert np.isclose(dL_db, slope(lambda b: (1 * 2 + b - 5) ** 2, 0.0))
 
 # %% [markdown]
 # ## What gradients are for
@@ -166,6 +171,7 @@ assert np.isclose(b.grad.item(), slope(lambda b: (1 * 2 + b - 5) ** 2, 0.0))
 # %%
 w = cg.tensor(1.0, requires_grad=True)
 b = cg.tensor(0.0, requires_grad=True)
+x = cg.tensor(2.0)
 learning_rate = 0.05
 
 for step in range(8):

@@ -17,8 +17,8 @@ from chalkgrad.tutorials import hint, mark  # noqa: F401
 # %% [markdown]
 # ## One neuron
 #
-# A **neuron** multiplies each input by a **weight**, adds the products and a **bias**, and squashes
-# the total to between 0 and 1 with the **sigmoid** $\sigma$:
+# A **neuron** multiplies each input by a **weight**, adds the products and a **bias**, and maps the
+# total to a number between 0 and 1 with the **sigmoid** $\sigma$:
 #
 # $$a = \sigma(W^\top x + b), \qquad W^\top x = W_1 x_1 + W_2 x_2, \qquad
 # \sigma(z) = \frac{1}{1 + e^{-z}}$$
@@ -27,22 +27,32 @@ from chalkgrad.tutorials import hint, mark  # noqa: F401
 # for this $x$ we want $a$ to be 1, so the loss is $L = (a - 1)^2$. Here is the forward pass, one op
 # to a line.
 
-# %%
-W = cg.tensor([1.0, -2.0], requires_grad=True)
-x = cg.tensor([3.0, 2.0])
-b = cg.tensor(1.0, requires_grad=True)
 
-s = W @ x  # for two vectors, @ is Wᵀx
-z = s + b
-a = cg.sigmoid(z)
-r = a - 1
-L = r**2
+# %%
+def neuron_loss(W, x, b):
+    s = W @ x  # for two vectors, @ is Wᵀx
+    z = s + b
+    a = cg.sigmoid(z)
+    r = a - 1
+    L = r**2
+    return L
+
+
+def new_inputs():
+    W = cg.tensor([1.0, -2.0], requires_grad=True)
+    x = cg.tensor([3.0, 2.0])
+    b = cg.tensor(1.0, requires_grad=True)
+    return W, x, b
+
+
+W, x, b = new_inputs()
+L = neuron_loss(W, x, b)
 viz.draw(L)
 
 # %% [markdown]
 # ## Upstream × local
 #
-# Stand at one op, say $a = \sigma(z)$. Suppose that someone hands you $\partial L/\partial a$,
+# Think of yourself as one op, say $a = \sigma(z)$. You are given $\partial L/\partial a$,
 # which says how the loss depends on your *output*. That is your **upstream gradient**. You know
 # your own local gradient. By the chain rule, their product says how the loss depends on your
 # *input*:
@@ -51,8 +61,8 @@ viz.draw(L)
 # \underbrace{\frac{\partial L}{\partial a}}_{\text{upstream}} \cdot
 # \underbrace{\frac{\partial a}{\partial z}}_{\text{local}}$$
 #
-# You hand that to the op before you, for which it is the upstream gradient. Backprop is this one
-# move, repeated. All we need is each op's local gradient:
+# You pass that to the op before you, for which it is the upstream gradient. Backprop is this one
+# step, repeated. All we need is each op's local gradient:
 #
 # | Op | Local gradient | In words |
 # |---|---|---|
@@ -62,28 +72,35 @@ viz.draw(L)
 # | $z = s + b$ | 1 for $s$, and 1 for $b$ | a sum *copies* it to each input |
 # | $s = W_1 x_1 + W_2 x_2$ | $x_i$ for $W_i$ | a product scales it by the *other* factor |
 #
-# In code, `dz` is short for $\partial L/\partial z$. The lines are those of the forward pass, in
-# reverse.
+# Here are both passes in NumPy, with no engine. In code, `dz` is short for $\partial L/\partial z$.
+# The backward pass goes through the lines of the forward pass, in reverse.
 
 # %%
-with cg.no_grad():
-    dL = 1.0
-    dr = dL * 2 * r  # L = r**2
-    da = dr * 1  # r = a - 1
-    dz = da * a * (1 - a)  # a = sigmoid(z)
-    ds = dz * 1  # z = s + b
-    db = dz * 1  # z = s + b
-    dW = ds * x  # s = W @ x
+W, x, b = np.array([1.0, -2.0]), np.array([3.0, 2.0]), 1.0
+s = W @ x
+z = s + b
+a = 1 / (1 + np.exp(-z))
+r = a - 1
+L = r**2
+
+dL = 1.0
+dr = dL * 2 * r  # L = r**2
+da = dr * 1  # r = a - 1
+dz = da * a * (1 - a)  # a = sigmoid(z)
+ds = dz * 1  # z = s + b
+db = dz * 1  # z = s + b
+dW = ds * x  # s = W @ x
 
 print(f"dr = {dr:.2f}   da = {da:.2f}   dz = {dz:.2f}   db = {db:.2f}   dW = {dW.tolist()}")
 
 # %% [markdown]
-# The engine gets the same numbers; `cg.allclose` is NumPy's test, for tensors. (On the arrow from
-# `W`, δ stands for the upstream gradient.)
+# The engine gets the same numbers. (On the arrow from `W`, δ stands for the upstream gradient.)
 
 # %%
+W, x, b = new_inputs()
+L = neuron_loss(W, x, b)
 L.backward()
-assert cg.allclose(W.grad, dW) and cg.allclose(b.grad, db)
+assert np.allclose(W.grad, dW) and np.allclose(b.grad, db)
 viz.draw(L)
 
 # %% [markdown]
@@ -92,34 +109,52 @@ viz.draw(L)
 # backward pass takes only about twice the work of the forward pass, however many parameters there
 # are.
 #
-# `viz.explain` tells the same story for any graph. Step through it with the buttons.
+# `viz.explain` gives the same steps for any graph. With a learning rate, `lr`, it goes on to the
+# **update**: one step of gradient descent, and the loss after it. Step through it with the buttons.
 
 # %%
-viz.explain(L).stepper()
+viz.explain(neuron_loss, *new_inputs(), lr=0.2).stepper()
+
+# %% [markdown]
+# Books usually draw a neuron as a circle, with an edge for each weight. This is the same neuron in
+# that style. Here δ is the neuron's `dz`, and a weight's gradient is δ times the input on its edge.
+
+# %%
+W, x, b = new_inputs()
+viz.draw_network(lambda x: cg.sigmoid(W @ x + b), x, 1.0, lr=0.2)
 
 # %% [markdown]
 # ## Forks: the shares add up
 #
 # So far, each value was used once. Here `h` is used twice, by `q` and by `L`: the graph **forks**.
 
+
 # %%
+def forked(x):
+    h = 2 * x
+    q = h**2
+    L = q + h
+    return L
+
+
 x = cg.tensor(1.0, requires_grad=True)
-h = 2 * x
-q = h**2
-L = q + h
+L = forked(x)
 L.backward()
 viz.draw(L)
 
 # %% [markdown]
-# A nudge to $h$ reaches $L$ by two roads. Directly, it is scaled by 1. Through $q$, it is scaled by
+# A nudge to $h$ reaches $L$ by two paths. Directly, it is scaled by 1. Through $q$, it is scaled by
 # $2h = 4$. Both changes happen, so $L$ moves by 1 + 4 = 5 times the nudge. Each op that used a
 # value sends back a **share**, and the value's gradient is the *sum* of its shares.
 
 # %%
-nudged = 2.001
-print(f"L moves {(nudged**2 + nudged - L.item()) / 0.001:.2f} times as far as h")
-assert h.grad == 1 + 4
-viz.explain(L).backward  # the whole story, less the steps of the forward pass
+h = 2.001  # nudged from 2, where L is 6
+moved = (h**2 + h - 6) / 0.001
+print(f"L moves {moved:.2f} times as far as h")
+assert np.isclose(moved, 1 + 4, atol=0.01)
+
+x = cg.tensor(1.0, requires_grad=True)
+viz.explain(forked, x).backward  # only the steps of the backward pass
 
 # %% [markdown]
 # So an engine writes `grad += share`, never `grad = share`. It follows that a second backward pass
@@ -156,7 +191,7 @@ def visit_in(order):
     return grad["x"]
 
 
-assert visit_in(["L", "q", "h"]) == x.grad == 10
+assert visit_in(["L", "q", "h"]) == 10  # as in the picture
 
 # %% [markdown]
 # `q` and `h` are both one op away from `L`, so it might seem that either could go first.
@@ -171,7 +206,7 @@ assert visit_in(["L", "h", "q"]) == 2
 # > Visit a value only after **every** op that used it.
 #
 # A list in which each value comes after its inputs is a **topological order**. The backward pass
-# must follow one in reverse. There is always one to hand: the order in which the forward pass ran,
+# must follow one in reverse. We always have one: the order in which the forward pass ran,
 # since nothing can be used before it is made.
 #
 # Why not send each share all the way back as soon as it arrives? That gives the right answer, but

@@ -26,7 +26,7 @@ from chalkgrad.tutorials import hint, mark  # noqa: F401
 # ## What must be remembered?
 #
 # This is the picture that your engine will hold in memory. Each card has a number and a gradient.
-# Each arrow into an op has a value at its tail, and a local gradient.
+# Each arrow into an op starts at a value, and has a local gradient.
 
 # %%
 a = cg.tensor(2.0, requires_grad=True)
@@ -85,7 +85,7 @@ def as_value(x):
 
 
 # %% [markdown]
-# Here is the first op, as a model. It computes its result, and records each input with its local
+# Here is the first op, as an example. It computes its result, and records each input with its local
 # gradient, which for a sum is 1.
 
 
@@ -215,11 +215,12 @@ L = p + a
 for node in graph.history(L.node):
     if node.op:
         *inputs, output = (value.item() for value in node.values)
-        print(f"order {node.order}: {node.op.name} of {inputs} gave {output}")
+        print(f"{node.op.name} of {inputs} gave {output}")
     else:
-        print(f"order {node.order}: a leaf")
+        print("a leaf")
 
 assert L.node.parents == (p.node, a.node)
+assert L.node.order < p.node.order < a.node.order
 
 # %% [markdown]
 # Each node takes its `order` from a counter when it is made. The counter runs downwards, so the
@@ -241,7 +242,7 @@ show("@op" + next(op for op in ops if "def mul(" in op))
 
 # %% [markdown]
 # Your op stores a local gradient, and `backward` multiplies by it. Ours stores a **rule**: a
-# function that takes the upstream gradient and returns the share. For numbers, that comes to the
+# function that takes the upstream gradient and returns the share. For numbers, the result is the
 # same. For arrays, the local gradient can be far too large to store while the rule stays cheap, as
 # lesson 5 will show.
 #
@@ -272,6 +273,11 @@ show(inspect.getsource(engine.walk) + "\n\n" + inspect.getsource(engine.chain_ru
 # the sum of two shares.
 
 # %%
+a = cg.tensor(2.0, requires_grad=True)
+b = cg.tensor(-3.0, requires_grad=True)
+p = a * b
+L = p + a
+
 names = {a.node: "a", b.node: "b", p.node: "p", L.node: "L"}
 for node, gradient, shares in engine.walk({L.node: L.dtype.type(1)}):
     sent = {names[node.parents[i]]: float(share) for i, share in shares.items()}

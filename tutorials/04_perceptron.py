@@ -2,10 +2,10 @@
 # # 4. The perceptron, XOR, and the multi-layer perceptron
 #
 # We can now get the gradient of any formula. Which formula should we train? We start with one
-# neuron, find a problem of four points that it can never solve, and mend that.
+# neuron, find a problem of four points that it can never solve, and then solve it with more.
 #
 # **The idea of this lesson:** one neuron can only draw a straight line. Layers of neurons, with a
-# bend between them, can draw curves.
+# nonlinear function between them, can draw curves.
 
 # %%
 import matplotlib.pyplot as plt
@@ -40,7 +40,7 @@ plt.show()
 # |---|---|---|---|
 # | identity | $z$ | 1 | it passes |
 # | sigmoid | $1/(1 + e^{-z})$ | $a(1 - a)$ | it shrinks to a quarter or less |
-# | ReLU | $\max(0, z)$ | 1 if $z > 0$, else 0 | it passes or is blocked, as by a gate |
+# | ReLU | $\max(0, z)$ | 1 if $z > 0$, else 0 | it passes or is blocked |
 #
 # ## Training a perceptron
 #
@@ -49,11 +49,10 @@ plt.show()
 # squared error** over the examples.
 #
 # `train` is lesson 1's loop, with two conveniences. A **module**, such as `nn.Perceptron`, makes
-# its own parameters, at random. An **optimiser** clears their gradients and takes the step.
+# its own parameters, at random. An **optimizer** clears their gradients and takes the step.
 # `optim.SGD` is plain gradient descent; lesson 7 explains its name.
 
 # %%
-cg.manual_seed(0)  # the same random numbers at every run
 x = cg.tensor([[0.0, 0.0], [0.0, 1.0], [1.0, 0.0], [1.0, 1.0]])
 y_and = cg.tensor([0, 0, 0, 1])
 
@@ -85,7 +84,7 @@ fig, axes = plt.subplots(1, 3, figsize=(9, 3.2), layout="constrained")
 for ax, (name, learning_rate) in zip(axes, [("identity", 0.1), ("sigmoid", 3), ("relu", 0.1)]):
     perceptron = nn.Perceptron(2, activation=name)
     for parameter in perceptron.parameters():
-        nn.init.constant_(parameter, 0.5)  # one start for all. A ReLU can start badly: see 4.2
+        nn.init.constant_(parameter, 0.5)  # the same start for all three; see exercise 4.2
     train(perceptron, x, y_and, learning_rate)
     assert accuracy(perceptron, x, y_and) == 1
     viz.plot_decision_boundary(perceptron, x, y_and, threshold=0.5, ax=ax)
@@ -103,6 +102,7 @@ plt.show()
 
 # %%
 y_xor = cg.tensor([0, 1, 1, 0])
+cg.manual_seed(0)  # the same random numbers at every run
 perceptron = nn.Perceptron(2, activation="sigmoid")
 perceptron_losses = train(perceptron, x, y_xor, learning_rate=3)
 
@@ -119,49 +119,72 @@ perceptron(x).detach()
 #
 # ## More layers are not enough
 #
-# A **layer** is several neurons side by side, which read the same inputs. `nn.Linear(2, 4)` is four
-# neurons with two inputs each, and no activation. `nn.Sequential` feeds each module's output to the
-# next, here to one more neuron:
+# A **layer** is several neurons side by side, which read the same inputs. Put each neuron's weights
+# in one row of a matrix $W$. The **matrix product** $Wx$, written `W @ x`, multiplies each row by
+# $x$ and adds up. So it gives every neuron's weighted sum at once:
+#
+# $$\begin{bmatrix} 1 & 2 \\ 0 & -1 \\ 3 & 1 \end{bmatrix} \begin{bmatrix} 10 \\ 1 \end{bmatrix} =
+# \begin{bmatrix} 1 \cdot 10 + 2 \cdot 1 \\ 0 \cdot 10 - 1 \cdot 1 \\ 3 \cdot 10 + 1 \cdot 1
+# \end{bmatrix} = \begin{bmatrix} 12 \\ -1 \\ 31 \end{bmatrix}$$
+#
+# For two matrices, entry $(i, j)$ of `A @ B` is row $i$ of `A` times column $j$ of `B`. The
+# **transpose** `W.T` turns the rows of `W` into columns. So if the examples are the rows of `x`,
+# then `x @ W.T` has a row for each example and a column for each neuron.
 
 # %%
+W = cg.tensor([[1.0, 2.0], [0.0, -1.0], [3.0, 1.0]])
+assert (W @ cg.tensor([10.0, 1.0])).tolist() == [12, -1, 31]
+x @ W.T
+
+# %% [markdown]
+# `nn.Linear(2, 4)` is a layer of four neurons with two inputs each, and no activation. It is called
+# **fully connected**, since every neuron reads every input. `nn.Sequential` feeds each module's
+# output to the next, here to one more neuron:
+
+# %%
+cg.manual_seed(0)
 stack = nn.Sequential(nn.Linear(2, 4), nn.Linear(4, 1))
 stack_losses = train(stack, x, y_xor, learning_rate=0.2)
 assert np.isclose(stack_losses[-1], 0.25, atol=0.001)
 
 # %% [markdown]
-# No better. A weighted sum of weighted sums is just another weighted sum, so the two layers are one
-# perceptron in disguise. We can compute its weights:
+# No better. A weighted sum of weighted sums is just another weighted sum, so the two layers compute
+# the same as one perceptron. We can compute its weights:
 
 # %%
 first, second = stack
 W = second.weight @ first.weight  # a layer's weight has one row for each neuron
 b = second.weight @ first.bias + second.bias
 
+cg.manual_seed(0)
 anywhere = cg.randn(100, 2)  # 100 random points
 assert cg.allclose(stack(anywhere), anywhere @ W.T + b, atol=1e-5)
 
 # %% [markdown]
 # ## The multi-layer perceptron
 #
-# Between the layers, put an activation with a bend in it, and they no longer collapse. That is a
-# **multi-layer perceptron**, or MLP. The layer in the middle is called **hidden**, since no label
-# says what it should output. Backprop tells it: its upstream gradient comes from the layer after.
+# Between the layers, put a **nonlinear** activation: one whose graph is not a straight line. Now
+# one layer cannot replace them. That is a **multi-layer perceptron**, or MLP. The layer in the middle is called **hidden**, since no label
+# says what it should output. Its upstream gradient comes from the layer after it.
 #
-# We use two hidden neurons, and $\tanh$, the sigmoid that runs from −1 to 1. Here is the graph for
-# one example, before any training. Each `linear` op is a layer's $W^\top x + b$.
+# We use two hidden neurons, and $\tanh$, the sigmoid that runs from −1 to 1. Here is the network on
+# one example, before any training. Each neuron shows its value, and δ, the gradient of its weighted
+# sum. Each edge shows its weight, the weight's gradient, and the weight after one update.
+
 
 # %%
-cg.manual_seed(1)
-mlp = nn.Sequential(nn.Linear(2, 2), nn.Tanh(), nn.Linear(2, 1))
-example = x[1]
-L = ((mlp(example) - 1) ** 2).sum()
-L.backward()
-viz.draw(L, direction="TB", local_gradients=False)
+def new_mlp():
+    cg.manual_seed(1)
+    return nn.Sequential(nn.Linear(2, 2), nn.Tanh(), nn.Linear(2, 1))
+
+
+viz.draw_network(new_mlp(), [1.0, 1.0], [0.0], lr=0.15)
 
 # %% [markdown]
-# Every weight has a gradient, the hidden ones too. So the same `train` will do.
+# Every weight has a gradient, the hidden ones too. So we can use the same `train`.
 
 # %%
+mlp = new_mlp()
 mlp_losses = train(mlp, x, y_xor, learning_rate=0.15)
 assert accuracy(mlp, x, y_xor) == 1
 
@@ -171,7 +194,7 @@ plt.show()
 
 # %% [markdown]
 # How does it do it? The last neuron can still only draw a line. But it draws it among the *hidden
-# layer's outputs*, and the hidden layer has learnt to move the four points until a line will do.
+# layer's outputs*, and the hidden layer has learnt to move the four points until a line separates them.
 # Here it has put the two points labelled 1 almost on top of each other.
 
 # %%
@@ -188,35 +211,37 @@ right.set(xlabel="$h_1$", ylabel="$h_2$")
 plt.show()
 
 # %% [markdown]
-# Two hidden neurons are the fewest that will do, and from some random starts they get stuck.
-# Spare neurons make training more reliable, and allow more bends.
+# Two hidden neurons are the fewest that can solve XOR, and from some random starts they get stuck.
+# More neurons make training more reliable, and allow more complex boundaries.
 #
 # `nn.MLP([2, 16, 1], activation="relu")` is short for such a `Sequential`, with 16 hidden ReLUs.
-# Each can fold the boundary along one line. Their number is the layer's **width**.
+# Each can bend the boundary along one line. Their number is the layer's **width**. One run can be
+# lucky, so we train each width from three random starts, or **seeds**. Of the learning rates 0.1,
+# 0.2 and 0.4, none is better than 0.2 for either width.
 
 # %%
 points, labels = datasets.moons(200, noise=0.1, seed=0)
-scores = {}
+scores = {3: [], 16: []}
 
-fig, axes = plt.subplots(1, 3, figsize=(9, 3.2), layout="constrained")
-for ax, width in zip(axes, [1, 4, 16]):
-    cg.manual_seed(1)
-    model = nn.MLP([2, width, 1], activation="relu")
-    train(model, points, labels, learning_rate=0.2, steps=1000)
-    scores[width] = accuracy(model, points, labels)
-    viz.plot_decision_boundary(model, points, labels, threshold=0.5, ax=ax)
-    ax.set_title(f"width {width}", loc="left")
-    print(f"width {width:>2}: {scores[width]:.0%} of the points are on the right side")
+fig, axes = plt.subplots(2, 3, figsize=(9, 5.4), sharex=True, sharey=True, layout="constrained")
+for row, width in zip(axes, scores):
+    for seed, ax in enumerate(row):
+        cg.manual_seed(seed)
+        model = nn.MLP([2, width, 1], activation="relu")
+        train(model, points, labels, learning_rate=0.2, steps=500)
+        scores[width].append(accuracy(model, points, labels))
+        viz.plot_decision_boundary(model, points, labels, threshold=0.5, ax=ax)
+        ax.set_title(f"width {width}, seed {seed}: {scores[width][-1]:.0%} right", loc="left")
 plt.show()
 
-assert scores[1] < 0.9 and scores[16] > 0.97
+assert max(scores[3]) < 0.9 and min(scores[16]) > 0.97
 
 # %% [markdown]
 # ## What to remember
 #
 # - A perceptron's boundary is straight, with any of these activations. So it cannot learn XOR.
 # - Linear layers in a row are one linear layer. The activation between them is what adds power.
-# - Hidden layers learn to move the examples to where a line can part them.
+# - Hidden layers learn to move the examples to where a line can separate them.
 # - The training loop is the same for every model: forward, clear, backward, step.
 #
 # ## Exercises

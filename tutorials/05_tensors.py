@@ -3,7 +3,7 @@
 #
 # Your engine has one node for each number. A layer of 1,000 neurons with 1,000 inputs would need
 # two million nodes for each example. Real engines have one node for each *array*, and let NumPy do
-# the loops. What becomes of upstream × local?
+# the loops. How does upstream × local work then?
 #
 # **The idea of this lesson:** for arrays, the local gradient is a matrix, the Jacobian. Backprop
 # multiplies by it without ever building it.
@@ -75,11 +75,11 @@ for op in ops.values():
 # ## Entry by entry: the sigmoid
 #
 # Each output of the sigmoid depends on one input, so its Jacobian is 0 off the diagonal. The sum
-# has one term left, and the rule is lesson 2's, entry by entry. So it is for ReLU, $\tanh$ and
-# every such op.
+# has one term left, and the rule is lesson 2's, entry by entry. The same holds for ReLU,
+# $\tanh$ and every such op.
 
 # %%
-a, da = cg.sigmoid(x), cg.randn(4)
+a, da = cg.sigmoid(x), cg.tensor([0.3, -1.0, 2.0, 0.5])
 assert same(engine_gradient(cg.sigmoid, x, da), da * a * (1 - a))
 
 # %% [markdown]
@@ -90,8 +90,8 @@ assert same(engine_gradient(cg.sigmoid, x, da), da * a * (1 - a))
 #
 # $$Y_{nk} = \sum_j X_{nj} W_{jk}$$
 #
-# Who uses the weight $W_{jk}$? Every example $n$ does, in $Y_{nk}$, with the local gradient
-# $X_{nj}$. Who uses $X_{nj}$? Every neuron $k$ does, with the local gradient $W_{jk}$. Add up the
+# The weight $W_{jk}$ is used by every example $n$, in $Y_{nk}$, with the local gradient
+# $X_{nj}$. The input $X_{nj}$ is used by every neuron $k$, with the local gradient $W_{jk}$. Add up the
 # shares, and each sum turns out to be a matrix product:
 #
 # $$\frac{\partial L}{\partial W_{jk}} = \sum_n X_{nj} \frac{\partial L}{\partial Y_{nk}}
@@ -104,6 +104,7 @@ assert same(engine_gradient(cg.sigmoid, x, da), da * a * (1 - a))
 # where the transpose goes, give all the sizes different values: only one way fits.
 
 # %%
+cg.manual_seed(0)
 X, W, dY = cg.randn(5, 3), cg.randn(3, 2), cg.randn(5, 2)
 assert same(engine_gradient(lambda W: X @ W, W, dY), X.T @ dY)  # (3, 5) @ (5, 2) is (3, 2)
 assert same(engine_gradient(lambda X: X @ W, X, dY), dY @ W.T)  # (5, 2) @ (2, 3) is (5, 3)
@@ -128,7 +129,8 @@ viz.draw(Z)
 # summed going forward is copied going back.**
 
 # %%
-assert same(engine_gradient(lambda Y: Y.sum(axis=0), Y, b.grad), cg.stack([b.grad] * 3))
+Y, upstream = cg.ones(3, 2), cg.tensor([7.0, -3.0])
+assert same(engine_gradient(lambda Y: Y.sum(axis=0), Y, upstream), cg.stack([upstream] * 3))
 
 # %% [markdown]
 # ## The L2 loss
@@ -143,8 +145,9 @@ assert same(engine_gradient(lambda Y: Y.sum(axis=0), Y, b.grad), cg.stack([b.gra
 # error, divides by the number of entries in place of $N$.
 
 # %%
-T = cg.rand(3, 2)
-dY = 2 / len(Y) * (Y - T).detach()
+cg.manual_seed(0)
+Y, T = cg.rand(3, 2), cg.rand(3, 2)
+dY = 2 / len(Y) * (Y - T)
 assert same(engine_gradient(lambda Y: ((Y - T) ** 2).sum() / len(Y), Y, cg.tensor(1.0)), dY)
 assert same(engine_gradient(lambda Y: F.mse_loss(Y, T), Y, cg.tensor(1.0)), dY / 2)  # 2 columns
 
@@ -161,7 +164,8 @@ def layer_loss(X, W, b, T):
     return (error**2).sum() / len(X)
 
 
-viz.to_numpy(layer_loss, X=X.requires_grad_(), W=W.requires_grad_(), b=b, T=cg.rand(5, 2))
+X, W, b = (cg.ones(shape, requires_grad=True) for shape in [(5, 3), (3, 2), (2,)])
+viz.to_numpy(layer_loss, X=X, W=W, b=b, T=cg.ones(5, 2))
 
 # %% [markdown]
 # ## Softmax and cross-entropy
@@ -202,14 +206,14 @@ scores = cg.tensor([[2.0, 1.0, -1.0]], requires_grad=True)
 label = cg.tensor([1])
 L = F.cross_entropy(scores, label)
 L.backward()
-assert same(scores.grad[0], p - cg.tensor([0, 1, 0]))
+assert same(scores.grad[0], scores[0].softmax(0).detach() - cg.tensor([0, 1, 0]))
 viz.draw(L)
 
 # %% [markdown]
 # Why not the L2 loss on the probabilities? Take two classes, with the scores $z$ and 0, where the
 # first is right. Its probability is then $\sigma(z)$. Where $z$ is far below 0, the network is sure
 # and wrong. There the sigmoid is flat, so the L2 loss gives almost no gradient, just where most
-# is needed. The logarithm undoes the flatness.
+# is needed. The cross-entropy still has a slope of −1 there.
 
 # %%
 z = cg.linspace(-8, 8, 200)
@@ -257,21 +261,22 @@ def gradients(X, y, W1, b1, W2, b2):
 
 
 images, labels = datasets.digits(train=True)
-X, y = images.reshape(-1, 64).double().numpy(), labels.numpy()  # as NumPy arrays; X in float64
+X_train, y_train = images.reshape(-1, 64).double().numpy(), labels.numpy()  # X in float64
 rng = np.random.default_rng(0)
-parameters = [rng.normal(0, 0.3, shape) for shape in [(64, 32), (32,), (32, 10), (10,)]]
+start = [rng.normal(0, 0.3, shape) for shape in [(64, 32), (32,), (32, 10), (10,)]]
 
 # %% [markdown]
 # Before we trust it, we compare all four gradients with the engine's. Then we train, and test on
 # digits that the network has not seen.
 
 # %%
-W1, b1, W2, b2 = tensors = [cg.tensor(p, requires_grad=True) for p in parameters]
-F.cross_entropy(cg.sigmoid(X @ W1 + b1) @ W2 + b2, labels).backward()
-assert all(same(t.grad, ours) for t, ours in zip(tensors, gradients(X, y, *parameters)))
+W1, b1, W2, b2 = tensors = [cg.tensor(p, requires_grad=True) for p in start]
+F.cross_entropy(cg.sigmoid(X_train @ W1 + b1) @ W2 + b2, cg.tensor(y_train)).backward()
+assert all(same(t.grad, ours) for t, ours in zip(tensors, gradients(X_train, y_train, *start)))
 
+parameters = [p.copy() for p in start]
 for _ in range(200):
-    for parameter, gradient in zip(parameters, gradients(X, y, *parameters)):
+    for parameter, gradient in zip(parameters, gradients(X_train, y_train, *parameters)):
         parameter -= 2.0 * gradient
 
 images, labels = datasets.digits(train=False)

@@ -3,7 +3,7 @@
 #
 # A wrong backward pass seldom crashes. The shapes fit, the loss often still goes down, and the
 # network is just worse than it should be. In lesson 5 we compared our gradients with an engine's.
-# But who checks the engine?
+# But how do we know that the engine is right?
 #
 # **The idea of this lesson:** the forward pass alone can test the backward pass, by lesson 1's
 # nudge. But the step, the point and the upstream gradient must be chosen with care.
@@ -14,8 +14,6 @@ import numpy as np
 
 import chalkgrad as cg
 from chalkgrad.tutorials import hint, mark  # noqa: F401
-
-rng = np.random.default_rng(0)
 
 # %% [markdown]
 # ## How small a step?
@@ -28,7 +26,7 @@ rng = np.random.default_rng(0)
 #
 # In calculus, a smaller $h$ is always better. Let us try that on $e^x$, whose slope we know. We
 # measure the **relative error**, the difference as a fraction of the size, since being off by 0.001
-# is fine for a gradient of 1,000, and hopeless for one of 0.001.
+# is fine for a gradient of 1,000, and very bad for one of 0.001.
 
 
 # %%
@@ -41,7 +39,11 @@ def central(f, x, h):
 
 
 def relative_error(a, b):
-    return np.abs(a - b) / np.maximum(np.abs(a), np.abs(b))
+    size = np.maximum(np.abs(a), np.abs(b))
+    return np.abs(a - b) / np.where(size == 0, 1, size)  # two zeros agree
+
+
+assert relative_error(0.0, 0.0) == 0
 
 
 def typical_error(difference, h, dtype):
@@ -69,13 +71,13 @@ plt.show()
 assert best["central, float64"] < 1e-10 < best["one_sided, float64"] < best["central, float32"]
 
 # %% [markdown]
-# Each curve is a V, because two errors pull against each other.
+# Each curve is a V, because there are two kinds of error.
 #
 # - **On the right, the function curves** within the step. By Taylor's series,
 #   $f(x \pm h) = f(x) \pm h f'(x) + \tfrac12 h^2 f''(x) \pm \dots$, so the one-sided error is
 #   proportional to $h$. In the central difference the $f''$ terms cancel, which leaves an error
 #   proportional to $h^2$.
-# - **On the left, rounding takes over.** A `float64` holds about 16 digits. When we subtract two
+# - **On the left, rounding errors grow.** A `float64` holds about 16 digits. When we subtract two
 #   numbers that agree in 12 of them, only 4 are left. A `float32`, which networks are trained in,
 #   has only 7 to start with.
 #
@@ -85,7 +87,7 @@ assert best["central, float64"] < 1e-10 < best["one_sided, float64"] < best["cen
 # ## Kinks
 #
 # ReLU has a **kink** at 0, where its slope jumps. If the step reaches across the kink, the measured
-# slope is a blend of the two sides, and a right gradient looks wrong.
+# slope is a mix of the two sides, and a right gradient looks wrong.
 
 
 # %%
@@ -106,13 +108,13 @@ ax.legend()
 plt.show()
 
 # %% [markdown]
-# Here the check is at fault, and not the gradient. You can tell, since a smaller step or a slightly
-# different point cures it, and neither cures a real mistake. Exactly on the kink there is no
+# Here the check is wrong, and the gradient is right. You can tell, since a smaller step or a
+# slightly different point removes the error. Neither removes a real mistake. Exactly on the kink there is no
 # derivative at all. Engines pick a value, 0 for ReLU, and no step will agree.
 
 # %%
-assert np.isclose(central(relu, x, h / 10), 1)
-assert central(relu, 0.0, h) == central(relu, 0.0, h / 1000) == 0.5
+assert np.isclose(central(relu, 0.3e-5, h=1e-6), 1)
+assert central(relu, 0.0, h=1e-5) == central(relu, 0.0, h=1e-8) == 0.5
 
 # %% [markdown]
 # ## Which upstream gradient?
@@ -120,14 +122,14 @@ assert central(relu, 0.0, h) == central(relu, 0.0, h / 1000) == 0.5
 # A layer returns an array, but a slope needs one number. So we make up a loss, `sum(out * dout)`,
 # for some fixed array `dout`. The gradient that this loss sends to the layer is exactly `dout`.
 #
-# Nudging each input in turn would take two forward passes for every entry. There is a short cut:
+# Nudging each input in turn would take two forward passes for every entry. There is a faster way:
 # nudge them all at once, along a random direction `v`. The slope that way must be `sum(dx * v)`,
-# and a wrong `dx` will hardly pass that by luck.
+# and a wrong `dx` is very unlikely to pass that by luck.
 
 
 # %%
 def check(forward, backward, x, dout):
-    v = rng.normal(size=x.shape)
+    v = np.random.default_rng(1).normal(size=x.shape)
     measured = central(lambda t: np.sum(forward(x + t * v)[0] * dout), 0.0, 1e-5)
     claimed = np.sum(backward(dout, forward(x)[1]) * v)
     return relative_error(measured, claimed)
@@ -146,6 +148,7 @@ def forgetful_backward(dout, a):
     return a * (1 - a)  # the local gradient alone
 
 
+rng = np.random.default_rng(0)
 z = rng.normal(size=(4, 3))
 ones, random = np.ones((4, 3)), rng.normal(size=(4, 3))
 for backward in [sigmoid_backward, forgetful_backward]:
@@ -158,7 +161,7 @@ assert check(sigmoid_forward, forgetful_backward, z, random) > 1e-2
 
 # %% [markdown]
 # The obvious loss, `out.sum()`, makes `dout` all ones, and **the wrong code passes**: forgetting to
-# multiply by 1 changes nothing. Tidy numbers hide mistakes. Use random values, and sizes that all
+# multiply by 1 changes nothing. Simple numbers hide mistakes. Use random values, and sizes that all
 # differ.
 #
 # ## The classic mistakes
@@ -186,6 +189,7 @@ def affine_backward(dout, cache):
     return dout @ w.T, x.T @ dout, dout.mean(axis=0)
 
 
+rng = np.random.default_rng(0)
 x, w, b = rng.normal(size=(5, 3)), rng.normal(size=(3, 2)), rng.normal(size=2)
 report = cg.check_backward(affine_forward, affine_backward, (x, w, b))
 assert report.fault == "scale"
@@ -207,12 +211,14 @@ def product_backward(dout, cache):
     return dout @ w, x.T @ dout
 
 
-report = cg.check_backward(product_forward, product_backward, (x, rng.normal(size=(3, 3))))
+rng = np.random.default_rng(0)
+x, w = rng.normal(size=(5, 3)), rng.normal(size=(3, 3))
+report = cg.check_backward(product_forward, product_backward, (x, w))
 assert report.fault == "transpose"
 report
 
 # %% [markdown]
-# With a `w` that is not square, NumPy itself would have complained.
+# With a `w` that is not square, NumPy would have raised an error.
 #
 # ### A gate
 
@@ -248,7 +254,7 @@ def pick_backward(dout, cache):
     return dtable
 
 
-table = rng.normal(size=4)
+table = np.array([0.3, -1.2, 0.8, 2.1])
 assert cg.check_backward(pick_forward, pick_backward, (table, np.array([2, 0, 1])))
 report = cg.check_backward(pick_forward, pick_backward, (table, np.array([2, 0, 2])))
 assert report.fault == "overwrite"
@@ -304,7 +310,7 @@ def numerical_gradient(f, x, h=1e-5):
 mark("6.1", numerical_gradient)
 
 # %% [markdown]
-# **6.2** Mend `pick_backward`, so that it is right when positions repeat.
+# **6.2** Fix `pick_backward`, so that it is right when positions repeat.
 
 
 # %%
@@ -316,7 +322,7 @@ mark("6.2", pick_forward, mended_pick_backward)
 
 # %% [markdown]
 # **6.3** A friend's backward pass for $x^3$ passes two tests, but has *two* mistakes. Choose a
-# better test: two numbers on which it fails, and would still fail if only one mistake were mended.
+# better test: two numbers on which it fails, and would still fail if only one mistake were fixed.
 
 
 # %%

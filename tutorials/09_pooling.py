@@ -5,7 +5,7 @@
 # the pattern is there: a 7 is a 7 in any corner of the page.
 #
 # **The idea of this lesson:** keep only the strongest response in each neighbourhood, and a network
-# can recognise a thing in places where it has never seen it.
+# can recognize a thing in places where it has never seen it.
 
 # %%
 import matplotlib.pyplot as plt
@@ -46,8 +46,8 @@ for row, (name, pool) in zip(axes, {"max": F.max_pool2d, "average": F.avg_pool2d
 plt.show()
 
 # %% [markdown]
-# A max is a switch. The winner of each window gets the whole upstream gradient, and the others get
-# none, since a nudge to a loser changes nothing. An average shares the gradient out equally. The
+# The largest entry of each window, its *winner*, gets the whole upstream gradient. The others get
+# none, since a nudge to them changes nothing. An average divides the gradient equally. The
 # gradient checker agrees with both.
 
 # %%
@@ -58,8 +58,25 @@ assert cg.gradcheck(lambda x: F.avg_pool2d(x[None], 2), x)
 # ## A convolutional network
 #
 # A **convolutional neural network**, or CNN, repeats three steps: convolve, ReLU, pool. The maps
-# get smaller and more numerous, as *where* is traded for *what*. Ours ends by keeping the maximum
-# of each whole map, which is **global pooling**, and a linear layer turns those into ten scores.
+# get smaller and more numerous. So later layers know less exactly where a pattern is, but they can
+# tell more patterns apart. The classic recipe ends with fully connected layers:
+#
+# $$\big[(\text{convolution} \to \text{ReLU}) \times n \to \text{pool}\big] \times m \;\to\;
+# (\text{fully connected} \to \text{ReLU}) \times k \;\to\; \text{scores}$$
+#
+# **LeNet-5** read handwritten digits in 1998. It has $n = 1$, $m = 2$ and $k = 2$. (This version
+# has ReLU and max pooling, which came later.) Follow the shapes down the table. The convolutions
+# have few parameters, and the fully connected layers have almost all of them.
+
+# %%
+lenet = nn.models.LeNet5()
+counts = [sum(p.numel() for p in part.parameters()) for part in (lenet.features, lenet.classifier)]
+assert counts[1] > 0.95 * sum(counts)
+viz.summary(lenet, (1, 1, 28, 28))
+
+# %% [markdown]
+# Our own network is smaller. It ends by keeping the maximum of each whole map, which is **global
+# pooling**, and one linear layer turns those into ten scores.
 #
 # To write a model of your own, subclass `nn.Module`. Make its layers in `__init__`, where
 # `parameters()` will find them, and say what to do with them in `forward`. There is no `backward`
@@ -82,26 +99,24 @@ class CNN(nn.Module):
         return self.classify(parts.flatten(1))
 
 
-cg.manual_seed(0)
-cnn = CNN()
-viz.summary(cnn, (1, 1, 16, 16))
+viz.summary(CNN(), (1, 1, 16, 16))
 
 # %% [markdown]
-# Pooling also widens the view. The pixels that can affect one value are its **receptive field**.
+# Pooling also lets each value depend on more of the image. The pixels that can affect one value are its **receptive field**.
 # A value of `conv2` reads 3 × 3 pooled values, which cover 6 × 6 values of `conv1`, which read
 # 8 × 8 pixels. A gradient shows just that: it is zero for every pixel outside the field.
 
 # %%
-noise = cg.randn(8, 1, 16, 16, requires_grad=True)  # several images, so that every path is taken
-layers = {"conv1": cnn.conv1(noise)}
-layers["pool1"] = cnn.pool1(layers["conv1"])
-layers["conv2"] = cnn.conv2(layers["pool1"])
+cg.manual_seed(0)
+untrained = CNN()
+layers = nn.Sequential(untrained.conv1, untrained.pool1, untrained.conv2)
 
 fig, axes = plt.subplots(1, 3, figsize=(7, 2.4))
-for ax, (name, maps), width in zip(axes, layers.items(), [3, 4, 8]):
-    noise.grad = None
+for ax, name, depth, width in zip(axes, ["conv1", "pool1", "conv2"], [1, 2, 3], [3, 4, 8]):
+    noise = cg.randn(8, 1, 16, 16, requires_grad=True)  # several images, so every path is taken
+    maps = layers[:depth](noise)
     middle = maps.shape[-1] // 2
-    maps[:, :, middle, middle].sum().backward(retain_graph=True)  # keep it for the next pass
+    maps[:, :, middle, middle].sum().backward()
     field = noise.grad.abs().sum((0, 1)) > 0
     assert field.sum() == width * width
     ax.pcolormesh(field, cmap="Blues", vmax=1.5, edgecolors="silver", linewidth=0.3)
@@ -114,8 +129,8 @@ plt.show()
 # The images are handwritten digits, 8 × 8 pixels each (E. Alpaydin and C. Kaynak, CC BY 4.0). We
 # put each in the middle of a 16 × 16 page, so that there is room to move it later.
 #
-# A network could get its training examples right by learning them by heart. So we judge it on a
-# **test set**: examples that it is never trained on.
+# A network can memorize its training examples and still fail on new ones. That is **overfitting**.
+# So we judge it on a **test set**: examples that it is never trained on.
 
 
 # %%
@@ -148,14 +163,17 @@ def train(model, images, labels, epochs):
 
 
 # %% [markdown]
-# Its rival is an MLP with more parameters, which sees the page as a list of 256 numbers.
+# We compare it with an MLP that has more parameters, and sees the page as a list of 256 numbers.
+# Of the learning rates 0.003, 0.01 and 0.03, both do best with about 0.01.
 
 # %%
+cg.manual_seed(0)
+cnn = CNN()
 mlp = nn.Sequential(nn.Flatten(), nn.Linear(256, 32), nn.ReLU(), nn.Linear(32, 10))
 models = {"CNN": cnn, "MLP": mlp}
 losses = {}
 for name, model in models.items():
-    losses[name] = train(model, on_page(train_digits), train_labels, epochs=12)
+    losses[name] = train(model, on_page(train_digits), train_labels, epochs=10)
     score = accuracy(model, on_page(test_digits), test_labels)
     size = sum(parameter.numel() for parameter in model.parameters())
     print(f"{name}: {size:,} parameters, {score:.1%} of the test set right")
@@ -165,7 +183,7 @@ viz.plot_losses(losses, smooth=20)
 plt.show()
 
 # %% [markdown]
-# There is little to choose between them, as long as every digit is in the middle.
+# They are about equally good, as long as every digit is in the middle.
 #
 # ## Move the digits
 #
@@ -195,18 +213,18 @@ assert scores["MLP"][2] < 0.4 and scores["CNN"][2] > 0.9
 assert 0.5 < scores["CNN"][1] < scores["CNN"][2]
 
 # %% [markdown]
-# The MLP is lost after two pixels: its weights belong to places. In the CNN, the convolutions move
-# their maps along with the digit, and the global maximum does not care where in a map it is found.
+# The MLP fails after two pixels, since each of its weights reads one fixed pixel. In the CNN, the convolutions move
+# their maps along with the digit, and the global maximum is the same wherever in a map it is.
 # Equivariance, followed by pooling, gives **invariance**: the input moves, and the answer stays.
 #
 # The zigzag shows that this is not perfect. A shift of two pixels moves the pooled map by exactly
 # one place. A shift of one changes which pixels share a window, and so gives maps that the network
-# has not met. Exercise 9.4 mends that.
+# has not seen. Exercise 9.4 fixes that.
 #
 # ## What it has learnt
 #
-# Here are the first layer's 16 kernels, and below them what each makes of one digit. Nobody asked
-# for edge detectors. Look for kernels that are red on one side and blue on the other, and see which
+# Here are the first layer's 16 kernels, and below them their feature maps for one digit. Training
+# has made some of them edge detectors. Look for kernels that are red on one side and blue on the other, and see which
 # side of the stroke lights up in their maps.
 
 # %%
@@ -238,7 +256,7 @@ plt.show()
 #
 # - Max pooling sends each window's gradient to its winner. Average pooling shares it equally.
 # - A CNN alternates convolution and pooling, so each layer sees more of the image than the last.
-# - What a model's design assumes, it does not have to learn from examples.
+# - A CNN is built to treat all places alike, so it does not have to learn that from examples.
 #
 # ## Exercises
 #

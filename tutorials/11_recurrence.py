@@ -6,7 +6,7 @@
 # the **hidden state** $h$, and updates it at each step, always with the same weights.
 #
 # **The idea of this lesson:** a loop through time is a deep network whose layers share their
-# weights. So it has a deep network's trouble, and much the same cure.
+# weights. So its gradients also vanish or explode, and a similar remedy helps.
 
 # %%
 import matplotlib.pyplot as plt
@@ -31,8 +31,7 @@ from chalkgrad.tutorials import hint, mark  # noqa: F401
 # %%
 w = cg.tensor(0.5, requires_grad=True)
 h = cg.tensor(1.0, requires_grad=True)
-xs = [0.3, -0.2]
-for x in xs:
+for x in [0.3, -0.2]:
     h = cg.tanh(w * h + x)
 h.backward()
 viz.draw(h, local_gradients=False)
@@ -40,18 +39,24 @@ viz.draw(h, local_gradients=False)
 # %% [markdown]
 # Backprop on this graph is called **backprop through time**, but it has no new rule. The weight $w$
 # is used at every step, and drawn again at each. So it is a fork, and its gradient is the sum of a
-# share from each step. To see the shares, give each step a copy of its own.
+# share from each step. Each of its cards shows the share of that step. To check this, give each
+# step a weight of its own.
+
 
 # %%
-copies = [cg.tensor(0.5, requires_grad=True) for _ in xs]
-h = cg.tensor(1.0)
-for copy, x in zip(copies, xs):
-    h = cg.tanh(copy * h + x)
-h.backward()
+def last_state(weights):
+    h = cg.tensor(1.0)
+    for w, x in zip(weights, [0.3, -0.2]):
+        h = cg.tanh(w * h + x)
+    return h
 
-shares = [copy.grad.item() for copy in copies]
-print(f"{shares[0]:.4f} + {shares[1]:.4f} = {w.grad.item():.4f}")
-assert np.isclose(sum(shares), w.grad.item())
+
+shared, first, second = (cg.tensor(0.5, requires_grad=True) for _ in range(3))
+last_state([shared, shared]).backward()
+last_state([first, second]).backward()
+
+print(f"{first.grad:.4f} + {second.grad:.4f} = {shared.grad:.4f}")
+assert cg.isclose(first.grad + second.grad, shared.grad)
 
 # %% [markdown]
 # ## A recurrent layer
@@ -93,64 +98,71 @@ def sequences(length, count):
     return F.one_hot(symbols, 8).float(), symbols[0]
 
 
+cg.manual_seed(0)
 inputs, answers = sequences(length=30, count=3)
 for symbols in inputs.argmax(2).T.tolist():
     print("".join("ABCDwxyz"[symbol] for symbol in symbols))
 
 
 # %% [markdown]
-# The training loop has one new line. Over many steps a gradient can explode, and one huge step can
-# undo all that was learnt. **Gradient clipping** shortens any gradient that is longer than a limit,
-# and keeps its direction.
+# We train with three seeds. Each network has the learning rate that was best for it, of 0.003, 0.01
+# and 0.03.
 
 
 # %%
-def learn(layer, length):
+def learn(make_layer, length, lr, seed):
     """Train a recurrent layer on the test of memory. Returns its losses and its accuracy."""
-    readout = nn.Linear(layer.hidden_size, 4)
-    parameters = [*layer.parameters(), *readout.parameters()]
-    optimizer = optim.Adam(parameters, lr=0.003)
+    cg.manual_seed(seed)
+    layer, readout = make_layer(), nn.Linear(16, 4)
+    optimizer = optim.Adam([*layer.parameters(), *readout.parameters()], lr=lr)
 
     def scores(inputs):
         states, _ = layer(inputs)
         return readout(states[-1])
 
     losses = []
-    for _ in range(300):
+    for _ in range(80):
         inputs, answers = sequences(length, count=32)
         optimizer.zero_grad()
         loss = F.cross_entropy(scores(inputs), answers)
         loss.backward()
-        nn.utils.clip_grad_norm_(parameters, max_norm=1.0)
         optimizer.step()
         losses.append(loss.item())
 
-    inputs, answers = sequences(length, count=500)
+    inputs, answers = sequences(length, count=300)
     return losses, (scores(inputs).argmax(1) == answers).float().mean().item()
 
 
-losses, accuracy = {}, {}
-for length in [5, 60]:
-    name = f"RNN, {length} steps"
-    losses[name], accuracy[name] = learn(nn.RNN(8, 32), length)
-    print(f"{name}: {accuracy[name]:.0%} right")
+def three_runs(make_layer, length, lr):
+    losses, accuracies = zip(*[learn(make_layer, length, lr, seed) for seed in range(3)])
+    print(f"{length} steps, accuracy:", "  ".join(f"{score:.0%}" for score in accuracies))
+    return np.mean(losses, axis=0), accuracies
 
-assert accuracy["RNN, 5 steps"] > 0.95 and accuracy["RNN, 60 steps"] < 0.4
+
+def new_rnn():
+    return nn.RNN(8, 16)
+
+
+short_losses, short_accuracies = three_runs(new_rnn, length=5, lr=0.01)
+long_losses, long_accuracies = three_runs(new_rnn, length=40, lr=0.03)
+assert min(short_accuracies) > 0.95 and np.mean(long_accuracies) < 0.6
 
 # %% [markdown]
-# Over 5 steps it is perfect. Over 60 it is no better than a guess, though the rule is just as
-# simple.
+# Over 5 steps it is perfect. Over 40 it is usually no better than a guess, which gets 25%, though
+# the rule is just as simple.
 #
 # ## How far back does the gradient reach?
 #
 # Each step back multiplies the gradient by the slope of tanh, which is at most 1, and by
-# $W_h^\top$. It is the *same* matrix each time, so its effect compounds like interest. Let us
+# $W_h^\top$. It is the *same* matrix each time, so its effect grows like a power. Let us
 # measure how strongly the last state of an untrained layer depends on each input.
 
 
 # %%
-def reach(layer):
-    inputs = sequences(length=60, count=64)[0].requires_grad_()
+def reach(make_layer):
+    cg.manual_seed(0)
+    layer = make_layer()
+    inputs = sequences(length=40, count=64)[0].requires_grad_()
     states, _ = layer(inputs)
     states[-1].sum().backward()
     sizes = inputs.grad.abs().mean((1, 2))
@@ -160,19 +172,70 @@ def reach(layer):
 def plot_reach(reaches):
     fig, ax = plt.subplots(figsize=(6.5, 3.5))
     for name, sizes in reaches.items():
-        ax.semilogy(range(1, 61), sizes, label=name)
+        ax.semilogy(range(1, 41), sizes, label=name)
     ax.set(xlabel="step of the input", ylabel="its gradient, relative to the last step's")
     ax.legend()
     plt.show()
 
 
-reaches = {"RNN": reach(nn.RNN(8, 32))}
-plot_reach(reaches)
-assert reaches["RNN"][0] < 1e-9
+def rnn_with_large_weights():
+    layer = nn.RNN(8, 64)
+    nn.init.normal_(layer.weight_hh_l0, std=4 / 64**0.5)  # a gain of 4
+    return layer
+
+
+vanishing, exploding = reach(new_rnn), reach(rnn_with_large_weights)
+plot_reach({"RNN": vanishing, "RNN with large weights": exploding})
+assert vanishing[0] < 1e-6 and exploding[0] > 1e3
 
 # %% [markdown]
-# This is lesson 10's vanishing gradient, with time for depth. The only input that matters gets less
-# than a billionth of the gradient that the latest noise gets, and is drowned by it.
+# This is lesson 10's vanishing gradient, with steps in place of layers. The only input that matters
+# gets less than a millionth of the gradient that the last noise symbol gets. With large weights,
+# the gradient explodes instead.
+#
+# ## Exploding gradients, and clipping
+#
+# A gradient can also explode suddenly, during training. Take $h_t = w\,h_{t-1}$ for 20 steps, from
+# $h_0 = 1$, and ask for $h_{20} = 1$. The loss $(w^{20} - 1)^2$ is almost flat below $w = 0.9$, and
+# very steep above $w = 1$. A learning rate that suits the flat part gives a huge step on the steep
+# part. **Gradient clipping** shortens any gradient that is longer than a limit, and keeps its
+# direction.
+
+
+# %%
+def descend(max_norm):
+    w = cg.tensor(0.75, dtype=cg.float64, requires_grad=True)
+    optimizer = optim.SGD([w], lr=0.05)
+    losses, norms = [], []
+    for _ in range(60):
+        optimizer.zero_grad()
+        loss = (w**20 - 1) ** 2
+        losses.append(loss.item())
+        if loss > 1e6:
+            break
+        loss.backward()
+        norms.append(nn.utils.clip_grad_norm_([w], max_norm).item())  # the norm before clipping
+        optimizer.step()
+    return losses, np.array(norms)
+
+
+free_losses, free_norms = descend(max_norm=np.inf)
+clipped_losses, clipped_norms = descend(max_norm=0.1)
+print(f"Without clipping, the gradient jumps from {free_norms[0]:.2f} to {free_norms[-1]:.0f}.")
+print(f"With clipping, {np.sum(clipped_norms > 0.1)} of 60 gradients are shortened.")
+
+fig, ax = plt.subplots(figsize=(6.5, 3.2))
+ax.semilogy(free_losses, ".-", label="no clipping")
+ax.semilogy(clipped_losses, ".-", label="clipped to 0.1")
+ax.set(xlabel="training step", ylabel="loss", ylim=(1e-5, 1e4))
+ax.legend()
+plt.show()
+
+assert free_losses[-1] > 1e6 and max(clipped_losses[-10:]) < 0.02
+
+# %% [markdown]
+# A much smaller learning rate would also prevent the explosion, but would be slow on the flat part.
+# Clipping does nothing against vanishing gradients. They need a different design.
 #
 # ## The LSTM
 #
@@ -183,7 +246,7 @@ assert reaches["RNN"][0] < 1e-9
 # $$c_t = f \odot c_{t-1} + i \odot g \qquad\qquad h_t = o \odot \tanh(c_t)$$
 #
 # Here $\odot$ multiplies entry by entry. Each of $i$, $f$, $g$ and $o$ is a layer of its own on
-# $x_t$ and $h_{t-1}$. Three end in a sigmoid, so they lie between 0, shut, and 1, open. They are
+# $x_t$ and $h_{t-1}$. Three end in a sigmoid, so they lie between 0, closed, and 1, open. They are
 # the **gates**.
 #
 # | | Name | Activation | Decides |
@@ -206,9 +269,10 @@ viz.draw(new_c)
 
 # %% [markdown]
 # On this path the only factor is $f$, and the network sets $f$ itself. `nn.LSTM` computes the four
-# layers as one, four times as wide, and cuts the result up. That is all there is to it:
+# layers as one, four times as wide, and cuts the result into four parts. Here is the whole layer:
 
 # %%
+cg.manual_seed(0)
 lstm = nn.LSTM(input_size=3, hidden_size=4)
 Wx, Wh, b = lstm.weight_ih_l0.T, lstm.weight_hh_l0.T, lstm.bias_ih_l0 + lstm.bias_hh_l0
 
@@ -222,59 +286,58 @@ states, _ = lstm(sequence)
 assert cg.allclose(h, states[-1], atol=1e-5)
 
 # %% [markdown]
-# There is a catch. A new LSTM has small weights, so $f \approx \sigma(0) = 1/2$, and the gradient
-# fades nearly as fast as the RNN's. The path exists, but its gate is half shut. So we start the
+# One problem remains. A new LSTM has small weights, so $f \approx \sigma(0) = 1/2$, and the gradient
+# vanishes nearly as fast as the RNN's. The path exists, but its gate is half closed. So we start the
 # forget gate with a large bias: $\sigma(6) \approx 0.998$. A negative bias on the input gate keeps
-# the cell from filling up with noise meanwhile.
+# the cell from filling up with noise.
 
 
 # %%
-def retentive_lstm():
-    lstm = nn.LSTM(8, 32)
+def open_lstm():
+    layer = nn.LSTM(8, 16)
     with cg.no_grad():
-        lstm.bias_hh_l0[:32] = -4  # the input gate: write little
-        lstm.bias_hh_l0[32:64] = 6  # the forget gate: keep nearly all
-    return lstm
+        layer.bias_hh_l0[:16] = -4  # the input gate: write little
+        layer.bias_hh_l0[16:32] = 6  # the forget gate: keep nearly all
+    return layer
 
 
-reaches["LSTM, as it comes"] = reach(nn.LSTM(8, 32))
-reaches["LSTM, forget gate open"] = reach(retentive_lstm())
-plot_reach(reaches)
+by_default, opened = reach(lambda: nn.LSTM(8, 16)), reach(open_lstm)
+plot_reach({"RNN": vanishing, "LSTM, default biases": by_default, "LSTM, forget gate open": opened})
 
-assert reaches["LSTM, as it comes"][0] < 1e-9 and reaches["LSTM, forget gate open"][0] > 0.03
+assert by_default[0] < 1e-5 and opened[0] > 0.03
 
 # %% [markdown]
-# Now the gradient hardly fades at all. Back to the test of memory:
+# Now the gradient hardly shrinks at all. We repeat the test of memory:
 
 # %%
-name = "LSTM, forget gate open, 60 steps"
-losses[name], accuracy[name] = learn(retentive_lstm(), length=60)
-print(f"{name}: {accuracy[name]:.0%} right")
-ax = viz.plot_losses(losses, smooth=5)
-ax.set(xlabel="training step", ylim=(-0.05, 1.9))  # with room for the legend
+lstm_losses, lstm_accuracies = three_runs(open_lstm, length=40, lr=0.03)
+curves = {"RNN, 5 steps": short_losses, "RNN, 40 steps": long_losses, "LSTM, 40 steps": lstm_losses}
+ax = viz.plot_losses(curves)
+ax.set(xlabel="training step", title="mean of three seeds")
 plt.show()
 
-assert accuracy[name] > 0.95
+assert min(lstm_accuracies) > 0.95
 
 # %% [markdown]
-# The LSTM may stumble on the way, but it gets there. A plain RNN is not *unable* to: with a $W_h$
-# that starts by keeping every vector's length (`nn.init.orthogonal_`), it often passes too.
-# `nn.GRU` is a lighter design on the LSTM's lines, with two gates and one state.
+# The LSTM succeeds with every seed. Its careful start matters, and a plain RNN gains from one too:
+# try a $W_h$ that keeps every vector's length, from `nn.init.orthogonal_`. `nn.GRU` is a simpler
+# relative of the LSTM, with two gates and one state.
 #
-# ## Sequences that never end
+# ## Very long sequences
 #
 # The graph grows with every step, so a whole book will not fit in one. **Truncated** backprop
-# through time cuts the sequence into stretches. `detach()` hands the state's *value* to the next
-# stretch without its history: the memory goes on, and the gradient stops at the cut.
+# through time cuts the sequence into parts. `detach()` passes the state's *value* to the next
+# part without its history: the memory goes on, and the gradient stops at the cut.
 
 # %%
-sequence = cg.randn(10, 1, 3, requires_grad=True)
-_, state = rnn(sequence[:5])
-states, _ = rnn(sequence[5:], state.detach())
+cg.manual_seed(0)
+text = cg.randn(10, 1, 3, requires_grad=True)
+_, state = rnn(text[:5])
+states, _ = rnn(text[5:], state.detach())
 states[-1].sum().backward()
 
-assert cg.allclose(states[-1], rnn(sequence)[0][-1], atol=1e-5)  # the same value as without a cut
-assert (sequence.grad[:5] == 0).all() and (sequence.grad[5:] != 0).all()
+assert cg.allclose(states[-1], rnn(text)[0][-1], atol=1e-5)  # the same value as without a cut
+assert (text.grad[:5] == 0).all() and (text.grad[5:] != 0).all()
 
 # %% [markdown]
 # ## What to remember
@@ -316,7 +379,7 @@ def rnn_backward(dh, cache):
 mark("11.2", rnn_forward, rnn_backward)
 
 # %% [markdown]
-# **11.3** This is the heart of an LSTM step, with the gates already computed. It has two outputs,
+# **11.3** This is the main part of an LSTM step, with the gates already computed. It has two outputs,
 # so two gradients come in. Return `dc, di, df, dg, do`.
 
 

@@ -2,12 +2,13 @@
 # # 12. Your own op, second derivatives, and PyTorch
 #
 # Every network in this course was built from ops that came with the engine. There is nothing
-# special about those. In this last lesson you add one, and find that it can do more than you asked.
+# special about those. In this lesson you add one, and get its second derivative too.
 #
 # **The idea of this lesson:** a backward pass is a computation like any other. You can write a
 # piece of it yourself, and you can differentiate it.
 
 # %%
+from importlib import import_module
 from importlib.util import find_spec
 
 import matplotlib.pyplot as plt
@@ -19,7 +20,7 @@ from chalkgrad.autograd.functional import hessian, jacobian
 from chalkgrad.tutorials import hint, mark  # noqa: F401
 
 # %% [markdown]
-# ## When the chain rule is not enough
+# ## When small steps overflow
 #
 # **Softplus**, $\log(1 + e^x)$, is a ReLU with its corner rounded off. At $x = 100$ its value is
 # about 100, and its slope about 1. Build it from the ops that we have:
@@ -36,7 +37,7 @@ picture
 
 # %% [markdown]
 # $e^{100}$ is too large for a 32-bit float. On the way back the chain rule multiplies
-# $1/\infty = 0$ by $\infty$, and gets NaN, "not a number". Each op did its duty. But on paper the
+# $1/\infty = 0$ by $\infty$, and gets NaN, "not a number". Each op followed its rule. But on paper the
 # large numbers cancel, and an engine that sees one op at a time cannot know that:
 #
 # $$\frac{d}{dx} \log(1 + e^x) = \frac{e^x}{1 + e^x} = 1 - e^{-y}, \qquad y = \log(1 + e^x)$$
@@ -46,6 +47,9 @@ picture
 # So make softplus one op. It takes a forward function and, for each input, a rule that returns
 # upstream times local. Both are plain NumPy. A rule asks for what it needs by name: an input, or
 # `out`. The text in `op(...)` says how to write the op in a formula.
+#
+# The rule needs care too. For a very negative $x$, $e^{-y}$ is almost 1, and subtracting it from 1
+# loses most digits. `np.expm1(t)` computes $e^t - 1$ without that loss.
 
 
 # %%
@@ -56,13 +60,15 @@ def softplus(a):
 
 @softplus.gradient("a")
 def _(upstream, out):
-    return upstream * (1 - np.exp(-out))
+    return upstream * -np.expm1(-out)
 
 
-x = cg.tensor(100.0, requires_grad=True)
+x = cg.tensor([-50.0, -20.0, -15.0, 0.0, 100.0], requires_grad=True)
 y = softplus(x)
-y.backward()
-assert y == 100 and x.grad == 1
+y.sum().backward()
+assert y[-1] == 100
+assert np.allclose(x.grad, 1 / (1 + np.exp(-x.detach().double())), rtol=1e-6, atol=0)
+x.grad
 
 # %% [markdown]
 # Never trust a new rule until it has been checked.
@@ -73,7 +79,7 @@ assert report
 report
 
 # %% [markdown]
-# Your op is now the equal of any other. It can be drawn, trained through and explained. The formula
+# Your op now works like any other. It can be drawn, trained through and explained. The formula
 # in the last step below was read from your rule.
 
 # %%
@@ -116,7 +122,7 @@ for ax, curve, title in zip(axes, curves, ["softplus", "slope", "curvature", "th
     ax.set(title=title, xlabel="x")
 plt.show()
 
-s = cg.sigmoid(x)  # the slope is an old friend, and we know its derivative
+s = cg.sigmoid(x)  # the slope is the sigmoid, and we know its derivative
 assert cg.allclose(curves[1], s, atol=1e-5) and cg.allclose(curves[2], s * (1 - s), atol=1e-5)
 
 # %% [markdown]
@@ -129,8 +135,9 @@ assert cg.allclose(curves[1], s, atol=1e-5) and cg.allclose(curves[2], s * (1 - 
 #
 # $$w \leftarrow w - H^{-1} \nabla L$$
 #
-# That is the jump to the bottom of the bowl that has the same slope and curvature as the loss. Here
-# is a valley that runs diagonally, and is not quite such a bowl.
+# That step goes to the minimum of the quadratic function that has the same slope and curvature as
+# the loss. Here is a valley that runs diagonally, and is not exactly quadratic. Gradient descent
+# gets the best of 19 learning rates.
 
 
 # %%
@@ -139,8 +146,15 @@ def valley(w):
     return 0.1 * along**2 + softplus(along) + softplus(-along) + 4 * across**2
 
 
-def gradient_step(w):
-    return 0.11 * jacobian(valley, w)  # the Jacobian of one number is its gradient
+def follow(step, count):
+    path = [cg.tensor([-1.5, -0.3])]
+    for _ in range(count):
+        path.append(path[-1] - step(path[-1]))
+    return cg.stack(path)
+
+
+def descend(lr):
+    return follow(lambda w: lr * jacobian(valley, w), 20)  # one number's Jacobian is its gradient
 
 
 def newton_step(w):
@@ -148,14 +162,12 @@ def newton_step(w):
     return cg.tensor(np.linalg.solve(H.numpy(), gradient.numpy()))
 
 
-paths = {}
-for name, step, count in [("gradient descent", gradient_step, 20), ("Newton", newton_step, 4)]:
-    path = [cg.tensor([-1.5, -0.3])]
-    for _ in range(count):
-        path.append(path[-1] - step(path[-1]))
-    paths[f"{name}, {count} steps"] = cg.stack(path)
-
-viz.plot_paths(valley, paths, limits=((-1.8, 1.4), (-1.5, 1.0)))
+descents = [descend(lr) for lr in np.linspace(0.05, 0.14, 19).tolist()]
+paths = {
+    "gradient descent, 20 steps": min(descents, key=lambda path: valley(path[-1]).item()),
+    "Newton, 4 steps": follow(newton_step, 4),
+}
+viz.plot_paths(valley, paths, limits=((-1.8, 1.4), (-1.5, 1.0)), resolution=30)
 plt.show()
 
 descent_miss, newton_miss = [path[-1].norm() for path in paths.values()]  # the bottom is at (0, 0)
@@ -163,8 +175,8 @@ assert newton_miss < 1e-3 < descent_miss
 
 # %% [markdown]
 # Why, then, is no large network trained this way? ResNet-18 has 11.7 million parameters, so its
-# Hessian has $1.4 \times 10^{14}$ entries. And where a loss curves *downwards*, Newton's step heads
-# for the hilltop. Second derivatives earn their keep in other ways: exercise 12.3 uses the Hessian
+# Hessian has $1.4 \times 10^{14}$ entries. And where a loss curves *downwards*, Newton's step goes
+# towards a maximum. Second derivatives are useful in other ways: exercise 12.3 uses the Hessian
 # without ever building it.
 #
 # ## Moving on to PyTorch
@@ -181,7 +193,7 @@ assert newton_miss < 1e-3 < descent_miss
 #
 # The function below is given the library to use, and does not know which it is. It also shows
 # PyTorch's way of adding an op, which works in both: a class with a `forward` and a `backward`,
-# where `ctx` plays the part of our `cache`. The two libraries draw different random numbers, so we
+# where `ctx` is like our `cache`. The two libraries draw different random numbers, so we
 # give them the same starting weights.
 
 # %%
@@ -233,7 +245,29 @@ viz.plot_losses(losses)
 plt.show()
 
 # %% [markdown]
-# A few things will be different there.
+# ## Looking inside a PyTorch model
+#
+# The pictures of this course also work on PyTorch's own models. Give `viz.draw` or `viz.explain` a
+# function and its inputs. PyTorch computes the numbers. If it is not installed, this cell uses
+# chalkgrad instead.
+
+# %%
+library = import_module("torch") if find_spec("torch") else cg
+library.manual_seed(0)
+layers = library.nn
+model = layers.Sequential(layers.Linear(2, 3), layers.Tanh(), layers.Linear(3, 1))
+
+
+def objective(x, y):
+    prediction = model(x)
+    return layers.functional.mse_loss(prediction, y)
+
+
+print(f"This model is from {library.__name__}.")
+viz.draw(objective, library.tensor([[1.0, 2.0]]), library.tensor([[0.5]]), direction="TB")
+
+# %% [markdown]
+# A few things will be different in PyTorch.
 #
 # | Here | In PyTorch |
 # |---|---|
@@ -245,7 +279,7 @@ plt.show()
 # | `nn.models`, `datasets` | The package `torchvision` has models and data sets |
 # | `@cg.autograd.op` | `torch.autograd.Function` |
 # | `cg.gradcheck` | `torch.autograd.gradcheck`, on `float64` inputs |
-# | `viz.draw`, `viz.explain` | Nothing built in: bring a small copy of the problem back here |
+# | `viz.draw`, `viz.explain` | Use them as above, or on a loss made in `with cg.watch():` |
 #
 # ## What to remember
 #
@@ -258,7 +292,7 @@ plt.show()
 # ## Exercises
 #
 # **12.1** The **smooth maximum** of two numbers is $\log(e^a + e^b)$. Give the op its two rules.
-# They must work at $a = 1000$, and be differentiable in their turn, so keep to arithmetic and
+# They must work at $a = 1000$, and be differentiable themselves, so use only arithmetic and
 # `np.exp`.
 
 
@@ -307,7 +341,7 @@ mark("12.3", hessian_times)
 
 # %% [markdown]
 # **12.4** Finish this op in PyTorch's style. It computes $x \cdot \sigma(x)$, the SiLU of exercise
-# 2.4. Keep NumPy out of it, and with `torch` for `cg` your class will run in PyTorch.
+# 2.4. Use no NumPy. Then your class also runs in PyTorch, with `torch` in place of `cg`.
 
 
 # %%

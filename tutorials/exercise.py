@@ -27,6 +27,10 @@ class WrongAnswer(Exception):
         self.report = report
 
 
+class Unfinished(NotImplementedError):
+    """The function of this name still has a blank in it."""
+
+
 def exercise(hint: str) -> Callable[[Check], Exercise]:
     """Make an exercise of a check. Exercise 2.3 is `exercise_3` in `checks/lesson_02.py`."""
     return lambda check: Exercise(check, hint)

@@ -1,16 +1,24 @@
 """`mark` and `hint`: what a student calls under an exercise."""
 
+import ast
 import html
+import inspect
+import random
 import re
 import textwrap
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any, Literal
 
-from ..autograd import InputError, enable_grad
+import numpy as np
+
+from .. import get_rng_state, set_rng_state
+from ..autograd import InputError, enable_grad, manual_seed
 from ..checker import Report, failing_line
-from .exercise import Exercise, WrongAnswer
+from .exercise import Exercise, Unfinished, WrongAnswer
 
 COLOURS = {"right": "#2e8540", "wrong": "#d1362f", "not yet": "#888888"}
 
@@ -49,20 +57,24 @@ class Mark:
 def mark(number: str, *answers: Any) -> Mark:
     """Mark the answer to an exercise, such as "1.2". A mistake in the answer never raises.
 
-    An answer that is `...`, or raises `NotImplementedError`, has not been tried yet.
+    An answer that has a `...` left in it, or raises `NotImplementedError`, is not yet finished.
     """
     exercise = _find(number)
-    untried = Mark(number, "not yet", f'For a nudge, run `hint("{number}")`.')
     if _has_blank(answers):
-        return untried
+        return _not_yet(number)
     try:
-        with enable_grad():
+        with enable_grad(), _fixed_seeds():
             exercise.check(*answers)
-    except NotImplementedError:
-        return untried
-    except WrongAnswer as wrong:
-        return Mark(number, "wrong", str(wrong), wrong.report, exercise.hint)
+    except Unfinished as error:
+        return _not_yet(number, str(error))
+    except NotImplementedError as error:
+        line = failing_line(error)
+        return _not_yet(number, line.function if line else "")
     except Exception as error:
+        if unfinished := next(filter(_has_blank_line, answers), None):
+            return _not_yet(number, unfinished.__name__)
+        if isinstance(error, WrongAnswer):
+            return Mark(number, "wrong", str(error), error.report, exercise.hint)
         return Mark(number, "wrong", _describe(error), hint=exercise.hint)
     return Mark(number, "right")
 
@@ -80,10 +92,37 @@ def _find(number: str) -> Exercise:
     raise InputError(f'there is no exercise {number!r}. Give its number as written, as in "1.2".')
 
 
+@contextmanager
+def _fixed_seeds() -> Iterator[None]:
+    """Give an answer the same random numbers each time, and leave the student's own unchanged."""
+    with ExitStack() as afterwards:
+        afterwards.callback(set_rng_state, get_rng_state())
+        afterwards.callback(np.random.set_state, np.random.get_state())
+        afterwards.callback(random.setstate, random.getstate())
+        for seed in (manual_seed, np.random.seed, random.seed):
+            seed(0)
+        yield
+
+
+def _not_yet(number: str, function: str = "") -> Mark:
+    unfinished = f"`{function}` is unfinished. " if function else ""
+    return Mark(number, "not yet", f'{unfinished}For a hint, run `hint("{number}")`.')
+
+
 def _has_blank(answer: Any) -> bool:
     if isinstance(answer, dict):
         answer = list(answer.values())
     return any(map(_has_blank, answer)) if isinstance(answer, list | tuple) else answer is ...
+
+
+def _has_blank_line(answer: Any) -> bool:
+    """Whether a function's source has a `...` that is not an index, as in `x[..., 0]`."""
+    try:
+        nodes = list(ast.walk(ast.parse(textwrap.dedent(inspect.getsource(answer)))))
+    except (OSError, SyntaxError, TypeError):
+        return False
+    indices = {n for node in nodes if isinstance(node, ast.Subscript) for n in ast.walk(node.slice)}
+    return any(isinstance(n, ast.Constant) and n.value is ... for n in nodes if n not in indices)
 
 
 def _describe(error: Exception) -> str:

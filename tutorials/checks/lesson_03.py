@@ -8,7 +8,7 @@ import numpy as np
 
 from ...autograd import grad, tensor
 from ...checker import check_value
-from ..exercise import close, exercise, require, require_close, require_pass
+from ..exercise import Unfinished, close, exercise, require, require_close, require_pass
 
 
 @exercise("Follow `add`. If a moves a little, how many times as far does a·b move?")
@@ -38,6 +38,7 @@ def exercise_3(Value, topological_order):
     "each parent its share."
 )
 def exercise_4(Value):
+    _check_earlier_stages(Value)
     require_pass(check_value(Value))
 
 
@@ -46,6 +47,8 @@ def exercise_4(Value):
     "to None), and then: forward, backward, step."
 )
 def exercise_5(Value, train_step):
+    _check_earlier_stages(Value)
+
     def loss(w, b):
         terms = [((w * x + b).tanh() - y) ** 2 for x, y in [(-1, -0.6), (0.5, 0.7), (2, 0.9)]]
         return terms[0] + terms[1] + terms[2]
@@ -75,11 +78,20 @@ def exercise_6(Value, order):
         require(False, "It is right for small graphs, but too many calls pile up on a long chain.")
 
 
+def _check_earlier_stages(Value):
+    """Try each part alone, so that the mark names the one that is wrong or unfinished."""
+    exercise_1.check(Value, operator.mul)
+    exercise_2.check(Value, operator.pow, Value.tanh)
+    Value(1.0).backward()
+
+
 def _check_op(Value, name, op, truth, inputs):
     """Compare what an op records with what the engine finds."""
     tensors = [tensor(x, requires_grad=True) for x in inputs]
     values = [Value(x) for x in inputs]
     out = op(*values)
+    if out is ...:
+        raise Unfinished(name)
     require(isinstance(out, Value), f"`{name}` should return a Value, not {out!r}.")
     require_close(out.data, truth(*tensors), f"The `data` that `{name}` gives")
     pairs = all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in out.parents)

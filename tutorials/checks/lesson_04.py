@@ -31,7 +31,7 @@ def exercise_2(W, b):
 
 @exercise(
     "Let one hidden neuron count the inputs that are 1. That is wrong at one corner only: let the "
-    "other neuron wake up just there, and correct it."
+    "other neuron be active only there, and correct it."
 )
 def exercise_3(U, c1, V, c2, W):
     hidden = np.maximum(0, [_totals(U, c1), _totals(V, c2)])
@@ -42,7 +42,7 @@ def exercise_3(U, c1, V, c2, W):
 
 
 @exercise(
-    "It takes at least three lines to fence in a circle, so give an MLP plenty of hidden neurons. "
+    "It takes at least three lines to surround a circle, so give an MLP plenty of hidden neurons. "
     "If the loss is still falling when training stops, take more steps. If it grows or stands "
     "still, try a lower learning rate."
 )
@@ -53,7 +53,7 @@ def exercise_4(learn_circle):
     require(callable(model), f"It should return the model, not a {type(model).__name__}.")
     outputs = numbers(model(points[200:]))
     require(outputs.size == 1000, "The model should give one output for each point.")
-    require(np.isfinite(outputs).all(), "Training has blown up: the outputs are no longer numbers.")
+    require(np.isfinite(outputs).all(), "Training has diverged: the outputs are no longer numbers.")
     accuracy = np.mean((outputs.ravel() > 0.5) == numbers(labels[200:]))
     require(accuracy >= 0.9, f"It gets {accuracy:.1%} of the new points right.")
 

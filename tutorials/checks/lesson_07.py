@@ -1,4 +1,4 @@
-"""Minibatches and optimisers."""
+"""Minibatches and optimizers."""
 
 import numpy as np
 

@@ -10,14 +10,14 @@ mark("4.1", W, b)
 
 # %%
 W = [0.5, 0.5]
-b = -2  # z is negative for every example, so the gate is always shut
+b = -2  # z is negative for every example, so the ReLU blocks every gradient
 
 mark("4.2", W, b)
 
 
 # %%
 U, c1 = [1, 1], 0  # counts the ones: 0, 1, 1, 2
-V, c2 = [1, 1], -1  # wakes up at (1, 1) only: 0, 0, 0, 1
+V, c2 = [1, 1], -1  # is above 0 at (1, 1) only: 0, 0, 0, 1
 W = [1, -2]
 
 mark("4.3", U, c1, V, c2, W)
@@ -25,7 +25,6 @@ mark("4.3", U, c1, V, c2, W)
 
 # %%
 def learn_circle(points, labels):
-    cg.manual_seed(0)
     model = nn.MLP([2, 16, 1], activation="relu")
     train(model, points, labels, learning_rate=0.2, steps=500)
     return model

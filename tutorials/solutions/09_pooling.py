@@ -39,7 +39,6 @@ mark("9.3", max_forward, max_backward)
 
 # %%
 def steady_model():
-    cg.manual_seed(0)
     model = CNN()
     images = cg.cat([on_page(train_digits, shift=0), on_page(train_digits, shift=1)])
     train(model, images, train_labels.repeat(2), epochs=8)

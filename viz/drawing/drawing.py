@@ -1,6 +1,7 @@
 """`draw`: name the nodes, fold the graph to a readable size, write it in DOT, and lay it out."""
 
 import os
+import re
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -74,6 +75,11 @@ class Drawing:
 
     def _repr_svg_(self) -> str:
         return fit_to_cell(self.svg)
+
+    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
+        # Jupyter shows no SVG in a notebook that was saved on another computer.
+        points = re.search(r'width="([\d.]+)pt"', self._repr_svg_())
+        return self.png, {"width": round(float(points[1]) * 96 / 72)} if points else {}
 
     def __repr__(self) -> str:
         return f"<Drawing of {self.size} boxes: .save('graph.svg') writes it>"

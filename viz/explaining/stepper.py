@@ -23,7 +23,7 @@ from ..drawing.fonts import text_width
 from ..drawing.themes import THEMES
 from ..numbers import format_number
 from . import quizzing
-from .formats import as_html
+from .formats import as_html, as_text
 from .formats.outline import section_of
 from .scene import Scene
 from .step import Step
@@ -58,6 +58,7 @@ class Stepper:
         }
         # By this, a reloaded page knows that the answers it remembers are to its own questions.
         plan["fingerprint"] = zlib.crc32(repr(plan).encode())
+        self._text = "\n\n".join(map(as_text.step, [] if quiz else steps))
         self.html = as_html.render(
             "viz/explaining/assets/stepper.html",
             name=story.names[story.root],
@@ -78,6 +79,10 @@ class Stepper:
             '<iframe title="Backpropagation, step by step" sandbox="allow-scripts" '
             'style="width:100%;height:620px;border:1px solid #d5dae1;border-radius:8px" '
             f'srcdoc="{escape(self.html)}"></iframe>'
+            # In a notebook from another computer, Jupyter removes the frame and this style.
+            "<style>.chalkgrad-untrusted{display:none}</style>"
+            '<div class="chalkgrad-untrusted"><p>Run this cell again to get the buttons.</p>'
+            f"<pre>{escape(self._text)}</pre></div>"
         )
 
     def __repr__(self) -> str:

@@ -50,7 +50,7 @@ mark("4.4", learn_circle)
 
 
 # %%
-# says: blown up
+# says: diverged
 def learn_circle(points, labels):
     model = nn.MLP([2, 16, 1], activation="identity")
     with np.errstate(all="ignore"):
