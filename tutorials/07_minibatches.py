@@ -261,7 +261,7 @@ for ax, (name, (kind, settings)) in zip(axes.flat, methods.items()):
     ax.set_title(f"{name}, at its best rate of {best}")
 plt.show()
 
-assert all(final["momentum"] < final["plain"] / 100) and all(final["momentum"] < final["Adam"])
+assert all(final["momentum"] < final["plain"] / 100) and all(final["Adam"] > final["plain"] / 2)
 for kind in [optim.RMSprop, optim.Adam]:
     before, after = descend(kind, steps=1, lr=0.1)
     assert np.isclose(*np.abs(after - before), rtol=1e-3)  # the first step is at 45°
@@ -270,7 +270,7 @@ for kind in [optim.RMSprop, optim.Adam]:
 # Momentum is far better than plain descent from all three starts. RMSprop and Adam begin at 45°:
 # they move both weights equally, however steep each is. That helps here because the valley lies
 # along an axis. Adam's long memory, $\beta_1 = 0.9$, makes it swing from side to side, so in 30
-# steps it is behind momentum. No optimizer is best on every problem.
+# steps it does no better than plain descent. No optimizer is best on every problem.
 #
 # `optim` follows those formulas exactly. Here is momentum, in NumPy:
 

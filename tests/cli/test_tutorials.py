@@ -26,7 +26,7 @@ def test_every_lesson_is_written_and_no_solution(tmp_path):
     folder = tmp_path / "my course" / "notebooks"
     assert main(["tutorials", str(folder)]) == 0
     written = sorted(folder.iterdir())
-    assert [int(path.name[:2]) for path in written] == list(range(1, 13))
+    assert [int(path.name[:2]) for path in written] == list(range(1, 15))
     for number, path in enumerate(written, 1):
         assert cells(path)[0].startswith(f"# {number}. ")
         assert "noqa" not in "".join(cells(path))

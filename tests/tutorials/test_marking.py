@@ -1,3 +1,5 @@
+import math
+import random
 import re
 
 import numpy as np
@@ -7,6 +9,7 @@ from hypothesis import strategies as st
 
 import chalkgrad as cg
 from chalkgrad.tutorials import hint, mark
+from chalkgrad.tutorials.notebooks import LESSONS, read_notebook, solutions_to
 
 
 @pytest.mark.parametrize("form", [int, float, np.float32, np.array, cg.tensor])
@@ -53,6 +56,56 @@ def test_a_blank_function_is_not_yet_inside_the_gradient_checker_too():
 
     result = mark("5.2", lambda W, X, b: (W @ X + b, None), backward)
     assert result.verdict == "not yet" and not result
+
+
+def test_a_blank_inside_a_function_is_not_yet():
+    def returns_blank(x):
+        return ...
+
+    def uses_blank(dP, P):
+        total = ...
+        return P * (dP - total)
+
+    def only_indexes(x):
+        return np.array([x])[..., 0]
+
+    assert mark("1.2", returns_blank).reason.startswith("`returns_blank` is unfinished")
+    assert mark("5.3", lambda Z: (cg.tensor(Z).softmax(1).numpy(),) * 2, uses_blank).verdict == "not yet"
+    assert mark("1.2", only_indexes).verdict == "wrong"
+
+
+def test_an_unfinished_earlier_stage_is_named():
+    pytest.importorskip("jupytext")
+    engine = {"math": math, "mark": lambda *answers: None}
+    sources = [cell.source for cell in read_notebook(LESSONS[2]).cells]
+    exec(next(source for source in sources if "class Value" in source), engine)
+    exec(next(source for source in sources if "def add" in source), engine)
+    solutions = solutions_to(LESSONS[2])
+    for number in ["3.1", "3.3", "3.4"]:
+        exec(solutions[number], engine)
+    for blank in ["raise NotImplementedError", "return ..."]:
+        exec(f"def power(a, n): {blank}", engine)
+        result = mark("3.4", engine["Value"])
+        assert result.verdict == "not yet" and "`power` is unfinished" in result.reason
+
+
+def test_a_random_answer_always_gets_the_same_mark_and_disturbs_no_generator():
+    def draw():
+        return cg.rand(1).item() + np.random.rand() + random.random()
+
+    def answer(x):
+        raise ValueError(draw())
+
+    reasons = set()
+    for seed in range(3):
+        draws = []
+        for marked in (True, False):
+            cg.manual_seed(seed), np.random.seed(seed), random.seed(seed)
+            if marked:
+                reasons.add(mark("1.2", answer).reason)
+            draws.append(draw())
+        assert draws[0] == draws[1]
+    assert len(reasons) == 1
 
 
 def test_a_wrong_number_is_not_told_the_right_one():
