@@ -35,7 +35,7 @@ def neuron_loss(W, x, b):
     a = cg.sigmoid(z)
     r = a - 1
     L = r**2
-    return L
+    return L  # noqa: RET504
 
 
 def new_inputs():
@@ -134,7 +134,7 @@ def forked(x):
     h = 2 * x
     q = h**2
     L = q + h
-    return L
+    return L  # noqa: RET504
 
 
 x = cg.tensor(1.0, requires_grad=True)

@@ -164,8 +164,9 @@ assert cg.allclose(stack(anywhere), anywhere @ W.T + b, atol=1e-5)
 # ## The multi-layer perceptron
 #
 # Between the layers, put a **nonlinear** activation: one whose graph is not a straight line. Now
-# one layer cannot replace them. That is a **multi-layer perceptron**, or MLP. The layer in the middle is called **hidden**, since no label
-# says what it should output. Its upstream gradient comes from the layer after it.
+# one layer cannot replace them. That is a **multi-layer perceptron**, or MLP. The layer in the
+# middle is called **hidden**, since no label says what it should output. Its upstream gradient
+# comes from the layer after it.
 #
 # We use two hidden neurons, and $\tanh$, the sigmoid that runs from −1 to 1. Here is the network on
 # one example, before any training. Each neuron shows its value, and δ, the gradient of its weighted
@@ -194,8 +195,8 @@ plt.show()
 
 # %% [markdown]
 # How does it do it? The last neuron can still only draw a line. But it draws it among the *hidden
-# layer's outputs*, and the hidden layer has learnt to move the four points until a line separates them.
-# Here it has put the two points labelled 1 almost on top of each other.
+# layer's outputs*, and the hidden layer has learnt to move the four points until a line separates
+# them. Here it has put the two points labelled 1 almost on top of each other.
 
 # %%
 hidden_layer, last_neuron = mlp[:2], mlp[2]
@@ -237,6 +238,9 @@ plt.show()
 assert max(scores[3]) < 0.9 and min(scores[16]) > 0.97
 
 # %% [markdown]
+# With each seed, the narrow network gets stuck with a boundary that is nearly straight, and the
+# wide one finds the curve.
+#
 # ## What to remember
 #
 # - A perceptron's boundary is straight, with any of these activations. So it cannot learn XOR.

@@ -90,8 +90,8 @@ assert same(engine_gradient(cg.sigmoid, x, da), da * a * (1 - a))
 #
 # $$Y_{nk} = \sum_j X_{nj} W_{jk}$$
 #
-# The weight $W_{jk}$ is used by every example $n$, in $Y_{nk}$, with the local gradient
-# $X_{nj}$. The input $X_{nj}$ is used by every neuron $k$, with the local gradient $W_{jk}$. Add up the
+# The weight $W_{jk}$ is used by every example $n$, in $Y_{nk}$, with the local gradient $X_{nj}$.
+# The input $X_{nj}$ is used by every neuron $k$, with the local gradient $W_{jk}$. Add up the
 # shares, and each sum turns out to be a matrix product:
 #
 # $$\frac{\partial L}{\partial W_{jk}} = \sum_n X_{nj} \frac{\partial L}{\partial Y_{nk}}

@@ -109,8 +109,8 @@ plt.show()
 
 # %% [markdown]
 # Here the check is wrong, and the gradient is right. You can tell, since a smaller step or a
-# slightly different point removes the error. Neither removes a real mistake. Exactly on the kink there is no
-# derivative at all. Engines pick a value, 0 for ReLU, and no step will agree.
+# slightly different point removes the error. Neither removes a real mistake. Exactly on the kink
+# there is no derivative at all. Engines pick a value, 0 for ReLU, and no step will agree.
 
 # %%
 assert np.isclose(central(relu, 0.3e-5, h=1e-6), 1)

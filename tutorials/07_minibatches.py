@@ -2,7 +2,8 @@
 # # 7. Minibatches and optimizers
 #
 # So far, each step of gradient descent has read every example. With a million examples, that is a
-# long wait for one small step. Yet a few dozen of them already tell roughly which way lowers the loss.
+# long wait for one small step. Yet a few dozen of them already tell roughly which way lowers the
+# loss.
 #
 # **The idea of this lesson:** for the same work, many approximate steps lower the loss more than a
 # few exact ones.
@@ -101,6 +102,7 @@ assert np.allclose(errors[:-1] / errors[1:], 2, rtol=0.15)
 # pairs each example with its label, and a `DataLoader` shuffles and cuts it again for each epoch.
 #
 # We count the steps that the linear layer needs to bring the loss, on all the examples, below 0.5.
+# We stop counting at 300.
 
 
 # %%
@@ -157,8 +159,8 @@ assert 1 * fewest[1] < 32 * fewest[32] < len(x) * fewest[len(x)] / 20
 # %% [markdown]
 # ## Narrow valleys
 #
-# Even the exact gradient can point in a poor direction. This loss has two weights, and is 25 times as curved
-# across its valley as along it:
+# Even the exact gradient can point in a poor direction. This loss has two weights, and is 25 times
+# as curved across its valley as along it:
 #
 # $$L = \tfrac{1}{2} (w_1^2 + 25\, w_2^2)$$
 #
@@ -195,12 +197,13 @@ too_fast = descend(optim.SGD, lr=0.09)
 assert valley(too_fast[-1]) > 1000 * valley(too_fast[0])
 
 # %% [markdown]
-# One run zigzags, and the other is slow. Better optimizers remember earlier gradients. Below, $g$ is
-# the gradient of a weight $w$, and each memory starts at zero. The numbers $\mu$, $\alpha$ and
+# One run zigzags, and the other is slow. Better optimizers remember earlier gradients. Below, $g$
+# is the gradient of a weight $w$, and each memory starts at zero. The numbers $\mu$, $\alpha$ and
 # $\beta$, between 0 and 1, say how much of a memory is kept at each step.
 #
-# **Momentum** steps along a sum of the gradients in which older ones count less. Where they keep changing sign they cancel,
-# and where they agree they build up speed. It also averages away some of a minibatch's noise.
+# **Momentum** steps along a sum of the gradients in which older ones count less. Where they keep
+# changing sign they cancel, and where they agree they build up speed. It also averages away some of
+# a minibatch's noise.
 #
 # $$v \leftarrow \mu v + g \qquad\qquad w \leftarrow w - \eta\, v$$
 #

@@ -50,8 +50,8 @@ assert (smooth - clean).std() < (noisy - clean).std() / 2
 #
 # Our nine equal weights become the **box kernel**: $g = 1/a$ between $-a/2$ and $a/2$, and 0
 # elsewhere. Then $(f * g)(t)$ is the mean of $f$ from $t - a/2$ to $t + a/2$. Take $a = 1$, and let
-# $f$ be a box too. The integral is the area in which the two boxes overlap, which is $1 - |t|$ until
-# they no longer touch. A sum over small steps $d\tau$ gives the same triangle.
+# $f$ be a box too. The integral is the area in which the two boxes overlap, which is $1 - |t|$
+# until they no longer touch. A sum over small steps $d\tau$ gives the same triangle.
 
 # %%
 d_tau = 0.01
@@ -76,8 +76,8 @@ plt.show()
 # ## Flipped or not
 #
 # There are two conventions. In mathematics, and in `cg.convolve`, the kernel is reversed before it
-# slides: that is the minus sign in $g(t - \tau)$. The layers of deep learning libraries, such as `F.conv1d`, leave it as it is, which
-# is strictly called a **cross-correlation**:
+# slides: that is the minus sign in $g(t - \tau)$. The layers of deep learning libraries, such as
+# `F.conv1d`, leave it as it is, which is strictly called a **cross-correlation**:
 #
 # $$y_i = \sum_k w_k\, x_{i+k}$$
 #
@@ -154,8 +154,8 @@ assert w.grad[0] == 1 * x[0] + 10 * x[1] + 100 * x[2]
 assert cg.equal(w.grad, slide(x, upstream))
 
 # %% [markdown]
-# This too is a matrix product. Put each window of the input in a row of a matrix $X$. Then $y = Xw$,
-# so $X$ is the Jacobian for the kernel, and $\partial L / \partial w = X^\top \delta$:
+# This too is a matrix product. Put each window of the input in a row of a matrix $X$. Then
+# $y = Xw$, so $X$ is the Jacobian for the kernel, and $\partial L / \partial w = X^\top \delta$:
 #
 # $$\begin{bmatrix} y_0 \\ y_1 \\ y_2 \end{bmatrix} =
 # \begin{bmatrix} x_0 & x_1 & x_2 \\ x_1 & x_2 & x_3 \\ x_2 & x_3 & x_4 \end{bmatrix}
@@ -172,7 +172,8 @@ X
 # %% [markdown]
 # ## Two dimensions
 #
-# On an image, the window is a square, and it slides along each row in turn. This is window 4, counted from 0.
+# On an image, the window is a square, and it slides along each row in turn. This is window 4,
+# counted from 0.
 
 # %%
 patch = [[1, 2, 0, 1], [0, 1, 3, 2], [2, 0, 1, 0], [1, 1, 0, 2]]
@@ -215,7 +216,7 @@ fig, axes = plt.subplots(2, 5, figsize=(11, 3.7), height_ratios=[1, 3], layout="
 for (top, bottom), (name, entries), feature_map in zip(axes.T, kernels.items(), maps[0]):
     top.imshow(entries.clamp(max=3), cmap="RdBu_r", vmin=-5, vmax=5)
     for (i, j), entry in np.ndenumerate(entries.numpy()):
-        top.text(j, i, f"{entry:.2g}", ha="center", va="center", size=8)
+        top.text(j, i, "1/9" if name == "blur" else f"{entry:g}", ha="center", va="center", size=8)
     top.set(title=name, xticks=[], yticks=[])
     black, white = (-2, 2) if "edges" in name else (0, 1)
     bottom.imshow(feature_map[40:170, 20:150], cmap="gray", vmin=black, vmax=white)  # a close-up
@@ -292,9 +293,10 @@ for n, k, p, s in [(7, 3, 0, 1), (7, 3, 0, 2), (7, 3, 0, 3), (7, 3, 1, 1), (7, 2
     assert size == (n + 2 * p - k) // s + 1
 
 # %% [markdown]
-# Many books write this as $(N - F)/\text{stride} + 1$, for an input of size $N$ and a filter of size
-# $F$. With $N = 7$ and $F = 3$, the strides 1, 2 and 3 give 5, 3 and 2.33. So stride 3 does not fit.
-# The library rounds down to 2, and never reads the last row and column. Their gradient is zero:
+# Many books write this as $(N - F)/\text{stride} + 1$, for an input of size $N$ and a filter of
+# size $F$. With $N = 7$ and $F = 3$, the strides 1, 2 and 3 give 5, 3 and 2.33. So stride 3 does
+# not fit. The library rounds down to 2, and never reads the last row and column. Their gradient is
+# zero:
 
 # %%
 square = cg.ones(1, 7, 7, requires_grad=True)

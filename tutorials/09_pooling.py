@@ -102,9 +102,10 @@ class CNN(nn.Module):
 viz.summary(CNN(), (1, 1, 16, 16))
 
 # %% [markdown]
-# Pooling also lets each value depend on more of the image. The pixels that can affect one value are its **receptive field**.
-# A value of `conv2` reads 3 × 3 pooled values, which cover 6 × 6 values of `conv1`, which read
-# 8 × 8 pixels. A gradient shows just that: it is zero for every pixel outside the field.
+# Pooling also lets each value depend on more of the image. The pixels that can affect one value are
+# its **receptive field**. A value of `conv2` reads 3 × 3 pooled values, which cover 6 × 6 values of
+# `conv1`, which read 8 × 8 pixels. A gradient shows just that: it is zero for every pixel outside
+# the field.
 
 # %%
 cg.manual_seed(0)
@@ -213,9 +214,10 @@ assert scores["MLP"][2] < 0.4 and scores["CNN"][2] > 0.9
 assert 0.5 < scores["CNN"][1] < scores["CNN"][2]
 
 # %% [markdown]
-# The MLP fails after two pixels, since each of its weights reads one fixed pixel. In the CNN, the convolutions move
-# their maps along with the digit, and the global maximum is the same wherever in a map it is.
-# Equivariance, followed by pooling, gives **invariance**: the input moves, and the answer stays.
+# The MLP fails after two pixels, since each of its weights reads one fixed pixel. In the CNN, the
+# convolutions move their maps along with the digit, and the global maximum is the same wherever in
+# a map it is. Equivariance, followed by pooling, gives **invariance**: the input moves, and the
+# answer stays.
 #
 # The zigzag shows that this is not perfect. A shift of two pixels moves the pooled map by exactly
 # one place. A shift of one changes which pixels share a window, and so gives maps that the network
@@ -224,8 +226,8 @@ assert 0.5 < scores["CNN"][1] < scores["CNN"][2]
 # ## What it has learnt
 #
 # Here are the first layer's 16 kernels, and below them their feature maps for one digit. Training
-# has made some of them edge detectors. Look for kernels that are red on one side and blue on the other, and see which
-# side of the stroke lights up in their maps.
+# has made some of them edge detectors. Look for kernels that are red on one side and blue on the
+# other, and see which side of the stroke lights up in their maps.
 
 # %%
 viz.plot_filters(cnn.conv1)

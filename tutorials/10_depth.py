@@ -228,9 +228,9 @@ assert max(plain) < 0.5 < min(he + batch_norm) and np.mean(he + batch_norm) < 0.
 # | GoogLeNet | 2014 | 22 | 6.6 million | Branches side by side; cheap 1 × 1 kernels |
 # | ResNet-152 | 2015 | 152 | 60 million | Skip connections; also in small sizes, as ResNet-18 |
 #
-# **Why does VGG stack small kernels?** Three 3 × 3 layers have the same receptive field as one 7 × 7
-# layer. With $C$ channels in and out, they have $3 \cdot 9 C^2 = 27 C^2$ weights instead of $49 C^2$.
-# They also have three ReLUs instead of one, so they can compute more complex functions.
+# **Why does VGG stack small kernels?** Three 3 × 3 layers have the same receptive field as one
+# 7 × 7 layer. With $C$ channels in and out, they have $3 \cdot 9 C^2 = 27 C^2$ weights instead of
+# $49 C^2$. They also have three ReLUs instead of one, so they can compute more complex functions.
 
 # %%
 cg.manual_seed(0)
@@ -296,7 +296,9 @@ viz.draw(out, depth=1, values=False, legend=False)
 # Backprop need not stop at the first layer's weights. One step more gives the gradient of a class's
 # score with respect to the *pixels*. It is called a **saliency map**: it shows where a small change
 # would move the score most. Here it is for our residual network, averaged over the test images of
-# each digit. More ink on a red pixel raises that digit's score, and on a blue pixel lowers it.
+# each digit. We multiply it by each pixel's standard deviation, so that pixels which are always
+# blank do not count. More ink on a red pixel raises that digit's score, and on a blue pixel lowers
+# it.
 
 
 # %%
@@ -309,7 +311,8 @@ def saliency(model, images, label):
 
 
 residual = trained["skips"]
-maps = [saliency(residual, test_images[test_labels == n], n).mean(0)[0] for n in range(6)]
+spread = images.std(0)[0]
+maps = [saliency(residual, test_images[test_labels == n], n).mean(0)[0] * spread for n in range(6)]
 
 fig, axes = plt.subplots(2, 6, figsize=(9, 3.4), layout="constrained")
 for digit, ((top, bottom), heat) in enumerate(zip(axes.T, maps)):
@@ -372,13 +375,14 @@ else:
     axes[1].imshow(heat[0], cmap="inferno", vmax=np.quantile(heat.numpy(), 0.99))
     axes[2].imshow(photo.mean(0), cmap="gray")
     axes[2].imshow(smooth, cmap="inferno", alpha=0.65)
-    for ax, title in zip(axes, ["photograph", "size of the gradient", "blurred, on the photograph"]):
+    for ax, title in zip(
+        axes, ["photograph", "size of the gradient", "blurred, on the photograph"]
+    ):
         ax.set(title=title, xticks=[], yticks=[])
     plt.show()
 
     tower, sky = smooth[60:170, 50:150], smooth[:70, 160:]
-    print(f"The gradient is {tower.mean() / sky.mean():.1f} times as large on the tower as on the sky.")
-    assert classes[0].item() in names and tower.mean() > sky.mean()
+    assert classes[0].item() in names and tower.mean() > 1.5 * sky.mean()
 
 # %% [markdown]
 # The photograph shows a pagoda, for which ImageNet has no class. The network chooses a bell cote, a
@@ -386,7 +390,7 @@ else:
 # upstream times local, and add at the forks.
 #
 # The gradient changes a lot from one pixel to the next, so we also show it blurred. Bright means
-# large.
+# large. It is larger on and around the tower than on the open sky.
 #
 # Read such maps with care. They show what a *tiny* change to the image would do. They do not fully
 # explain the network's decision.

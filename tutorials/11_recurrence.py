@@ -286,10 +286,10 @@ states, _ = lstm(sequence)
 assert cg.allclose(h, states[-1], atol=1e-5)
 
 # %% [markdown]
-# One problem remains. A new LSTM has small weights, so $f \approx \sigma(0) = 1/2$, and the gradient
-# vanishes nearly as fast as the RNN's. The path exists, but its gate is half closed. So we start the
-# forget gate with a large bias: $\sigma(6) \approx 0.998$. A negative bias on the input gate keeps
-# the cell from filling up with noise.
+# One problem remains. A new LSTM has small weights, so $f \approx \sigma(0) = 1/2$, and the
+# gradient vanishes nearly as fast as the RNN's. The path exists, but its gate is half closed. So we
+# start the forget gate with a large bias: $\sigma(6) \approx 0.998$. A negative bias on the input
+# gate keeps the cell from filling up with noise.
 
 
 # %%
@@ -379,8 +379,8 @@ def rnn_backward(dh, cache):
 mark("11.2", rnn_forward, rnn_backward)
 
 # %% [markdown]
-# **11.3** This is the main part of an LSTM step, with the gates already computed. It has two outputs,
-# so two gradients come in. Return `dc, di, df, dg, do`.
+# **11.3** This is the main part of an LSTM step, with the gates already computed. It has two
+# outputs, so two gradients come in. Return `dc, di, df, dg, do`.
 
 
 # %%

@@ -37,8 +37,8 @@ picture
 
 # %% [markdown]
 # $e^{100}$ is too large for a 32-bit float. On the way back the chain rule multiplies
-# $1/\infty = 0$ by $\infty$, and gets NaN, "not a number". Each op followed its rule. But on paper the
-# large numbers cancel, and an engine that sees one op at a time cannot know that:
+# $1/\infty = 0$ by $\infty$, and gets NaN, "not a number". Each op followed its rule. But on paper
+# the large numbers cancel, and an engine that sees one op at a time cannot know that:
 #
 # $$\frac{d}{dx} \log(1 + e^x) = \frac{e^x}{1 + e^x} = 1 - e^{-y}, \qquad y = \log(1 + e^x)$$
 #

@@ -195,11 +195,11 @@ for name in ["weight decay", "dropout"]:
     assert np.allclose(last[name], lowest["no remedy"], atol=0.2)
 
 # %% [markdown]
-# With no remedy, the training loss falls to almost 0 while the validation loss turns and rises. That
-# gap is the sign of overfitting. With weight decay or dropout, the validation loss stays low.
+# With no remedy, the training loss falls to almost 0 while the validation loss turns and rises.
+# That gap is the sign of overfitting. With weight decay or dropout, the validation loss stays low.
 #
-# Early stopping, at the lowest point of the first plot, does about as well as they do. These runs do
-# not show that one of the three is best. Now we choose by the validation loss, and test once:
+# Early stopping, at the lowest point of the first plot, does about as well as they do. These runs
+# do not show that one of the three is best. Now we choose by the validation loss, and test once:
 
 # %%
 chosen = min(last, key=lambda name: last[name].mean())
@@ -215,8 +215,8 @@ print(f"{chosen}: {(guesses == test_labels).float().mean():.0%} of the test digi
 # ### 1. Is the first loss what you expect?
 #
 # An untrained network should give each of $C$ classes a probability of about $1/C$. So its
-# cross-entropy should be about $\ln C$, which is 2.30 for ten classes. A much larger loss means that
-# it is sure and wrong: its weights or its inputs are too large.
+# cross-entropy should be about $\ln C$, which is 2.30 for ten classes. A much larger loss means
+# that it is sure and wrong: its weights or its inputs are too large.
 
 
 # %%

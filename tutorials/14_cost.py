@@ -2,8 +2,8 @@
 # # 14. What backprop costs, and attention
 #
 # The chain rule is a product, and we could multiply its factors in any order. Why do we always
-# start at the loss? In this lesson we count the work and the memory. Then we use all that we know on
-# the main op of today's language models.
+# start at the loss? In this lesson we count the work and the memory. Then we use all that we know
+# on the main op of today's language models.
 #
 # **The idea of this lesson:** backprop gives every gradient for the work of about two more forward
 # passes. For that, it must keep the values of the forward pass in memory.
@@ -21,10 +21,10 @@ from chalkgrad.tutorials import hint, mark  # noqa: F401
 # %% [markdown]
 # ## Forward mode
 #
-# In lesson 1 we followed a nudge from the input to the output. A program can do that exactly. Beside
-# each value it carries a **tangent**: the derivative of that value with respect to one chosen input.
-# Each op multiplies its inputs' tangents by its local gradients, and adds them. This is **forward
-# mode**, and such a pair is a **dual number**. It needs no graph.
+# In lesson 1 we followed a nudge from the input to the output. A program can do that exactly.
+# Beside each value it carries a **tangent**: the derivative of that value with respect to one
+# chosen input. Each op multiplies its inputs' tangents by its local gradients, and adds them. This
+# is **forward mode**, and such a pair is a **dual number**. It needs no graph.
 
 
 # %%
@@ -97,15 +97,17 @@ def work(inputs, outputs, width=100):
 
 for inputs, outputs in [(1000, 1), (100, 100), (1, 1000)]:
     forward, reverse = work(inputs, outputs)
-    print(f"{inputs:>4} inputs, {outputs:>4} outputs: forward {forward:>10,}, reverse {reverse:>10,}")
+    print(
+        f"{inputs:>4} inputs, {outputs:>4} outputs: forward {forward:>10,}, reverse {reverse:>10,}"
+    )
     assert np.sign(forward - reverse) == np.sign(inputs - outputs)
 
 # %% [markdown]
 # Forward mode is cheaper for few inputs, and reverse mode for few outputs. Training has millions of
 # inputs, the parameters, and one output, the loss. So it uses reverse mode.
 #
-# How much work is its one pass? A layer `Y = X @ W` is one matrix product. Its backward pass is two,
-# `dY @ W.T` and `X.T @ dY`, and each is as large as the first:
+# How much work is its one pass? A layer `Y = X @ W` is one matrix product. Its backward pass is
+# two, `dY @ W.T` and `X.T @ dY`, and each is as large as the first:
 
 # %%
 X, W = np.ones((32, 100)), np.ones((100, 50))
@@ -119,8 +121,8 @@ assert backward == 2 * forward
 # ## Memory
 #
 # `X.T @ dY` needs `X`. So the graph keeps each layer's input, or **activation**, until the backward
-# pass has used it. Then `backward()` frees the large ones. (To go back through a graph twice, ask it
-# to keep them, with `backward(retain_graph=True)`.) Under `no_grad`, nothing is kept.
+# pass has used it. Then `backward()` frees the large ones. (To go back through a graph twice, ask
+# it to keep them, with `backward(retain_graph=True)`.) Under `no_grad`, nothing is kept.
 #
 # Python's `tracemalloc` measures the most memory that a function uses. Here one activation is 1 MB.
 
@@ -216,15 +218,15 @@ assert used[lengths.index(6)] == min(used) < peaks[36][1] / 2
 # ## Attention, backward by hand
 #
 # An RNN passes information along a sequence one step at a time. **Attention** lets each position
-# read every other position directly. Each of the $T$ positions has three vectors, which are the rows
-# of three matrices: a **query** in $Q$, a **key** in $K$ and a **value** in $V$.
+# read every other position directly. Each of the $T$ positions has three vectors, which are the
+# rows of three matrices: a **query** in $Q$, a **key** in $K$ and a **value** in $V$.
 #
 # $$S = \frac{Q K^\top}{\sqrt{d}} \qquad P = \text{softmax}(S), \text{ row by row} \qquad
 # \text{out} = P\,V$$
 #
 # $S_{ij}$ says how well query $i$ matches key $j$. It is a sum of $d$ products, so we divide by
-# $\sqrt{d}$ to keep its variance near 1, as in lesson 13. Each output is then a weighted mean of the
-# values.
+# $\sqrt{d}$ to keep its variance near 1, as in lesson 13. Each output is then a weighted mean of
+# the values.
 #
 # The backward pass needs no new rule: two matrix products and a softmax, all from lesson 5.
 
@@ -257,10 +259,10 @@ assert report
 report
 
 # %% [markdown]
-# The cache holds $P$, which has $T \times T$ entries. For a text of 100,000 positions, that is 40 GB
-# in one layer, while $Q$, $K$ and $V$ are small. So fast implementations, such as FlashAttention, do
-# not keep $P$. They compute it again in the backward pass, one block at a time. Here is that idea,
-# with a block of one query:
+# The cache holds $P$, which has $T \times T$ entries. For a text of 100,000 positions, that is 40
+# GB in one layer, while $Q$, $K$ and $V$ are small. So fast implementations, such as
+# FlashAttention, do not keep $P$. They compute it again in the backward pass, one block at a time.
+# Here is that idea, with a block of one query:
 
 # %%
 dout = np.random.default_rng(1).normal(size=(5, 3))
@@ -285,8 +287,8 @@ assert all(np.allclose(ours, whole) for ours, whole in zip([dQ, dK, dV], all_at_
 #
 # ## Exercises
 #
-# **14.1** A robot arm has 6 joint angles. A function computes from them the 3 coordinates of each of
-# 50 points on the arm. How many passes does its whole Jacobian take, in each mode?
+# **14.1** A robot arm has 6 joint angles. A function computes from them the 3 coordinates of each
+# of 50 points on the arm. How many passes does its whole Jacobian take, in each mode?
 
 # %%
 forward_passes = ...

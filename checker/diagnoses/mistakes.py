@@ -80,7 +80,10 @@ def zero(e: Evidence) -> str | None:
     if e.gradient.any() or (other is not None and other.any()):
         return None
     state = "missing (None)" if e.gradients[e.index] is None else "all zeros"
-    return f"{e.label} is {state}, but the output depends on {e.name}. Is it ever filled in?"
+    return (
+        f"{e.label} is {state}, but the output depends on {e.name}. Is it ever filled in? "
+        "If a loop fills it, look for = where += is meant."
+    )
 
 
 def upstream_ignored(e: Evidence) -> str | None:
@@ -184,6 +187,11 @@ def flipped_kernel(e: Evidence) -> str | None:
     operands = [i for i, x in enumerate(e.values) if x.size > 1]
     if len(operands) < 2:
         return None
+    if e.gradient.ndim > 1 and e.gradient[0].size > 1 and e.is_right(e.gradient[::-1]):
+        return (
+            f"{e.label} has the right numbers, in reverse order along axis 0. A loop that goes "
+            "backwards finds the last step first: store each step's gradient at its own index."
+        )
     if any(e.is_right(flipped) for flipped in _flips(e.gradient)):
         return (
             f"{e.label} has the right numbers in reverse order. "

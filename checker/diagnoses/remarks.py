@@ -16,8 +16,9 @@ def explain_factor(e: Evidence, factor: float) -> str:
         return f"{fact}, and has the wrong sign."
     for size, meaning in _sizes(e):
         if size > 1 and math.isclose(times, size, rel_tol=3 * e.tolerance):
+            forward = "loss" if e.upstream.size == 1 else "forward pass"
             question = (
-                "did you sum where the loss takes a mean?"
+                f"did you sum where the {forward} takes a mean?"
                 if too_large
                 else "did you take a mean where the chain rule sums, or divide twice?"
             )

@@ -1,5 +1,5 @@
-"""Each lesson runs in a real kernel, as a student gets it. Then every cell runs again, from the last
-to the first. The answers follow: for each exercise, the typical mistakes and then the solution."""
+"""Each lesson runs in a real kernel, as a student gets it. Then every cell runs again,
+last first. The answers follow: for each exercise, the typical mistakes and then the solution."""
 
 import ast
 import inspect

@@ -70,7 +70,10 @@ def test_a_blank_inside_a_function_is_not_yet():
         return np.array([x])[..., 0]
 
     assert mark("1.2", returns_blank).reason.startswith("`returns_blank` is unfinished")
-    assert mark("5.3", lambda Z: (cg.tensor(Z).softmax(1).numpy(),) * 2, uses_blank).verdict == "not yet"
+    assert (
+        mark("5.3", lambda Z: (cg.tensor(Z).softmax(1).numpy(),) * 2, uses_blank).verdict
+        == "not yet"
+    )
     assert mark("1.2", only_indexes).verdict == "wrong"
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...autograd import tensor
-from ..exercise import close, exercise, require, require_backward, require_close
+from ..exercise import WrongAnswer, close, exercise, require, require_backward, require_close
 
 
 @exercise("Each input gets upstream × local. How far does u·v move if you nudge u alone?")
@@ -48,4 +48,12 @@ def exercise_3(order):
 def exercise_4(forward, backward):
     W, x, b = np.array([0.4, -0.7, 1.1]), np.array([1.5, 0.6, -0.8]), 1.3
     z = tensor(W @ x + b, dtype=np.float64)
-    require_backward(forward, backward, (W, x, b), z * z.sigmoid())
+    a = z.sigmoid()
+    try:
+        require_backward(forward, backward, (W, x, b), z * a)
+    except WrongAnswer as wrong:
+        if wrong.report is not None and not wrong.report.error:
+            db = backward(1.0, forward(W, x, b)[1])[-1]
+            if close(db, a) or close(db, z * a * (1 - a)):
+                raise WrongAnswer("z is a fork, and a share is missing.", wrong.report) from None
+        raise

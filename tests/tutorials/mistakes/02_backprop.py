@@ -44,7 +44,7 @@ mark("2.3", order)
 
 
 # %%
-# says: Gradient check failed
+# says: a share is missing
 def neuron_backward(dout, cache):
     W, x, z, a = cache
     dz = dout * z * a * (1 - a)

@@ -28,7 +28,7 @@ mark("6.1", numerical_gradient)
 
 
 # %%
-# says: dtable is wrong
+# says: even += keeps only one
 def mended_pick_backward(dout, cache):
     table, positions = cache
     dtable = np.zeros_like(table)

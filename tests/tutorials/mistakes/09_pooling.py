@@ -7,6 +7,7 @@ mark("9.1", 400, 14)
 
 # %%
 # says: 4 times too large
+# says: where the forward pass takes a mean
 mark("9.2", average_forward, lambda dout, cache: dout.repeat(2, axis=0).repeat(2, axis=1))
 
 

@@ -1,5 +1,5 @@
 """Typical wrong answers to lesson 11. The mark must say what each cell's first line does."""
-# ruff: noqa: F821
+# ruff: noqa: F811, F821
 
 # %%
 # says: the last step's share alone
@@ -15,6 +15,40 @@ def rnn_backward(dh, cache):
         dz = dh * (1 - hs[t + 1] ** 2)
         dWx += xs[t].T @ dz
         dWh += hs[t + 1].T @ dz
+        dxs[t] = dz @ Wx.T
+        dh = dz @ Wh.T
+    return dxs, dWx, dWh
+
+
+mark("11.2", rnn_forward, rnn_backward)
+
+
+# %%
+# says: store each step's gradient at its own index
+def rnn_backward(dh, cache):
+    xs, Wx, Wh, hs = cache
+    dxs, dWx, dWh = [], np.zeros_like(Wx), np.zeros_like(Wh)
+    for t in reversed(range(len(xs))):
+        dz = dh * (1 - hs[t + 1] ** 2)
+        dWx += xs[t].T @ dz
+        dWh += hs[t].T @ dz
+        dxs.append(dz @ Wx.T)
+        dh = dz @ Wh.T
+    return np.array(dxs), dWx, dWh
+
+
+mark("11.2", rnn_forward, rnn_backward)
+
+
+# %%
+# says: +=
+def rnn_backward(dh, cache):
+    xs, Wx, Wh, hs = cache
+    dxs = np.zeros_like(xs)
+    for t in reversed(range(len(xs))):
+        dz = dh * (1 - hs[t + 1] ** 2)
+        dWx = xs[t].T @ dz
+        dWh = hs[t].T @ dz
         dxs[t] = dz @ Wx.T
         dh = dz @ Wh.T
     return dxs, dWx, dWh
