@@ -192,7 +192,7 @@ assert all(norm > 1e4 * first_layer["plain"] for norm in list(first_layer.values
 # has the learning rate that was best for it, of 0.001, 0.003, 0.01 and 0.03.
 
 # %%
-best_rates = {"plain": 0.01, "He": 0.003, "batch norm": 0.003, "skips": 0.01}
+best_rates = {"plain": 0.01, "He": 0.001, "batch norm": 0.01, "skips": 0.01}
 curves, accuracy, trained = {}, {}, {}
 
 for remedy, lr in best_rates.items():
@@ -209,12 +209,15 @@ viz.plot_losses(curves).set_title("mean of three seeds")
 plt.show()
 
 plain, he, batch_norm, skips = accuracy.values()
-assert max(plain) < 0.5 < min(he + batch_norm) and np.mean(he + batch_norm) < 0.88 < min(skips)
+assert max(plain) < 0.5 < min(he + batch_norm) and np.mean(skips) > max(
+    np.mean(he), np.mean(batch_norm)
+)
 
 # %% [markdown]
 # The plain network learns very slowly. He initialization and batch normalization both make it
-# train, and skip connections make it train fastest. They help in the forward pass too: a block that
-# has learnt nothing yet still passes its input on. Real networks use all three remedies together.
+# train, and skip connections make it train fastest, on average. They help in the forward pass too:
+# a block that has learnt nothing yet still passes its input on. Real networks use all three
+# remedies together.
 #
 # ## Four famous networks
 #

@@ -292,7 +292,7 @@ assert max(dead[0.003]) < 16 and min(dead[0.3]) > 32
 #
 # | What you see | A likely cause | What to try |
 # |---|---|---|
-# | Sizes grow or shrink with each layer | the first weights | $\sigma^2 = 2/n$; batch normalization |
+# | Sizes change with each layer | the first weights | $\sigma^2 = 2/n$; batch normalization |
 # | The first loss is far above $\ln C$ | large inputs or weights | scale them down |
 # | It cannot overfit one batch | a mistake in the code | check the loss and the gradients |
 # | Many ReLUs are always 0 | steps that are too large | a lower learning rate |
