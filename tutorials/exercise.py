@@ -1,6 +1,8 @@
 """Declaring an exercise, and the words in which its check is written."""
 
 from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import replace
 from functools import wraps
 from typing import Any, NamedTuple
 
@@ -64,17 +66,21 @@ def require_backward(
     forward: Any, backward: Any, inputs: tuple[Any, ...], truth: Any, reason: str = ""
 ) -> None:
     """Mark a backward pass. `truth` is the output that the lesson's forward pass gives."""
-    require(close(forward(*inputs)[0], truth), "The forward pass has been changed. Put it back.")
+    out, cache = forward(*deepcopy(inputs))
+    require(close(out, truth), "The forward pass has been changed. Put it back.")
     floats = [i for i, x in enumerate(inputs) if np.asarray(x).dtype.kind == "f"]
+    result = backward(np.ones_like(out), cache)
 
+    # To the checker, a list holds several gradients. A student's may be one, built in a loop.
     @wraps(backward)
-    def as_taught(dout: Any, cache: Any) -> Any:
-        # To the checker, a list holds several gradients. A student's may be one, built in a loop.
-        result = backward(dout, cache)
-        is_one = len(floats) == 1 and isinstance(result, list) and len(result) == len(inputs[0])
-        return numbers(result) if is_one else result
+    def as_array(dout: Any, cache: Any) -> np.ndarray:
+        return numbers(backward(dout, cache))
 
-    require_pass(check_backward(forward, as_taught, inputs, wrt=floats), reason)
+    if len(floats) == 1 and isinstance(result, list) and len(result) == len(inputs[0]):
+        report = replace(check_backward(forward, as_array, inputs, wrt=floats), line=None)
+    else:
+        report = check_backward(forward, backward, inputs, wrt=floats)
+    require_pass(report, reason)
 
 
 def close(got: Any, expected: Any, tolerance: float = 1e-5) -> bool:
