@@ -9,6 +9,7 @@ from typing import Any
 from ..autograd import InputError, Tensor
 from ..expressions.notation import plain
 from ..expressions.parser import Expression
+from ..expressions.results import require_gradient
 from ..expressions.values import read_values
 from ..viz.debugging import find_nan
 
@@ -53,15 +54,5 @@ def evaluate(expression: Expression, values: Mapping[str, Any], wrt: Collection[
     result = expression.evaluate(values, wrt)
     if unused := [name for name in values if name not in expression.variables]:
         raise InputError(f"{unused[0]} has a value, but the expression takes none. Is it misspelt?")
-    if not getattr(result, "requires_grad", False):
-        raise InputError('the result depends on no variable that gets a gradient. Try "x^2" x=3')
+    require_gradient(result)
     return result
-
-
-def require_scalar(result: Tensor) -> None:
-    """A backward pass starts from one number."""
-    if result.numel() != 1:
-        raise InputError(
-            f"the result has shape {result.shape}, but a backward pass starts from one number. "
-            "Put sum(...) or mean(...) around it."
-        )

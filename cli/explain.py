@@ -7,9 +7,10 @@ from pathlib import Path
 
 from ..autograd import InputError
 from ..expressions.parser import Expression
+from ..expressions.results import require_scalar
 from ..expressions.values import read_values
 from ..viz import explain
-from .arguments import add_expression, compute, require_scalar
+from .arguments import add_expression, compute
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -22,6 +22,7 @@ COMMANDS = {
     "gradescope": "build a Gradescope autograder for an assignment",
     "assignment": "write out an example assignment, with a starter notebook and a class",
     "tutorials": "write out the lessons as notebooks",
+    "site": "build the playground and the manual, as a site for any file server",
 }
 
 

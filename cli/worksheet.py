@@ -9,10 +9,11 @@ import numpy as np
 
 from ..autograd import InputError, Tensor
 from ..expressions.parser import Expression
+from ..expressions.results import require_scalar
 from ..expressions.values import read_values
 from ..files import write_atomically
 from ..viz.worksheets import LEVELS, Exercise, Sheet, answer_key, deal, invent, worksheet
-from .arguments import add_expression, evaluate, require_scalar
+from .arguments import add_expression, evaluate
 from .roster import read_roster
 
 MOST_PROBLEMS = 30  # on a sheet

@@ -29,6 +29,7 @@ MAY_IMPORT = {
     "checker": {"autograd", "bridge"},
     "grading": {"autograd", "checker"},
     "tutorials": {"autograd", "checker", "nn", "optim", "utils", "datasets"},
+    "playground": {"autograd", "checker", "datasets", "expressions", "nn", "optim", "viz"},
     "cli": set(FOLDERS),
 }
 

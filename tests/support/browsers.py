@@ -1,10 +1,14 @@
 """Our pages in real browsers, worked with real keys. Selenium drives both alike."""
 
 import base64
+import contextlib
 import itertools
 import json
 import shutil
 import subprocess
+import threading
+import time
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
@@ -41,14 +45,25 @@ class Browser:
         self.size = None
 
     def open(self, html, size=PROJECTOR, fragment=""):
+        path = self.folder / f"{next(self.numbers)}.html"
+        path.write_text(html, encoding="utf-8")
+        self.resize(size)
+        self.driver.get(path.as_uri() + fragment)
+        return self
+
+    def resize(self, size):
         if size != self.size:
             self.size, window = size, self.driver.current_window_handle
             viewport = {"width": size[0], "height": size[1]}
             self.driver.browsing_context.set_viewport(context=window, viewport=viewport)
-        path = self.folder / f"{next(self.numbers)}.html"
-        path.write_text(html, encoding="utf-8")
-        self.driver.get(path.as_uri() + fragment)
-        return self
+
+    def wait(self, expression, *arguments, patience=120):
+        """The expression's value, as soon as that is true."""
+        deadline = time.monotonic() + patience
+        while not (value := self.run(expression, *arguments)):
+            assert time.monotonic() < deadline, f"still false: {expression} {arguments}"
+            time.sleep(0.1)
+        return value
 
     def faults(self):
         asked = "performance.getEntriesByType('resource').map(entry => entry.name)"
@@ -91,6 +106,26 @@ class Browser:
         path = self.folder / f"{next(self.numbers)}.pdf"
         path.write_bytes(base64.b64decode(self.driver.print_page(options)))
         return path
+
+
+@contextlib.contextmanager
+def serving(folder):
+    """A plain file server on loopback. It gives its address, and a list of what it was asked."""
+    asked = []
+
+    class Handler(SimpleHTTPRequestHandler):
+        def __init__(self, *arguments):
+            super().__init__(*arguments, directory=folder)
+
+        def log_message(self, *_):
+            asked.append(self.path)
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}", asked
+        finally:
+            server.shutdown()
 
 
 def pages_of(pdf):

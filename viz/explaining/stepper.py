@@ -37,8 +37,13 @@ class Stepper:
         drawing: its picture, with all the numbers.
     """
 
-    def __init__(self, steps: Sequence[Step], scene: Scene, *, quiz: bool) -> None:
-        """Step through `steps`, which are some or all of the scene's."""
+    def __init__(
+        self, steps: Sequence[Step], scene: Scene, *, quiz: bool, overview: bool = False
+    ) -> None:
+        """Step through `steps`, which are some or all of the scene's.
+
+        An `overview` accepts smaller print, so as to have more of the picture in sight.
+        """
         if not steps:
             raise InputError("there are no steps to step through: this slice is empty.")
         story, forms = scene.story, [quizzing.form(step) for step in steps]
@@ -48,9 +53,10 @@ class Stepper:
                 f"gradient of at most {quizzing.MOST_ENTRIES} entries and inputs that fit a page. "
                 + ("Pass limit=None, to go op by op." if story.too_long else "Use smaller arrays.")
             )
-        drawing = self.drawing = scene.draw(upright=True)
+        drawing = self.drawing = scene.draw(upright=not overview)
         plan = {
             "quiz": quiz,
+            "overview": overview,
             "gradientColour": THEMES["light"].gradient,
             "steps": [_plan(step, drawing) for step in steps],
             "appear": scene.appearances(drawing),

@@ -19,6 +19,8 @@ function readPage() {
   last = byId("slider").max = sections.length - 1;
   questions = plan.steps.map((step, i) => step.question && new Question(sections[i], step.question, show));
   quiz.disabled = !questions.some(Boolean);
+  document.body.classList.toggle("overview", plan.overview);
+  document.body.classList.toggle("low", plan.overview && graph.width > 2.2 * graph.height);
 }
 
 // Move, but in a quiz never past a question that is still open.
@@ -76,8 +78,9 @@ function showOnGraph(picture, i) {
 // The smallest print that a room can read is about a 90th of the screen's width.
 function fit() {
   const least = Math.max(11, innerWidth / 90);
+  const leastInGraph = plan.overview ? 0.68 * least : least;
   document.body.style.setProperty("--graph-width", `${(graph.width * least) / SMALL_PRINT + 20}px`);
-  graph.resize(zoom ?? graph.scaleFor(graph.pane.offsetWidth - 20, graph.pane.offsetHeight - 4, least));
+  graph.resize(zoom ?? graph.scaleFor(graph.pane.offsetWidth - 20, graph.pane.offsetHeight - 4, leastInGraph));
   graph.scrollTo(plan.steps[current]);
   // Fitting takes several layouts, so a step is fitted again only if something has changed.
   const section = sections[current];

@@ -1,0 +1,64 @@
+// chalkgrad's own stepper (viz/explaining/assets), in a frame that can be given new steps.
+
+const REPLACED = ["#graph-pane", "#steps [aria-live]", "#plan"];
+
+export class Stepping {
+  place = { step: "1", quiz: undefined }; // as the link writes them
+
+  constructor(frame, moved) {
+    Object.assign(this, { frame, moved });
+  }
+
+  get page() {
+    return this.frame.contentDocument;
+  }
+
+  // Show a stepper's page, at `this.place`. Only its parts are swapped, so that nothing flickers.
+  async show(html) {
+    if (!this.frame.srcdoc) {
+      await new Promise((onload) => Object.assign(this.frame, { onload, srcdoc: html }));
+    } else if (html) {
+      const fresh = new DOMParser().parseFromString(html, "text/html");
+      for (const part of REPLACED) this.page.querySelector(part).replaceChildren(...fresh.querySelector(part).childNodes);
+      this.frame.contentWindow.readPage();
+    }
+    this.goToPlace();
+  }
+
+  goToPlace() {
+    const [stepper, focused, { step, quiz }] = [this.frame.contentWindow, document.activeElement, this.place];
+    const box = this.page.getElementById("quiz");
+    stepper.removeEventListener("step", this.follow);
+    box.checked = false; // or the quiz would stop at its first question
+    stepper.go(step === "end" ? Infinity : (parseInt(step) || 1) - 1);
+    box.checked = Boolean(quiz) && !box.disabled;
+    if (box.checked) stepper.show();
+    if (focused !== document.activeElement) focused.focus(); // a question has taken it
+    stepper.addEventListener("step", this.follow);
+    this.setStale(false);
+  }
+
+  follow = ({ detail }) => {
+    this.place = { step: String(detail.step), quiz: detail.quiz ? "1" : undefined };
+    this.moved();
+  };
+
+  // Write new numbers into the graph. A local gradient's number ends its last line.
+  setNumbers(numbers) {
+    for (const subtotal of this.page.querySelectorAll(".subtotal")) subtotal.remove();
+    for (const [id, entries] of Object.entries(numbers)) {
+      const texts = [...this.page.getElementById(id).querySelectorAll("text")].slice(-entries.length);
+      if (texts.length !== entries.length || texts[0].textContent.startsWith("‖")) continue; // a summary
+      texts.forEach((text, i) => {
+        text.textContent = text.textContent.replace(/\S+$/, entries[i]);
+        text.removeAttribute("textLength");
+      });
+    }
+  }
+
+  // The words of a step are pale while they are about older values than the graph's.
+  setStale(stale) {
+    this.page.getElementById("steps").style.opacity = stale ? 0.45 : "";
+    this.frame.ariaBusy = stale;
+  }
+}
