@@ -116,7 +116,7 @@ export class CodeTab {
     const line = this.editor.addLineClass(index, "wrap", "wrong-line");
     const words = String(remark ?? "The mistake is on this line.").split("`").map((part, i) => (i % 2 ? make("code", {}, part) : part));
     const note = this.editor.addLineWidget(line, make("div", { className: "line-note" }, ...words));
-    this.editor.scrollIntoView({ line: index, ch: 0 }, 100);
+    this.editor.scrollIntoView({ line: index, ch: 0 }, 140);
     this.unmark = () => {
       this.editor.removeLineClass(line, "wrap", "wrong-line");
       note.clear();

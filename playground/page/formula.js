@@ -108,8 +108,8 @@ export class FormulaTab {
     this.entries.forEach(({ slider, box }, i) => {
       const { value } = entries[i];
       if (document.activeElement !== box) box.value = value;
-      if (document.activeElement === slider && Number(slider.value) === value) return;
-      const reach = Math.max(5, Math.ceil(Math.abs(value)));
+      if (document.activeElement === slider && Number(slider.value) === value) return; // its scale stays
+      const reach = Math.max(5, Math.ceil(1.5 * Math.abs(value)));
       Object.assign(slider, { min: -reach, max: reach, value });
     });
   }

@@ -51,8 +51,7 @@ class FormulaTab:
     def explain(self, formula: str, values: str, wrt: str = "", lr: str = "") -> dict[str, Any]:
         """The stepper's page, and the variables for the sliders."""
         typed = Typed(formula, values, wrt)
-        rate = read_number("the learning rate", lr or "0.1")
-        steps = explain(partial(typed.loss, {}), limit=None, lr=rate)
+        steps = explain(partial(typed.loss, {}), limit=None, lr=read_rate(lr or "0.1"))
         scene = steps[0].scene
         assert scene
         stepper = Stepper(steps, scene, quiz=False, overview=True)
@@ -93,7 +92,7 @@ class FormulaTab:
 
 def nudge(formula: str, values: str, name: str, index: list[int], by: str) -> dict[str, Any]:
     """What adding `by` to one entry of a variable does to the loss: predicted, and in fact."""
-    typed, amount, entry = Typed(formula, values), read_number("the nudge", by), tuple(index)
+    typed, amount, entry = Typed(formula, values), _read_number("the nudge", by), tuple(index)
     tensors: dict[tuple[str, int], Any] = {}
     with np.errstate(all="ignore"):
         before = typed.loss(tensors)
@@ -107,7 +106,14 @@ def nudge(formula: str, values: str, name: str, index: list[int], by: str) -> di
     return texts | {"working": f"gradient {format_number(slope)} × {format_number(amount)}"}
 
 
-def read_number(what: str, text: str) -> float:
+def read_rate(text: str) -> float:
+    """A typed learning rate."""
+    if (rate := _read_number("the learning rate", text)) < 0:
+        raise InputError("the learning rate must be 0 or more, such as 0.1.")
+    return rate
+
+
+def _read_number(what: str, text: str) -> float:
     """One typed number, such as 0.5, 1e-3 or 1/4."""
     try:
         number = float(read_values([f"x={text}"])["x"].item())

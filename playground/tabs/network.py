@@ -10,8 +10,9 @@ import numpy as np
 from ... import datasets, nn, optim
 from ...autograd import InputError, Recording, Tensor, wrap
 from ...viz.explaining import Stepper, explain
+from ...viz.network.placing import MOST_ROWS
 from ...viz.numbers import format_number, norm
-from .formula import read_number
+from .formula import read_rate
 
 MOST_LAYERS, MOST_NEURONS = 10, 32
 REACH = 2.6  # the picture shows the plane from −REACH to REACH
@@ -33,8 +34,7 @@ class Training:
             weights = random.normal(0, math.sqrt(gain / layer.in_features), layer.weight.shape)
             layer.weight.data.copy_(wrap(weights))
             layer.bias.data.copy_(wrap(random.normal(0, 0.1, layer.out_features)))
-        self.rate = read_number("the learning rate", rate)
-        self.optimizer = optim.SGD(self.model.parameters(), lr=self.rate)
+        self.optimizer = optim.SGD(self.model.parameters(), lr=read_rate(rate))
         self.losses: list[float] = []
         self._backward()
 
@@ -101,12 +101,13 @@ class NetworkTab:
             return self.run.frame()
 
     def explain_point(self, point: int) -> dict[str, str]:
-        """The stepper for one point's own loss, neuron by neuron. The first point is number 1."""
+        """The stepper for one point's own loss. The first point is number 1."""
         run = self.run
         if not 1 <= point <= len(run.x):
             raise InputError(f"the points are numbered from 1 to {len(run.x)}.")
         x, y = (wrap(data.numpy()[point - 1].copy()) for data in (run.x, run.y))
-        steps = explain(run.loss, x, y, detail="neurons")
+        is_narrow = all(layer.out_features <= MOST_ROWS for layer in run.linears)
+        steps = explain(run.loss, x, y, detail="neurons" if is_narrow else "layers")
         assert steps[0].scene
         return {"page": Stepper(steps, steps[0].scene, quiz=False, overview=True).html}
 

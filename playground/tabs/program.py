@@ -71,7 +71,7 @@ def run(console: Console, source: str) -> dict[str, Any]:
 
 def _compiled(source: str) -> Any:
     """The program, with `_show(...)` around each expression that stands alone at its top level."""
-    tree = ast.parse(source, FILE)
+    tree = ast.parse(source.removeprefix("\ufeff"), FILE)
     for statement in tree.body:
         if isinstance(statement, ast.Expr) and not isinstance(statement.value, ast.Constant):
             arguments = [statement.value, ast.Constant(statement is tree.body[-1])]

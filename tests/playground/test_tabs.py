@@ -78,6 +78,7 @@ def test_a_nudge_to_one_entry(ask):
         ({"formula": "2*x", "values": "x=[1,2]"}, "Put sum(...)"),
         ({"formula": "1 + 2"}, "no variable"),
         ({"lr": "0,5"}, "learning rate must be a number"),
+        ({"lr": "-1"}, "learning rate must be 0 or more"),
         ({"wrt": "q"}, "“Gradients of” names q"),
     ],
 )
@@ -105,6 +106,13 @@ def test_each_data_set_is_learnt(ask, data, steps):
 def test_a_link_repeats_a_run(ask):
     first = trained(ask, 30)
     assert trained(ask, 40) != first == trained(ask, 30)
+
+
+@pytest.mark.parametrize("layers", ["", "2", "12"])
+def test_a_point_of_any_network_is_explained(ask, layers):
+    trained(ask, 0, layers=layers, data="xor")
+    assert "Backward pass" in ask("point", point=4)["page"]
+    assert "from 1 to 4" in ask("point", point=5)["error"]
 
 
 def test_the_gradient_vanishes_in_deep_sigmoids(ask):

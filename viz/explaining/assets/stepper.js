@@ -78,7 +78,7 @@ function showOnGraph(picture, i) {
 // The smallest print that a room can read is about a 90th of the screen's width.
 function fit() {
   const least = Math.max(11, innerWidth / 90);
-  const leastInGraph = plan.overview ? 0.68 * least : least;
+  const leastInGraph = plan.overview ? 0.8 * least : least;
   document.body.style.setProperty("--graph-width", `${(graph.width * least) / SMALL_PRINT + 20}px`);
   graph.resize(zoom ?? graph.scaleFor(graph.pane.offsetWidth - 20, graph.pane.offsetHeight - 4, leastInGraph));
   graph.scrollTo(plan.steps[current]);
