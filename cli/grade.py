@@ -8,6 +8,7 @@ from collections import Counter
 from ..autograd import InputError
 from ..grading import Gradebook, Grades, grade
 from ..grading.marking.cluster import dask_executor
+from ..grading.reports.pages import MEANINGS
 from ..grading.results import printable
 
 MAX_NOTICES = 20
@@ -53,7 +54,7 @@ def run(args: argparse.Namespace) -> int:
             jobs=args.jobs,
             unconfined=args.unconfined,
             fresh=args.fresh,
-            progress=True,
+            progress=sys.stderr.isatty(),
         )
     _summarise(grades)
     return 0
@@ -70,7 +71,7 @@ def _summarise(grades: Grades) -> None:
     if commonest := Counter((mark.exercise, mark.mistake) for mark in marks).most_common(3):
         print("Commonest mistakes:")
     for (exercise, mistake), count in commonest:
-        print(f"{count:>5}  {exercise}, {mistake}")
+        print(f"{count:>5}  {exercise}: {MEANINGS.get(mistake, mistake)}")
     print("Wrote", ", ".join(map(str, grades.files)), flush=True)
     for notice in grades.notices[:MAX_NOTICES]:
         print(f"Needs a look: {printable(notice)}", file=sys.stderr)

@@ -20,7 +20,7 @@ COMMANDS = {
     "check": "find the wrong line in your backprop, or check your solution to an assignment",
     "grade": "mark a whole class's submissions",
     "gradescope": "build a Gradescope autograder for an assignment",
-    "assignment": "write out an example assignment, with a starter notebook and a class",
+    "assignment": "write out an example assignment, or test and hand out your own",
     "tutorials": "write out the lessons as notebooks",
     "site": "build the playground and the manual, as a site for any file server",
 }

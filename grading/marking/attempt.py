@@ -214,7 +214,7 @@ class Caller:
     def _raised(self, attempt: Attempt, kind: str, text: str, places: list[Any]) -> Mistake:
         running, trace = self._running(attempt), self._trace(places)
         if kind in ("WrongForm", "ConventionError", "InputError"):  # the checker's own words
-            return Mistake("wrong return value", text)
+            return Mistake("wrong form" if kind == "WrongForm" else "wrong return value", text)
         if kind == "NotDefined":
             near = self.definitions.name_like(text)
             hint = f" You have {near}: is it misspelt?" if near else ""

@@ -156,3 +156,42 @@ def test_a_library_that_only_a_hidden_case_needs_is_held_too(course):
     course.assign(options="hidden=[[(3,)]]")
     mark = course.check(course.with_relu_doing("if x.ndim == 1: import absent")).marks[0]
     assert (mark.score, mark.mistake) == (None, "missing module")
+
+
+DENSE = """
+import numpy as np
+
+class Dense:
+    def __init__(self):
+        self.{W}, self.{b} = np.ones((3, 5)), np.zeros({shape})
+
+    def forward(self, x):
+        self.x = x
+        return x @ self.{W} + self.{b}
+
+    def backward(self, dout):
+        self.grad_{W}, self.grad_{b} = self.x.T @ dout, dout.{db}
+        return dout @ self.{W}.T
+"""
+
+
+@pytest.mark.parametrize(
+    ("W", "b", "shape", "db", "score", "said"),
+    [
+        ("weights", "bias", 5, "sum(0)", 3, ""),
+        ("w", "biases", 5, "mean(0)", 2, "4 times too small"),
+        ("W", "b", (1, 5), "sum(0, keepdims=True)", 3, ""),
+        ("W", "b", (1, 5), "sum(0)", 3, ""),
+        ("W", "bias", (1, 5), "mean(0, keepdims=True)", 2, "4 times too small"),
+        ("W", "b", 5, "sum(0, keepdims=True)", 2, "has shape (1, 5)"),
+        ("theta", "b", 5, "sum(0)", 0, "should keep a parameter called W"),
+    ],
+)
+def test_a_layer_keeps_its_parameters_in_its_own_way(course, W, b, shape, db, score, said):
+    course.assign(
+        "Exercise('dense', lambda x, W, b: x @ W + b, [(4, 3), (3, 5), (5,)], layer='Dense', "
+        "points={'x': 1, 'W': 1, 'b': 1})"
+    )
+    (mark,) = course.check(DENSE.format(W=W, b=b, shape=shape, db=db)).marks
+    assert mark.score == score, mark.feedback
+    assert said in mark.feedback

@@ -102,7 +102,9 @@ class _Calls:
                 self.send("wrong line", line.file, line.number)
 
     def _examine(self, number: int, case: dict[str, Any], run: Any, variables: Sequence) -> None:
-        indices = [_index_of(*each, variables) for each in zip(case["wrt"], case["wrt names"])]
+        names = case["wrt names"]
+        spelt = [self.code.spellings.get(name, name) for name in names]
+        indices = [_index_of(*each, variables) for each in zip(case["wrt"], spelt)]
         self.send("names", [None if i is None else variables[i].name for i in indices])
         for upstream in case["upstreams"]:
             _seed(number)  # so that a random layer draws the same for each upstream gradient
@@ -115,7 +117,8 @@ class _Calls:
             if self.job["forward only"] or not indices:
                 continue
             gradients = backward([part.copy() for part in upstream])
-            self.send("gradients", [_as_array(gradients.get(i)) for i in indices])
+            arrays = [_as_array(gradients.get(i)) for i in indices]
+            self.send("gradients", list(map(self.code.as_asked, names, arrays)))
         raise Answered
 
     def _as_given(self, value: Any) -> Any:

@@ -29,6 +29,8 @@ class Code:
     def __init__(self, job: dict[str, Any], student: Student, send: Callable[..., None]) -> None:
         self.job, self.student, self.send, self.shape = job, student, send, job["shape"]
         self.teachers = job["packed"] and pickle.loads(base64.b64decode(job["packed"]))
+        self.spellings: dict[str, str] = {}  # the student's name for each of the parameters
+        self.rows: set[str] = set()  # the vectors among them that the student keeps as rows
         # The checker runs a layer's backward just to learn its form, so it is no use without one.
         self.is_called_directly = self.shape != "engine" and (
             not job["cases"][0]["wrt"] or (job["forward only"] and self.shape == "layer")
@@ -56,7 +58,7 @@ class Code:
             return checker.check_layer(layer, given, [i for i in wrt if i < len(given)] or None)
         if self.shape == "loss":
             owner = getattr(loss := self._evaluate(0), "__self__", None)
-            given = arguments if owner is None else _fill(owner, loss, names, arguments)
+            given = arguments if owner is None else self._fill(owner, loss, names, arguments)
             return checker.check_loss(loss, given, wrt if len(given) == len(arguments) else None)
         forward, backward = self._adapted(names) if self.teachers else (self._evaluate(0), None)
         if self.job["forward only"]:  # anything of the right shapes will do
@@ -77,7 +79,29 @@ class Code:
         """The object with its parameters in it, its forward, and what that is to be given."""
         layer = layer() if isinstance(layer := self._evaluate(0), type) else layer
         forward = getattr(layer, (methods.method_names(layer) or ["forward"])[0])
-        return layer, forward, _fill(layer, forward, names, arguments)
+        return layer, forward, self._fill(layer, forward, names, arguments)
+
+    def _fill(self, owner: Any, method: Any, names: list[str], arguments: list[Any]) -> list[Any]:
+        """Put the parameters among `arguments` into the object. Return the rest, for `method`."""
+        taken = naming.parameters_of(method)
+        count = max(1, len(naming.required_by(method)))
+        while count < min(len(names), len(taken)) and not _place(owner, names[count], names):
+            count += 1
+        self.rows.clear()
+        for name, value in zip(names[count:], arguments[count:]):
+            if not (place := _place(owner, name, names)):
+                raise WrongForm(f"{type(owner).__name__} should keep a parameter called {name}.")
+            holder, key = place
+            if _is_row_for(holder[key], value):
+                self.rows.add(name)
+                value = value[None]
+            holder[key], self.spellings[name] = value, key
+        return arguments[:count]
+
+    def as_asked(self, name: str, gradient: Any) -> Any:
+        """A parameter's gradient in the reference's shape, where the student's is a row."""
+        is_row = name in self.rows and getattr(gradient, "shape", ())[:-1] == (1,)
+        return gradient[0] if is_row else gradient
 
     def _step(self, step: int, function: Callable[..., Any], tidy: Any) -> Callable[..., Any]:
         """The function, but the parent hears when it starts, and `tidy` gets its result."""
@@ -125,23 +149,30 @@ def _names_in(expression: str) -> list[str]:
     return [name for name in names if name not in ("np", "torch", *vars(builtins))]
 
 
-def _fill(owner: Any, method: Any, names: list[str], arguments: list[Any]) -> list[Any]:
-    """Put the parameters among `arguments` into the object. Return the rest, for `method`."""
-    taken = [parameter.name for parameter in naming.parameters_of(method)]
-    count = max(1, len(naming.required_by(method)))
-    while count < min(len(names), len(taken)) and not _holder(owner, names[count]):
-        count += 1
-    for name, value in zip(names[count:], arguments[count:]):
-        if not (holder := _holder(owner, name)):
-            raise WrongForm(f"{type(owner).__name__} should keep a parameter called {name}.")
-        holder[name] = value
-    return arguments[:count]
+def _place(owner: Any, name: str, names: list[str]) -> tuple[dict[str, Any], str] | None:
+    """Where a parameter lies, among the attributes or in a dict such as `self.params`, and its key.
 
-
-def _holder(owner: Any, name: str) -> dict[str, Any] | None:
-    """Where a parameter lies: among the attributes, or in a dict such as `self.params`."""
+    The student may spell it otherwise, such as `weights` for W, if that can mean nothing else.
+    """
     dicts = [x for key, x in vars(owner).items() if isinstance(x, dict) and "grad" not in key]
-    return next((each for each in [vars(owner), *dicts] if name in each), None)
+    places = [(holder, key) for holder in [vars(owner), *dicts] for key in holder]
+    exact = [(holder, key) for holder, key in places if key == name]
+    alike = [
+        (holder, key)
+        for holder, key in places
+        if key not in names and _stem(key) == _stem(name) and hasattr(holder[key], "shape")
+    ]
+    return exact[0] if exact else alike[0] if len(alike) == 1 else None
+
+
+def _stem(name: Any) -> str:
+    short = str(name).lower().lstrip("_")
+    return naming.SHORT.get(short, short)
+
+
+def _is_row_for(own: Any, value: Any) -> bool:
+    """Whether the student keeps as a row, (1, n), what the reference has as a vector."""
+    return getattr(value, "ndim", None) == 1 and getattr(own, "shape", None) == (1, len(value))
 
 
 def _with_one_output(result: Any) -> Any:
