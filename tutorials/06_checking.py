@@ -167,7 +167,8 @@ assert check(sigmoid_forward, forgetful_backward, z, random) > 1e-2
 # ## The classic mistakes
 #
 # `cg.check_backward` takes all this care for you. It also looks at *how* a gradient is wrong, and
-# names the mistake if it can.
+# names the mistake if it can. Then it follows your code line by line, to find where a right
+# gradient goes in and a wrong one comes out. That line is shown first.
 
 # %%
 assert cg.check_backward(sigmoid_forward, sigmoid_backward, z)
@@ -186,13 +187,16 @@ def affine_forward(x, w, b):
 
 def affine_backward(dout, cache):
     x, w = cache
-    return dout @ w.T, x.T @ dout, dout.mean(axis=0)
+    dx = dout @ w.T
+    dw = x.T @ dout
+    db = dout.mean(axis=0)
+    return dx, dw, db
 
 
 rng = np.random.default_rng(0)
 x, w, b = rng.normal(size=(5, 3)), rng.normal(size=(3, 2)), rng.normal(size=2)
 report = cg.check_backward(affine_forward, affine_backward, (x, w, b))
-assert report.fault == "scale"
+assert report.fault == "scale" and "mean" in report.line.text
 report
 
 # %% [markdown]
@@ -208,13 +212,15 @@ def product_forward(x, w):
 
 def product_backward(dout, cache):
     x, w = cache
-    return dout @ w, x.T @ dout
+    dx = dout @ w
+    dw = x.T @ dout
+    return dx, dw
 
 
 rng = np.random.default_rng(0)
 x, w = rng.normal(size=(5, 3)), rng.normal(size=(3, 3))
 report = cg.check_backward(product_forward, product_backward, (x, w))
-assert report.fault == "transpose"
+assert report.fault == "transpose" and report.line.text == "dx = dout @ w"
 report
 
 # %% [markdown]
@@ -257,7 +263,7 @@ def pick_backward(dout, cache):
 table = np.array([0.3, -1.2, 0.8, 2.1])
 assert cg.check_backward(pick_forward, pick_backward, (table, np.array([2, 0, 1])))
 report = cg.check_backward(pick_forward, pick_backward, (table, np.array([2, 0, 2])))
-assert report.fault == "overwrite"
+assert report.fault == "overwrite" and report.line.text == "dtable[positions] = dout"
 report
 
 # %% [markdown]
@@ -288,6 +294,9 @@ assert cg.gradcheck(lambda t: t / t.sum(), t)
 assert not cg.gradcheck(lambda t: t / t.sum().item(), t)
 
 # %% [markdown]
+# To check a whole training script of your own, run `chalkgrad check my_script.py` in a terminal. It
+# looks for the wrong line in the same way.
+#
 # ## What to remember
 #
 # - Use central differences, float64, a step near $10^{-5}$, and the relative error.

@@ -208,6 +208,8 @@ def _first_bad_statement(trail: Trail) -> Blame | None:
             )
         return None
     moment = moments[0]
+    if moment.node.site is None and isinstance(moment.site.statement, ast.Return):
+        return None  # the array was filled piece by piece, on other lines
     feeding = ancestors([moment.node], trail.bad)
     inputs = [n for n in trail.last_good if any(n in node.inputs for node in feeding)]
     if (

@@ -17,6 +17,7 @@ from ..tracing.replay import replay
 from ..tracing.slopes import CannotFollow, Slopes
 from ..tracing.source import Edit
 from ..tracing.tape import Node, in_order
+from .elimination import only_line_left
 from .failure import Claim, Failure, ratio
 from .search import find_line
 
@@ -25,7 +26,8 @@ def with_line(report: Report, trial: Trial, code: Iterable[Any]) -> Report:
     """Add the first wrong line to a report, if the source can be read and the line be told."""
     functions = [f for _, f in walk({"": list(code)}) if isinstance(f, types.FunctionType)]
     try:
-        blame = find_line(_failure(report, trial, functions))
+        failure = _failure(report, trial, functions)
+        blame = find_line(failure) or only_line_left(failure)
     except Exception:  # the verdict stands, whatever keeps us from following the code
         return report
     return blame.added_to(report) if blame else report

@@ -102,6 +102,8 @@ def test_lesson(lesson, run, capsys):
             assert said.startswith(f"Exercise {number}: wrong.") and said.endswith(f"Hint: {nudge}")
             for words in re.findall("# says: (.+)", mistake):
                 assert words in said
+            for line in re.findall("(?m)^ +(.+)  # blamed", mistake):
+                assert line in said
         assert shown(run(solutions[number])) == f"Exercise {number}: right."
 
     if "Could not fetch" in str(results):

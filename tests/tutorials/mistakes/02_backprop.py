@@ -47,7 +47,7 @@ mark("2.3", order)
 # says: a share is missing
 def neuron_backward(dout, cache):
     W, x, z, a = cache
-    dz = dout * z * a * (1 - a)
+    dz = dout * z * a * (1 - a)  # blamed
     return dz * x, dz * W, dz
 
 

@@ -12,7 +12,7 @@ mark("5.1", J, dx)
 # says: db is wrong
 def columns_backward(dZ, cache):
     W, X = cache
-    return dZ @ X.T, W.T @ dZ, dZ.sum(axis=0)
+    return dZ @ X.T, W.T @ dZ, dZ.sum(axis=0)  # blamed
 
 
 mark("5.2", columns_forward, columns_backward)
@@ -21,7 +21,7 @@ mark("5.2", columns_forward, columns_backward)
 # %%
 # says: Gradient check failed
 def softmax_backward(dP, P):
-    return dP * P * (1 - P)
+    return dP * P * (1 - P)  # blamed
 
 
 mark("5.3", softmax_forward, softmax_backward)
@@ -32,7 +32,7 @@ mark("5.3", softmax_forward, softmax_backward)
 def logistic_loss(w, X, y):
     a = 1 / (1 + np.exp(-X @ w))
     loss = -np.mean(y * np.log(a) + (1 - y) * np.log(1 - a))
-    return loss, X.T @ (a - y)
+    return loss, X.T @ (a - y)  # blamed
 
 
 mark("5.4", logistic_loss)

@@ -32,7 +32,7 @@ mark("6.1", numerical_gradient)
 def mended_pick_backward(dout, cache):
     table, positions = cache
     dtable = np.zeros_like(table)
-    dtable[positions] += dout
+    dtable[positions] += dout  # blamed
     return dtable
 
 
@@ -57,7 +57,7 @@ mark("6.3", x, dout)
 # says: dx is wrong
 def normalize_backward(dout, cache):
     x, length = cache
-    return dout / length
+    return dout / length  # blamed
 
 
 mark("6.4", normalize_forward, normalize_backward)

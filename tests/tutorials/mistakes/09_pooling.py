@@ -5,10 +5,15 @@
 # says: field_width is not right
 mark("9.1", 400, 14)
 
+
 # %%
 # says: 4 times too large
 # says: where the forward pass takes a mean
-mark("9.2", average_forward, lambda dout, cache: dout.repeat(2, axis=0).repeat(2, axis=1))
+def average_backward(dout, cache):
+    return dout.repeat(2, axis=0).repeat(2, axis=1)  # blamed
+
+
+mark("9.2", average_forward, average_backward)
 
 
 # %%
@@ -16,7 +21,7 @@ mark("9.2", average_forward, lambda dout, cache: dout.repeat(2, axis=0).repeat(2
 def max_backward(dout, x):
     dx = np.zeros_like(x)
     for i in range(len(dout)):
-        dx[i + x[i : i + 3].argmax()] = dout[i]
+        dx[i + x[i : i + 3].argmax()] = dout[i]  # blamed
     return dx
 
 
@@ -28,7 +33,7 @@ mark("9.3", max_forward, max_backward)
 def max_backward(dout, x):
     dx = np.zeros_like(x)
     for i in range(len(dout)):
-        dx[i : i + 3] += dout[i] * (x[i : i + 3] == x[i : i + 3].max())
+        dx[i : i + 3] += dout[i] * (x[i : i + 3] == x[i : i + 3].max())  # blamed
     return dx
 
 

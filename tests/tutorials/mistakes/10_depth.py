@@ -11,7 +11,7 @@ mark("10.1", 1e-10, 1)
 def residual_backward(dout, cache):
     x, W, f = cache
     dz = dout * (1 - f**2)
-    return dz @ W.T, x.T @ dz
+    return dz @ W.T, x.T @ dz  # blamed
 
 
 mark("10.2", residual_forward, residual_backward)

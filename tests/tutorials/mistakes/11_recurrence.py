@@ -14,7 +14,7 @@ def rnn_backward(dh, cache):
     for t in reversed(range(len(xs))):
         dz = dh * (1 - hs[t + 1] ** 2)
         dWx += xs[t].T @ dz
-        dWh += hs[t + 1].T @ dz
+        dWh += hs[t + 1].T @ dz  # blamed
         dxs[t] = dz @ Wx.T
         dh = dz @ Wh.T
     return dxs, dWx, dWh
@@ -48,7 +48,7 @@ def rnn_backward(dh, cache):
     for t in reversed(range(len(xs))):
         dz = dh * (1 - hs[t + 1] ** 2)
         dWx = xs[t].T @ dz
-        dWh = hs[t].T @ dz
+        dWh = hs[t].T @ dz  # blamed
         dxs[t] = dz @ Wx.T
         dh = dz @ Wh.T
     return dxs, dWx, dWh
@@ -61,7 +61,7 @@ mark("11.2", rnn_forward, rnn_backward)
 # says: do is right
 def cell_backward(dnew_h, dnew_c, cache):
     c, i, f, g, o, new_c = cache
-    return dnew_c * f, dnew_c * g, dnew_c * c, dnew_c * i, dnew_h * np.tanh(new_c)
+    return dnew_c * f, dnew_c * g, dnew_c * c, dnew_c * i, dnew_h * np.tanh(new_c)  # blamed
 
 
 mark("11.3", cell_forward, cell_backward)

@@ -18,7 +18,7 @@ mark("13.1", 0.0833, 3)
 # says: dx is wrong
 def layernorm_backward(dout, cache):
     std, x_hat, gamma = cache
-    dx = dout * gamma / std
+    dx = dout * gamma / std  # blamed
     return dx, (dout * x_hat).sum(axis=0), dout.sum(axis=0)
 
 
@@ -29,7 +29,7 @@ mark("13.2", layernorm_forward, layernorm_backward)
 # says: dx is wrong
 def dropout_backward(dout, cache):
     keep, p = cache
-    return dout * keep
+    return dout * keep  # blamed
 
 
 mark("13.3", dropout_forward, dropout_backward)

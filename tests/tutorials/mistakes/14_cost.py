@@ -27,7 +27,7 @@ mark("14.3", 20, 1000)
 def self_attention_backward(dout, cache):
     X, Wq, Wk, Wv, attention_cache = cache
     dQ, dK, dV = attention_backward(dout, attention_cache)
-    dX = dV @ Wv.T
+    dX = dV @ Wv.T  # blamed
     return dX, X.T @ dQ, X.T @ dK, X.T @ dV
 
 
