@@ -67,8 +67,8 @@ def find_line(failure: Failure) -> Blame | None:
         )
         if failure.passes(edit):
             return blame._replace(mend=edit.new_line)
-        if moment.node in trail.bad:  # there may be a second mistake
-            partial = partial or blame
+        if moment.node in trail.bad and not _returns_filled_array(moment):
+            partial = partial or blame  # there may be a second mistake
     if lost and not _is_computed(trail, lost) and activation(trail, lost.before, lost.after):
         return Blame(_line(lost.moment), _cause(trail, lost.moment, "", lost))
     return _first_bad_statement(trail) or partial
@@ -208,8 +208,8 @@ def _first_bad_statement(trail: Trail) -> Blame | None:
             )
         return None
     moment = moments[0]
-    if moment.node.site is None and isinstance(moment.site.statement, ast.Return):
-        return None  # the array was filled piece by piece, on other lines
+    if _returns_filled_array(moment):
+        return None
     feeding = ancestors([moment.node], trail.bad)
     inputs = [n for n in trail.last_good if any(n in node.inputs for node in feeding)]
     if (
@@ -238,6 +238,11 @@ def _first_bad_statement(trail: Trail) -> Blame | None:
         why = f"The gradient is right until {words.line(moment.site)} takes in this value, and wrong after that. This is not the slope that the chain rule needs there."
         return Blame(helpers[0].source.line(helpers[0].statement), why)
     return Blame(_line(moment), _cause(trail, moment, why, None))
+
+
+def _returns_filled_array(moment: Moment) -> bool:
+    """Whether a statement only returns an array that other lines have filled, piece by piece."""
+    return moment.node.site is None and isinstance(moment.site.statement, ast.Return)
 
 
 def _is_whole_statement(moment: Moment) -> bool:

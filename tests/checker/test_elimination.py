@@ -44,4 +44,4 @@ def test_an_array_that_a_loop_fills_wrongly_is_not_blamed_on_its_return():
 
     report = check_backward(windows, backward, (INPUTS[0], INPUTS[1][:2]))
     assert report.wrong_names == ("x",)
-    assert report.line is None or report.line.text == "dx[i : i + 2] = dout[i] * w"
+    assert report.line.text == "dx[i : i + 2] = dout[i] * w"

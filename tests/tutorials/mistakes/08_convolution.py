@@ -21,7 +21,7 @@ def conv_backward(dout, cache):
     k = len(w)
     dx, dw = np.zeros_like(x), np.zeros_like(w)
     for i, j in np.ndindex(dout.shape):
-        dx[i : i + k, j : j + k] = dout[i, j] * w
+        dx[i : i + k, j : j + k] = dout[i, j] * w  # blamed
         dw += dout[i, j] * x[i : i + k, j : j + k]
     return dx, dw
 
