@@ -103,7 +103,7 @@ assert np.isclose(slope(f, 1.0), 4 * 1 * 3)
 #
 # A program that keeps that table for us is an automatic-gradient engine, or **autograd engine**.
 # Ours is chalkgrad, `cg` for short. Its **tensor** is a number, or an array of numbers, that
-# remembers how it was computed. `requires_grad=True` says that we shall want the derivative with
+# remembers how it was computed. `requires_grad=True` says that we want the derivative with
 # respect to it.
 
 # %%

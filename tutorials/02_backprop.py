@@ -279,7 +279,7 @@ mark("2.3", order)
 
 # %% [markdown]
 # **2.4** The function $z\,\sigma(z)$, called SiLU, often takes the sigmoid's place in today's
-# networks. Write the backward pass of a neuron that uses it. The forward pass hands you the values
+# networks. Write the backward pass of a neuron that uses it. The forward pass gives you the values
 # that it kept, as its **cache**, and the number `dout` is the upstream gradient. `W` and `x` are
 # NumPy vectors. Return `dW, dx, db`.
 

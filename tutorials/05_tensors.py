@@ -48,7 +48,7 @@ plt.show()
 # $$\frac{\partial L}{\partial x_j} = \sum_i \frac{\partial L}{\partial y_i}\, J_{ij}
 # \qquad\text{or, in code,}\qquad \texttt{dx = dy @ J}$$
 #
-# It is still upstream × local, and the × is now a matrix product. To test it, we hand `backward` an
+# It is still upstream × local, and the × is now a matrix product. To test it, we give `backward` an
 # upstream gradient of our own, as if it had come from a loss further on.
 
 

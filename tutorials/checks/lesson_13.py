@@ -39,7 +39,7 @@ def exercise_3(dropout_forward, dropout_backward):
 def exercise_4(epoch_to_keep):
     rising, with_a_bump = [0.9, 0.5, 0.6, 0.7, 0.8], [0.9, 0.5, 0.7, 0.6, 0.4, 0.45]
     for losses, patience in [(rising, 2), (with_a_bump, 3), (with_a_bump, 2), ([0.9, 0.8], 1)]:
-        waits = [epoch - np.argmin(losses[: epoch + 1]) for epoch in range(len(losses))]
+        waits = [epoch - int(np.argmin(losses[: epoch + 1])) for epoch in range(len(losses))]
         stop = waits.index(patience) if patience in waits else len(losses)
         got = numbers(epoch_to_keep(list(losses), patience), "The epoch").item()
         case = f"For the losses {losses} and a patience of {patience}, it gives epoch {got:g}."
