@@ -102,6 +102,7 @@ def _fetch_wheels(work: Path) -> None:
 def _copy_chalkgrad(target: Path) -> None:
     for name in *FOLDERS.split(), "playground/tabs":
         shutil.copytree(ROOT / name, target / name, ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copy(PAGE.parent / "__init__.py", target / "playground")
     # The top of a clone may hold the teacher's own files, which must not be published.
     for name in MODULES.split():
         shutil.copy(ROOT / f"{name}.py", target)

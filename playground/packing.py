@@ -21,6 +21,8 @@ _UNUSED = re.compile(
     # These need a terminal or a socket.
     r"|^(pydoc_data|_pyrepl|xmlrpc|wsgiref|(imap|smtp|pop|ftp)lib|mailbox|http/(server|cookie))"
 )
+# `to_numpy` copies the ops' source, and the checker knows our folders by their __init__.py.
+_WITH_SOURCE = re.compile(r"chalkgrad/(autograd/.*|.*/__init__|\w+)\.py")
 
 
 def pack(packages: Path, vendor: Path, imported: set) -> None:
@@ -51,7 +53,7 @@ def _compiled(files: dict[str, bytes], home: str, imported: set) -> dict[str, by
         # NumPy works with all of its docstrings or with none, so all of it is compiled.
         if not (name.endswith(".py") and (path in imported or name.startswith("numpy/"))):
             packed[name] = content
-        elif name.startswith("chalkgrad/autograd/"):  # `to_numpy` copies the ops' source
+        elif _WITH_SOURCE.fullmatch(name):
             packed |= {name: content, cache_from_source(name): _bytecode(content, path)}
         else:
             packed[f"{name}c"] = _bytecode(content, path)

@@ -14,6 +14,7 @@ from .source import Source, read_source
 
 OURS = Path(__file__).resolve().parents[2]
 LIBRARIES = {Path(sysconfig.get_path(name)).resolve() for name in ("stdlib", "purelib", "platlib")}
+LIBRARIES.add(Path(types.__file__).resolve().parent)  # in a browser, a zip file holds the stdlib
 
 
 @functools.cache

@@ -1,6 +1,6 @@
 // Joining Pyodide to chalkgrad. The worker and the build's rehearsal both do it this way.
 
-export const PACKAGES = "/packages";
+export const PACKAGES = "/site-packages"; // by this name the checker tells a library from the reader's code
 
 // Gives a function that asks Python a question: see tabs/answering.py.
 export function connect(pyodide, viz, emit) {

@@ -142,7 +142,9 @@ def network_tab(visit, browser):
 
 def code_tab(visit, browser, other_host):
     browser.click("#code-tab")
-    wrong = PROGRAMS["Find the wrong line"]
+    # The checker must know NumPy's and Python's functions for libraries here too.
+    wrong = "from numpy import eye\nfrom random import shuffle\n" + PROGRAMS["Find the wrong line"]
+    visit.code(wrong.replace("h @ W2", "h @ eye(8) @ W2\n    shuffle([1, 2])"))
     browser.click("#check")
     visit.sees(".wrong-line", "dz = dh * (1 - h)")
     assert visit.fits_a_phone()
