@@ -84,6 +84,8 @@ class Exchange:
         old = function.__code__
         if not is_users(old.co_filename):
             return hasattr(function, "__wrapped__") and self.take(function.__dict__["__wrapped__"])
+        if _is_generated(function):
+            return True
         if function not in self._seen and old.co_filename not in self._finished:
             self._seen[function] = None
             if new := self._counterpart(old, function.__globals__):
@@ -106,6 +108,12 @@ class Exchange:
             if _fingerprint(twin) == _fingerprint(old) and new.co_freevars == old.co_freevars:
                 return new
         return None
+
+
+def _is_generated(function: types.FunctionType) -> bool:
+    """Python writes the methods of a dataclass or a named tuple. They do no arithmetic."""
+    is_of_a_tuple = str(function.__globals__.get("__name__")).startswith("namedtuple_")
+    return is_of_a_tuple or function.__code__.co_qualname.startswith("__create_fn__.")
 
 
 @functools.lru_cache(maxsize=64)
