@@ -29,6 +29,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Write the files, and say what to try. With --test, exit with 1 if a mistake could hide."""
+    if args.hand_out and args.folder is None:
+        raise InputError("name a folder to write into: assignment FOLDER --hand-out FILE")
     if (args.folder is None) != bool(args.test):
         raise InputError("give either a folder to write into, or --test FILE.")
     if args.test:

@@ -2,6 +2,7 @@
 
 import argparse
 import multiprocessing
+import re
 import sys
 import tokenize
 from multiprocessing.connection import Connection
@@ -9,6 +10,7 @@ from pathlib import Path
 
 from ..autograd import InputError
 from ..checker import Report, check_cells
+from .shell import quoted
 
 SECONDS = 30.0
 MAX_BYTES = 1_000_000  # of a script
@@ -41,6 +43,11 @@ def run(args: argparse.Namespace) -> int:
         raise InputError(f"--timeout must be a number of seconds above 0, not {seconds:g}.")
     path = Path(args.program)
     cells = _read(path)
+    if any(re.search(r"(?m)^EXERCISES\b", text) and "chalkgrad" in text for _, text in cells):
+        raise InputError(
+            f"{path.name} is an assignment. Name your solution after it: "
+            f"chalkgrad check {quoted(path)} FILE"
+        )
     print(f"Running {path.name} up to its first training step.\n", file=sys.stderr, flush=True)
     report = _in_another_process(cells, path, seconds)
     print(report)

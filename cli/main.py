@@ -10,6 +10,7 @@ import io
 import sys
 from collections.abc import Sequence
 
+from .. import __version__
 from ..autograd import ChalkgradError
 
 COMMANDS = {
@@ -30,13 +31,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run the command line, and return its exit code."""
     argv = sys.argv[1:] if argv is None else list(argv)
     parser = argparse.ArgumentParser(prog="chalkgrad", description="Backprop, step by step.")
+    parser.add_argument("--version", action="version", version=f"chalkgrad {__version__}")
     choices = parser.add_subparsers(title="commands", metavar="COMMAND")
     parsers = {
         name: choices.add_parser(name, help=summary, description=summary)
         for name, summary in COMMANDS.items()
     }
     if not argv or argv[0] not in COMMANDS:
-        parser.parse_args(argv)  # exits on --help or an unknown command
+        parser.parse_args(argv)  # exits on --help, --version or an unknown command
         parser.print_help()
         return 0
     if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows could not take ∂ otherwise
