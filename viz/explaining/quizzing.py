@@ -39,10 +39,14 @@ def question(step: Step) -> dict[str, Any] | None:
 
     # The graph has the usual digits, and the question may have more.
     rule = _rule(step)
-    workings = [listed(by_hand(rule, digits)) for digits in {DIGITS, digits_needed(rule)}]
+    workings = {digits: listed(by_hand(rule, digits)) for digits in (DIGITS, digits_needed(rule))}
+    workings = {digits: entries for digits, entries in workings.items() if entries}
+    old = _symbols(step.equations[0].left)[0] if step.kind == "update" else None
     return {
         "answer": listed(answer),
-        "byHand": [entries for entries in workings if entries],
+        "byHand": list(workings.values()),
+        # The parameter before an update: as it is, and then as each working has it.
+        "before": [listed(by_hand(old, digits)) for digits in (None, *workings)] if old else [],
         "upstream": listed(step.upstream),
         "local": listed(step.local),
     }

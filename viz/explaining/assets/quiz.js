@@ -27,15 +27,33 @@ function marks(typed, wanted, digits = 2) {
   });
 }
 
+// An update may move a parameter by less than 1%, so its move must be right too: within 5%, or
+// rounded to enough digits to show it.
+function showsTheMove(x, wanted, before) {
+  const shows = (digits) => isRounded(x, wanted, digits) && !isRounded(x, before, digits);
+  const slack = Math.max(0.05 * Math.abs(wanted - before), 1e-7);
+  return wanted === before || Math.abs(x - wanted) <= slack || [2, 3, 4, 5, 6, 7].some(shows);
+}
+
 // The true answer is right, and so is any that follows from the rounded numbers on the page.
 function rightEntries(typed, question) {
-  const all = [question.answer, ...question.byHand].map((wanted) => marks(typed, wanted));
+  const all = [question.answer, ...question.byHand].map((wanted, way) => {
+    const before = question.before[way];
+    return marks(typed, wanted).map((right, i) => right && (!before || showsTheMove(typed[i], wanted[i], before[i])));
+  });
   return typed.map((_, i) => all.some((right) => right[i]));
 }
 
 // What to tell a student whose numbers are wrong.
 function diagnosis(typed, question) {
   const equals = (wanted, digits) => wanted && marks(typed, wanted, digits).every(Boolean);
+  const [before] = question.before;
+  if (before) {
+    const reads = (wanted) => typed.every((x, i) => [4, 5, 6, 7].some((digits) => isRounded(x, wanted[i], digits)));
+    if (reads(before)) return "That is the value before the update. Give enough digits to show the move.";
+    if (reads(before.map((x, i) => 2 * x - question.answer[i]))) return "That goes uphill. Step against the gradient.";
+    if (equals(question.answer)) return "Close, but the move is small: check it, and give more digits.";
+  }
   if (equals(question.local)) return "That is the local gradient. Multiply it by the upstream gradient.";
   if (equals(question.upstream)) return "That is the upstream gradient. Multiply it by the local gradient.";
   if (equals(question.answer.map((x) => -x))) return "Nearly: check the sign.";
