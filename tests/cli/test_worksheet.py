@@ -154,3 +154,9 @@ def test_no_variant_is_spared_the_work():
 def test_an_open_label_is_one_of_the_classes():
     dealt = variants("cross_entropy(W@x, y)", 10, W=(3, 2), x=(2,), y=())
     assert {float(given["y"]) for given in dealt} == {0, 1, 2}
+
+
+def test_open_probabilities_add_up_to_one():
+    dealt = [given["p"] for given in variants("cross_entropy(z, p)", 4, z=(2, 3), p=(2, 3))]
+    np.testing.assert_allclose(np.sum(dealt, axis=-1), 1)
+    assert np.min(dealt) >= 0 and len({p.tobytes() for p in dealt}) > 1

@@ -149,7 +149,7 @@ class _Dealer:
 
     def __init__(self, exercise: Exercise, variants: bool) -> None:
         self.exercise, self.variants = exercise, variants
-        self.labels = _labels(exercise)
+        self.labels, self.probabilities = _targets(exercise)
         self.dealt: set[bytes] = set()  # the solutions that someone has already
         self.tried: dict[bytes, tuple[float, bytes]] = {}  # the penalty and solution of each draw
         self.tries = TRIES
@@ -160,7 +160,9 @@ class _Dealer:
             usual = NOT_ZERO if self.variants else NUMBERS
             pool = SMALL_POSITIVE if least >= DULL and attempt % 3 == 2 else usual
             given = {
-                name: _filled(x, self.labels.get(name, pool), die)
+                name: _shared_out(x, die)
+                if name in self.probabilities
+                else _filled(x, self.labels.get(name, pool), die)
                 for name, x in self.exercise.values.items()
             }
             if (penalty := self._penalty(given)) < least:
@@ -188,14 +190,27 @@ class _Dealer:
         return penalty + REPEATED * (solution in self.dealt)
 
 
-def _labels(exercise: Exercise) -> dict[str | None, Sequence[float]]:
-    """The variables that stand for a class, and the classes that there are."""
+def _targets(exercise: Exercise) -> tuple[dict[str | None, Sequence[float]], set[str | None]]:
+    """The variables that stand for a class, with their classes; and those for probabilities."""
     trial = Problem(exercise, {name: np.nan_to_num(x) for name, x in exercise.values.items()})
-    return {
-        node.parents[1].name: range(node.values[0].shape[-1])
-        for node in trial.steps
-        if node.op.name == "cross_entropy" and node.parents[1]
-    }
+    labels, probabilities = {}, set()
+    for node in trial.steps:
+        if node.op.name == "cross_entropy" and node.parents[1]:
+            labels[node.parents[1].name] = range(node.values[0].shape[-1])
+        elif node.op.name == "soft_nll_loss" and node.parents[1]:
+            probabilities.add(node.parents[1].name)
+    return labels, probabilities
+
+
+def _shared_out(value: np.ndarray, die: random.Random) -> np.ndarray:
+    """The open entries of each row share what is left of 1, in tenths of that."""
+    rows = value.reshape(-1, value.shape[-1]).copy()
+    for row in rows:
+        left, places = max(0, 1 - np.nansum(row)), np.flatnonzero(np.isnan(row))
+        if len(places):
+            cuts = sorted(die.choices(range(1, 10), k=len(places) - 1))
+            row[places] = np.round(left * np.diff([0, *cuts, 10]) / 10, 12)
+    return rows.reshape(value.shape)
 
 
 def _filled(value: np.ndarray, pool: Sequence[float], die: random.Random) -> np.ndarray:
