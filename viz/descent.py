@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
@@ -14,8 +13,7 @@ from ..pytorch import loaded_torch
 from ..reaching import reachable
 from .either import OURS, known_node
 from .numbers import norm
-from .restoring import untouched
-from .running import loss_of, run
+from .running import loss_of, run, sparing
 
 
 @dataclass
@@ -56,9 +54,8 @@ def descend(
     """Move each leaf that has a gradient, run `fn` again, and put everything back."""
     gradients = {node: gradients[node] for node in nodes if not node.op and node in gradients}
     updated: dict[Node, Array] = {}
-    with ExitStack() as afterwards:
+    with sparing(fn, inputs):
         for library in filter(None, (OURS, loaded_torch())):
-            afterwards.enter_context(untouched([fn, inputs], library))
             for tensor in reachable({"": [fn, inputs]}, library.Tensor).values():
                 node = tensor.requires_grad and tensor.is_leaf and known_node(tensor)
                 if node in gradients and node not in updated:

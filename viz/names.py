@@ -37,7 +37,9 @@ def name_nodes(nodes: Iterable[Node], known: Mapping[Node, str] | None = None) -
     """
     nodes, names, variables = list(nodes), Names(), Variables()
     members = _name_modules(nodes, variables, names)
-    stored = _stored(nodes)
+    # In `picture = draw(model, x)`, the variable is not for the model's result.
+    made = [x for x in nodes if x.code and (x.code, x.offset) not in variables.unfinished]
+    stored = _stored(made)
     in_use = Counter(stored.values())
     stems: dict[Node, str] = {}
     for node in nodes:
@@ -106,13 +108,12 @@ def _number(stems: dict[Node, str], chosen: set[Node]) -> dict[Node, str]:
     return {node: names[node] for node in stems}
 
 
-def _stored(nodes: list[Node]) -> dict[Node, str]:
+def _stored(made: list[Node]) -> dict[Node, str]:
     """The variable that each node was stored in, when it was made.
 
     One instruction, such as `y = model(x)`, may make many nodes. Only its results get the name.
     """
     names_at, call_of = cache(stored_names), cache(_library_call)
-    made = [node for node in nodes if node.code]
     last_in = {call_of(node.scope): node for node in made}
     stored: dict[Node, str] = {}
     for (code, offset, call), group in groupby(

@@ -14,13 +14,13 @@ from ..autograd import (
     Recording,
     Tensor,
     dense,
-    enable_grad,
     tracing,
     walk,
 )
 from ..pytorch import bridge, is_torch, loaded_torch
 from .either import OURS, is_module, is_tensor, known_node, tensors_in
 from .evaluating import as_input
+from .examples import as_example, has_target, usual_loss
 from .restoring import untouched
 from .variables import LIBRARIES
 
@@ -41,34 +41,44 @@ def run(
     With `constants`, the graph also has the ops that no gradient goes through. If the results are
     PyTorch's, the backward pass from their loss, or from `gradient`, is checked against PyTorch's.
     """
-    inputs = as_inputs(fn, inputs)
+    fn, inputs = as_call(fn, inputs)
     keeping = tracing(replayable=False) if constants else nullcontext()
-    with untouched([fn, inputs], OURS), sparing_pytorch(fn, inputs), enable_grad():
+    with sparing(fn, inputs):
         with keeping, watching(constants):
             results = list(tensors_in(result := fn(*inputs)))
         if not results:
             raise InputError(
                 f"the function returned {type(result).__name__}, and no tensor. Have it return the "
-                "loss itself, not its .item() or its .backward()."
+                "loss itself, not its .item() or its .backward(). If its inputs are plain numbers, "
+                "make them tensors: tensor(2.0, requires_grad=True)."
             )
         ours = [bridge().ours(x) if is_torch(x) else x for x in results]
         gradients = _checked(loss_of(results), gradient)
         return Graph(ours, _input_names(fn, inputs), gradients)
 
 
-def as_inputs(fn: Any, inputs: Sequence[Any]) -> tuple[Any, ...]:
-    """A module takes an array as a tensor of its own library."""
+def as_call(fn: Any, inputs: Sequence[Any]) -> tuple[Callable[..., Any], tuple[Any, ...]]:
+    """A module takes an array as a tensor of its own library. With a target, it gives a loss."""
+    if has_target(fn, inputs):
+
+        def objective(x: Any, y: Any) -> Any:
+            return usual_loss(fn(x), y)
+
+        objective.__module__ = ""  # like a user's function, it names its inputs
+        return objective, as_example(fn, *inputs)
     convert = is_module(fn)
-    return tuple(as_input(x, fn) if convert and isinstance(x, np.ndarray) else x for x in inputs)
+    return fn, tuple(
+        as_input(x, fn) if convert and isinstance(x, np.ndarray) else x for x in inputs
+    )
 
 
 @contextmanager
-def sparing_pytorch(*code: Any) -> Iterator[None]:
-    """If PyTorch is in use, have it record gradients, and afterwards put its state back."""
+def sparing(*code: Any) -> Iterator[None]:
+    """Have each library that is in use record gradients, and afterwards put its state back."""
     with ExitStack() as stack:
-        if torch := loaded_torch():
-            stack.enter_context(untouched(code, torch))
-            stack.enter_context(torch.enable_grad())
+        for library in filter(None, (OURS, loaded_torch())):
+            stack.enter_context(untouched(code, library))
+            stack.enter_context(library.enable_grad())
         yield
 
 

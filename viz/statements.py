@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 
 from ..autograd import Node
 from .formulas.expressions import Expression, Symbol, rewrite, size
 from .formulas.parsing import forward_formula
 from .formulas.simplifying import tidy
+from .formulas.vectors import lined_up_as
 from .names import Names
 
 LARGEST = 60  # parts of a formula. A longer one explains nothing.
@@ -41,8 +43,15 @@ def spelt_out(
 ) -> Expression | None:
     """The formula with each nameless value's own formula in place of its letter."""
     for node in reversed(nameless):
-        letter, own = Symbol(names[node]), forward_formula(node, names)
-        formula = rewrite(formula, lambda part, a=letter, b=own: b if part == a else part)
+        put_in = partial(_put_in, Symbol(names[node]), forward_formula(node, names))
+        formula = rewrite(formula, put_in)
         if size(formula) > LARGEST:
             return None
     return formula
+
+
+def _put_in(letter: Symbol, own: Expression, part: Expression) -> Expression:
+    """A rule may have laid the letter out as a row or a column, and its formula keeps that."""
+    if part != letter:
+        return part
+    return own if own.shape == part.shape else lined_up_as(own, part) or own

@@ -26,6 +26,7 @@ class Variables:
         self.modules: dict[int, tuple[str, Any]] = {}  # by id: each one's name, and itself
         frames = _callers()
         self.running = {frame.f_code for frame in frames}
+        self.unfinished = {(frame.f_code, frame.f_lasti) for frame in frames}  # their instructions
         borrowed: dict[Node, str] = {}
         holders: dict[int, tuple[str, Any]] = {}
         for frame in frames:

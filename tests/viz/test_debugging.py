@@ -132,3 +132,17 @@ def test_summary_of_repeats_tuples_and_idle_layers():
 def test_summary_says_where_shapes_stopped_fitting():
     with pytest.raises(cg.ShapeError, match=r"1 gave \(1, 64\). It failed in 2"):
         viz.summary(convnet(), (1, 1, 10, 10))
+
+
+def test_find_nan_puts_back_what_a_training_step_changed():
+    model = nn.Sequential(nn.Linear(2, 2), nn.BatchNorm1d(2))
+    optimizer = cg.optim.SGD(model.parameters(), lr=0.1)
+    before = {name: x.tolist() for name, x in model.state_dict().items()}
+
+    def step(x):
+        (model(x) - 1).square().sum().backward()
+        optimizer.step()
+
+    assert not viz.find_nan(step, cg.tensor([[1.0, 2.0], [3.0, 5.0]]))
+    assert {name: x.tolist() for name, x in model.state_dict().items()} == before
+    assert all(x.grad is None for x in model.parameters())

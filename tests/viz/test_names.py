@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import chalkgrad as cg
-from chalkgrad import nn
+from chalkgrad import nn, viz
 from chalkgrad.autograd.graph import history
 from chalkgrad.viz.names import name_nodes
 
@@ -244,3 +244,9 @@ def test_an_attribute_of_many_objects_goes_by_its_path():
     neurons = [Neuron(), Neuron()]
     names = name_nodes(history((neurons[0].b + neurons[1].b).node))
     assert [names[neuron.b.node] for neuron in neurons] == ["neurons[0].b", "neurons[1].b"]
+
+
+def test_a_models_result_is_not_named_after_the_picture():
+    picture = viz.draw(nn.Linear(2, 1), cg.ones(2))
+    steps = viz.explain(nn.Linear(2, 1), cg.ones(2))
+    assert "picture" not in picture.dot and "steps" not in steps.gradients

@@ -6,6 +6,7 @@ from browsers import PHONE, PROJECTOR, pages_of
 from formula_values import worked_out
 from generated import formulas, losses
 from hypothesis import HealthCheck, Phase, example, given, settings
+from lectures import two_two_two_loss
 
 import chalkgrad as cg
 from chalkgrad import nn, viz
@@ -29,6 +30,8 @@ const spilt = [...document.querySelectorAll(".node text")].filter((text) => {
     const neighbours = [...node.querySelectorAll("text")].filter((other) => other !== text).map(box);
     const { left, right, top, bottom } = box(text), middle = (top + bottom) / 2;
     const overprints = (b) => b.top < middle && middle < b.bottom && b.left < right - 2 && left < b.right - 2;
+    // A neuron's bias and δ stand beside it, in pieces that touch.
+    if (text.closest(".network") && !text.closest("[id$=-value]")) return !inside(box(text), box(text.closest("svg")));
     return !inside(box(text), box(node.firstElementChild), 2) || neighbours.some(overprints);
 }).map((text) => `spilt: ${text.textContent}`);
 """
@@ -43,9 +46,10 @@ EVERY_STEP = """(() => {
         if (arguments[0] && i > 0 && i < last && words.scrollHeight > words.clientHeight + 1) say("too tall");
         const ops = [...pane.querySelectorAll(".op.path")];
         if (ops.length && !ops.some((op) => inside(box(op), box(pane)))) say("the op is out of view");
-        const view = box(pane), lit = [...pane.querySelectorAll(".node.found, .node.path")].map(box);
+        const view = box(pane), lit = [...pane.querySelectorAll(".node.found, .node.path, .network .edge.path")].map(box);
         if (!lit.some((b) => b.top < view.bottom && b.bottom > view.top && b.left < view.right && b.right > view.left)) say("nothing lit is in view");
-        if (arguments[0] && 12 * pane.querySelector("svg").getScreenCTM().a < 14) say("small print");
+        const smallest = pane.querySelector(".network") ? 14 : 12;
+        if (arguments[0] && smallest * pane.querySelector("svg").getScreenCTM().a < 14) say("small print");
     }
     return faults;
 })()""".replace("LABELS", LABELS)
@@ -54,7 +58,9 @@ EVERY_QUESTION = """arguments[0].map((typed) => {
     const step = sections[current];
     step.querySelector(".hint").click();
     const visible = (x) => x.checkVisibility({ visibilityProperty: true });
-    const cards = [...document.querySelectorAll(".found [id$=-grad] text")].filter(visible);
+    const numbers = step.querySelector("h2").textContent.includes("Update")
+        ? "[id$=-updated] text" : ".found :is([id$=-grad], [id$=-delta]) text";
+    const cards = [...document.querySelectorAll(numbers)].filter(visible);
     const result = [...step.querySelectorAll(":scope > .equations .side")].slice(-1).filter(visible);
     const shown = [...cards, ...result].map((x) => x.textContent);
     step.querySelectorAll("input").forEach((input, i) => (input.value = typed[i]));
@@ -116,6 +122,29 @@ def test_any_quiz_hides_its_answers_takes_the_digits_shown_and_fits(browser, los
     page = browser.open(steps.stepper(quiz=True).html)
     outcomes = page.run(EVERY_QUESTION, [from_the_page(step, 4) for step in asked])
     assert outcomes == [[[], "✓ Right."]] * len(asked)
+    assert page.run(EVERY_STEP, True) == []
+
+
+def test_the_network_and_its_update_hide_their_answers_and_fit(browser):
+    steps = viz.explain(*two_two_two_loss(), lr=0.5, detail="neurons")
+    answers = [asked["answer"] for step in steps if (asked := quizzing.question(step))]
+    page = browser.open(steps.stepper(quiz=True).html)
+    outcomes = page.run(EVERY_QUESTION, [[f"{x:.4g}" for x in entries] for entries in answers])
+    assert outcomes == [[[], "✓ Right."]] * 6
+    assert "w₅" in page.text("#graph-pane")  # the steps speak of it
+    assert page.run(EVERY_STEP, True) == []
+
+
+def test_a_small_update_is_marked_by_its_move(browser):
+    w = cg.tensor(0.49594, requires_grad=True)
+    steps = viz.explain(lambda w: 0.2 * w, w, lr=0.01).update  # to 0.49394
+    page = browser.open(steps.stepper(quiz=True).html)
+    right, wrong = [0.49394, 0.4939, 0.494], [0.49594, 0.4959, 0.496, 0.5, 0.4979, 0.4949]
+    marked = "arguments[0].map((x) => rightEntries([x], questions[0].facts)[0])"
+    assert page.run(marked, right + wrong) == [True] * len(right) + [False] * len(wrong)
+    told = page.run("[0.4959, 0.4979].map((x) => diagnosis([x], questions[0].facts))")
+    assert "before the update" in told[0] and "uphill" in told[1]
+    assert page.run(EVERY_QUESTION, [["0.4939"]]) == [[[], "✓ Right."]]
     assert page.run(EVERY_STEP, True) == []
 
 

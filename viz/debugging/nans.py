@@ -13,7 +13,7 @@ from ..formulas import forward_formula, text
 from ..lines import SourceLine, source_line
 from ..names import name_nodes
 from ..numbers import format_number, format_shape
-from ..running import as_inputs, sparing_pytorch, watching
+from ..running import as_call, sparing, watching
 from .causes import likely_cause
 from .search import Fault, first_fault, is_finite
 
@@ -50,7 +50,7 @@ class NanReport:
 def find_nan(fn: Callable[..., Any], *inputs: Any) -> NanReport:
     """Run `fn(*inputs)`, and name the first op, forward or backward, to make a NaN or infinity.
 
-    `fn` is a function or a module, ours or PyTorch's. PyTorch's state is put back afterwards.
+    `fn` is a function or a module, ours or PyTorch's, and is left as it was.
     `fn` returns a loss, or calls `backward()` itself. The backward pass of a returned tensor is
     run here, and changes no `.grad`. An infinity that was written on purpose, as in a mask of
     scores, counts only if it does harm.
@@ -65,8 +65,8 @@ def find_nan(fn: Callable[..., Any], *inputs: Any) -> NanReport:
             "find_nan runs the computation itself, to keep every value. Pass a function: "
             "find_nan(lambda: loss_fn(model(x), y))."
         )
-    inputs = as_inputs(fn, inputs)
-    with np.errstate(all="ignore"), sparing_pytorch(fn, inputs):
+    fn, inputs = as_call(fn, inputs)
+    with np.errstate(all="ignore"), sparing(fn, inputs):
         with tracing() as trace, watching(constants=True) as passes:
             results = list(tensors_in(fn(*inputs)))
         refusal = _follow_pytorch(results, passes, trace)

@@ -48,7 +48,8 @@ def explain(
     Args:
         output: a scalar, such as a loss, before or after its `backward()`. Or a function or a
             module that computes one, ours or PyTorch's. It is run once and left as it was.
-        inputs: what to call that function or module with.
+        inputs: what to call that function or module with. A module that takes only x may also be
+            given the targets y, and then has the loss that `draw_network` gives it.
         gradient: the upstream gradient, if `output` is not a scalar. After a tensor, it may also
             be passed by position.
         open: the fused ops to show as their primitive steps, by name; True for all of them.

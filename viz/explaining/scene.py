@@ -20,7 +20,7 @@ from .story import Story
 FOLDED = "gradients in "  # before a box's id, this stands for the gradients that are written in it
 _MOST_BOXES = 300  # a graph that is told op by op is drawn op by op
 _LOW = 380  # points: the height of a picture that leaves room for a formula on its slide
-_NARROW = 830  # the width of a small network that shares the screen with the steps
+_NARROW = 772  # the width of a small network that shares the screen with the steps
 _THEME = THEMES["light"]
 
 

@@ -134,7 +134,8 @@ def _seed(output: Tensor, gradient: Array) -> Array:
             y = named(output, "y")
             raise GradientError(
                 f"explain needs a scalar, but got {y}. Reduce it, as in explain({y.name}.sum()), "
-                "or pass its upstream gradient as gradient=."
+                "or pass its upstream gradient as gradient=. For a model's loss, add the targets: "
+                "explain(model, x, targets)."
             )
         gradient = np.ones(output.shape)
     seed = np.array(gradient.array if isinstance(gradient, Tensor) else gradient, output.dtype)

@@ -9,7 +9,8 @@ from ...autograd import InputError, Recording, history
 from ..descent import check_rate, descend
 from ..drawing.drawing import Drawing, check_choice, check_count
 from ..drawing.themes import THEMES
-from ..either import is_module, is_tensor, known_node, library_of
+from ..either import is_tensor, known_node
+from ..examples import as_example, usual_loss
 from ..names import name_nodes
 from ..replay import replay
 from ..running import run, to_draw, to_explain
@@ -61,12 +62,11 @@ def draw_network(
         out = model(x)
         if not is_tensor(out):
             raise no_stack(f"it returns a {type(out).__name__}, and not one tensor")
-        return out if y is None else ((loss or _usual_loss)(out, y), out)
+        return out if y is None else ((loss or usual_loss)(out, y), out)
 
     inputs = ()
     if callable(model):
-        x = _as_tensor(x, model, like=None)
-        inputs = x, y if y is None else _as_tensor(y, model, like=x)
+        inputs = x, y = as_example(model, x, y)
         results = run(objective, *inputs, constants=True).results
     else:
         to_draw([model])  # it refuses what is not a tensor
@@ -92,31 +92,3 @@ def draw_network(
             nodes, names, gradients, descent, output=output, example=example or 0
         )
     return Painter(network, THEMES[theme], legend=legend).drawing()
-
-
-def _as_tensor(data: Any, model: Any, like: Any) -> Any:
-    """Numbers as a tensor that suits the model. Only targets may stay whole numbers."""
-    if is_tensor(data):
-        return data
-    weight = next(iter(model.parameters()), None) if is_module(model) else None
-    other = weight if like is None else like
-    library = library_of([model, like])
-    try:
-        tensor = library.tensor(np.asarray(data))
-    except (ValueError, TypeError) as error:
-        raise InputError(f"x and y must be numbers, in rows of equal length: {error}") from None
-    if like is not None and not tensor.is_floating_point():
-        return tensor
-    return tensor.to(library.get_default_dtype() if other is None else other.dtype)
-
-
-def _usual_loss(out: Any, y: Any) -> Any:
-    functional = library_of(out).nn.functional
-    if y.numel() == out.numel() and (y.shape == out.shape or 1 in out.shape[-1:] + out.shape[:1]):
-        return functional.mse_loss(out, y.reshape(out.shape).to(out.dtype))
-    if not y.is_floating_point() and y.numel() * out.shape[-1] == out.numel():
-        return functional.cross_entropy(out.reshape(y.numel(), -1), y.reshape(-1).long())
-    raise InputError(
-        f"y has shape {tuple(y.shape)}, but the outputs have shape {tuple(out.shape)}. Give a "
-        "number for each output, or a whole number, the class, for each example."
-    )

@@ -111,6 +111,10 @@ class Painter:
         taken = tuple(spot for x in roomy for n in x.neurons for spot in x.small_print(n))
         moves, learns = not np.isnan(weights.updated).all(), bool(weights.learns.any())
         beside = moves and not self.stepwise
+        if moves:  # a bias with its new value is wider
+            biases = [x.small_print(n)[0] for x in roomy if len(x.neurons) < 3 for n in x.neurons]
+            shifts = (_NUMBER,) if self.stepwise else (-_NUMBER / 2, _NUMBER / 2)
+            taken += tuple(Point(x + shift, y) for x, y in biases for shift in shifts)
         for named, moved, gradient in product((True, False), (beside, False), (learns, False)):
             if named and not (name and (moved, gradient) == (beside, learns)):
                 continue
@@ -228,6 +232,10 @@ class Painter:
         lines.append((format_number(network.loss, 4), 20, theme.ink, "loss-value"))
         if descent := network.descent:
             lines.append((f"→ {format_number(descent.next_loss, 4)}", 16, theme.local, "loss-next"))
+        lines = [  # a long number is set smaller, or the box would cover a target
+            (words, max(SMALL, min(size, 80 // text_width(words, 1, bold=True))), colour, id)
+            for words, size, colour, id in lines
+        ]
         width = 20 + max(64, *(text_width(words, size, bold=True) for words, size, _, _ in lines))
         height, x = 16 + 23 * len(lines), centre.x
         box = {"x": x - width / 2, "y": centre.y - height / 2, "width": width, "height": height}

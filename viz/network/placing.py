@@ -51,7 +51,7 @@ class Column:
 
 def place_columns(network: Network, width: float, bottom: float) -> tuple[list[Column], float]:
     """The columns, which reach down to `bottom`, and the width that they need, if that is more."""
-    left, right = 62, 110 if network.loss is None else loss_distance(network) + 70
+    left, right = 50, 110 if network.loss is None else loss_distance(network) + 60
     gaps = len(network.layers) - 1
     gap = min(420, max(_LEAST_GAP, (width - left - right) / gaps))
     used = left + gap * gaps + right

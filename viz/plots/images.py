@@ -9,7 +9,7 @@ import numpy as np
 
 from ...autograd import InputError, ShapeError
 from ..evaluating import evaluating
-from ..running import as_inputs
+from ..running import as_call
 from .canvas import axes, numbers
 
 if TYPE_CHECKING:
@@ -51,7 +51,8 @@ def plot_feature_maps(maps: Any, *inputs: Any, limit: int = 64, ax: Axes | None 
     """
     if callable(maps):
         with evaluating(maps):
-            maps = maps(*as_inputs(maps, inputs))
+            layer, arguments = as_call(maps, inputs)
+            maps = layer(*arguments)
     elif inputs:
         raise InputError("plot_feature_maps takes the maps alone, or a module and its inputs.")
     tiles = numbers(maps)

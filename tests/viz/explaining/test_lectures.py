@@ -5,9 +5,10 @@ import contextlib
 import numpy as np
 import pytest
 from formula_values import worked_out
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
-from lectures import two_two_two_in_scalars, two_two_two_loss, words
+from lectures import X, Y, two_two_two, two_two_two_in_scalars, two_two_two_loss, words
+from typeset import compile_latex
 
 import chalkgrad as cg
 from chalkgrad import nn, viz
@@ -33,6 +34,10 @@ def test_the_update_goes_on_to_the_next_loss():
     assert "= −0.1 · 36 = −3.6" in said(change) and r"\leftarrow" in update.latex
     assert w.item() == 3 and w.grad is None
     assert "too far" in said(viz.explain(lambda w: w**2, w, lr=1.5)[-1])
+
+
+def test_the_update_compiles_in_latex(tmp_path):
+    compile_latex(viz.explain(*two_two_two_loss(), lr=0.5, detail="neurons").latex, tmp_path)
 
 
 def test_the_next_pass_takes_its_own_branches_and_masks():
@@ -61,12 +66,12 @@ def test_the_next_loss_is_that_of_the_optimizer(detail):
 
 
 @pytest.mark.parametrize(
-    ("example", "detail"),
+    ("lecture", "detail"),
     [(two_two_two_loss, detail) for detail in ("ops", "named", "neurons", "layers")]
     + [(two_two_two_in_scalars, detail) for detail in ("neurons", "layers")],
 )
-def test_the_classic_network_and_its_update_take_at_most_20_steps(example, detail):
-    steps = viz.explain(*example(), lr=0.5, detail=detail)
+def test_the_classic_network_and_its_update_take_at_most_20_steps(lecture, detail):
+    steps = viz.explain(*lecture(), lr=0.5, detail=detail)
     assert len(steps) <= 20 and "0.08217" in steps.text and "0.3589" in steps.text
 
 
@@ -76,6 +81,7 @@ def test_the_classic_network_and_its_update_take_at_most_20_steps(example, detai
     st.sampled_from(["relu", "tanh", "sigmoid"]),
     st.sampled_from(["named", "neurons", "layers"]),
 )
+@example([1, 2, 1], "relu", "named")
 def test_the_sides_of_each_equation_agree(widths, activation, detail):
     cg.manual_seed(0)
     model = nn.MLP(widths, activation=activation).double()
@@ -194,3 +200,11 @@ def test_the_command_updates_what_wrt_names(capsys):
     assert main(["explain", "w = 2; L = (w*x - 1)^2", "x=3", "--wrt", "w", "--lr", "0.05"]) == 0
     out = " ".join(capsys.readouterr().out.split())
     assert "= 2 − 0.05 · 30 = 0.5" in out and "L′ = 0.25" in out and "x ←" not in out
+
+
+@pytest.mark.parametrize("library", ["chalkgrad", "torch"])
+def test_a_model_and_an_example_need_no_loss_function(library):
+    model = two_two_two(pytest.importorskip(library))
+    steps = viz.explain(model, X, Y, lr=0.5, detail="neurons")
+    assert steps.text == viz.explain(*two_two_two_loss(), lr=0.5, detail="neurons").text
+    assert "cross_entropy" in viz.explain(model, [X], [1]).text

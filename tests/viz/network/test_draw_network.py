@@ -3,6 +3,7 @@ import re
 import subprocess
 from xml.etree import ElementTree
 
+import hypothesis
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -128,6 +129,8 @@ def test_wide_layers_are_elided_but_never_the_right_class():
 
 @settings(max_examples=30, deadline=None, derandomize=True)
 @given(st.lists(st.integers(1, 9), min_size=2, max_size=5), st.sampled_from([None, 0.1]))
+@hypothesis.example([5, 2, 1], 0.1)
+@hypothesis.example([1, 1, 1, 5], 0.1)
 def test_no_words_overlap_or_leave_the_slide(widths, lr):
     cg.manual_seed(0)
     x, y = cg.randn(widths[0]), cg.randn(widths[-1])

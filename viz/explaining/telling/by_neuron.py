@@ -97,8 +97,10 @@ def _backward(symbols: Symbols, group: Group) -> Step:
     notes: list[Sentence] = []
     sides: list[Expression | None] = []
     if slope and _agrees(delta.value, arrived * local):
-        formula = product(upstream, slope) if symbols.function(group) else upstream
-        worked = product(shown(arrived, column=True), shown(local, column=True))
+        formula, worked = upstream, None
+        if symbols.function(group):
+            formula = product(upstream, slope)
+            worked = product(shown(arrived, column=True), shown(local, column=True))
         sides = [formula, with_numbers(unlabelled(formula), column=True), worked]
     elif layer.slopes is None:
         notes.append(say("Here each output depends on all the sums, so the rule is for them all."))

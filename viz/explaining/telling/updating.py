@@ -48,7 +48,7 @@ def update_steps(story: Story, descent: Descent, moves: Sequence[Move]) -> Itera
     equation = _update(story, first, rate)
     yield Step("update", say("Update {}", first.parameter), (equation,), (why,), **facts)
     if rest:
-        equations = tuple(_update(story, move, rate) for move in rest[:MOST_LISTED])
+        equations = tuple(_update(story, move, rate, symbols=False) for move in rest[:MOST_LISTED])
         notes = (
             say("All the gradients are from before the update, so the order does not matter."),
             *not_listed(len(rest) - len(equations), "other parameter"),
@@ -58,10 +58,13 @@ def update_steps(story: Story, descent: Descent, moves: Sequence[Move]) -> Itera
     yield _comparison(story, descent, rate)
 
 
-def _update(story: Story, move: Move, rate: Expression) -> Equation:
+def _update(story: Story, move: Move, rate: Expression, symbols: bool = True) -> Equation:
+    """The rule is the same for all, so after the first the numbers are enough, if they fit."""
     formula = call("-", move.parameter, call("*", rate, move.gradient))
     numbers = None if story.too_long else if_it_fits(with_numbers(formula, column=move.column))
     result = shown(move.updated, column=move.column, brief=story.too_long)
+    if numbers and not symbols:
+        return Equation.of(call("←", move.parameter, numbers), [result])
     return Equation.of(call("←", move.parameter, formula), [numbers, result])
 
 
