@@ -68,7 +68,7 @@ class Arguments:
             inputs = [inputs]
         return cls(argument_names(function, len(inputs)), inputs, wrt)
 
-    def build(self, values: Sequence[Array], promote: bool = True) -> list[Any]:
+    def build(self, values: Sequence[Array], promote: bool | None = True) -> list[Any]:
         """Return the arguments with `values` in them, and copies of all else."""
         given = dict(leaves(self.inputs))
         at = {path: like(given[path], x, promote) for path, x in zip(self.paths, values)}
@@ -83,6 +83,10 @@ class Arguments:
             return leaf if callable(leaf) else copy.deepcopy(leaf, memo)
 
         return rebuild(self.inputs, fresh)
+
+    def as_given(self, promote: bool | None) -> list[Any]:
+        """Copies of the arguments, with the values that they came with."""
+        return self.build([np.array(v.value, np.float64) for v in self.variables], promote)
 
     def match(self, returned: Any, *, of_loss: bool) -> Gradients:
         """Give each variable its gradient, out of whatever the backward pass returned."""

@@ -47,15 +47,20 @@ def plain(thing: Any) -> Any:
     return thing.array if isinstance(thing, Tensor) else thing
 
 
-def like(original: Any, array: Array, promote: bool = True, track: bool = True) -> Any:
+def like(original: Any, array: Array, promote: bool | None = True, track: bool = True) -> Any:
     """Hand `array` to code that expects something like `original`.
 
     A tensor of PyTorch's stays in float64 if `promote`, and requires a gradient only if `track`.
+    With `promote=None`, the array itself stands in for a tensor.
     """
+    if promote is None and is_tensor(original):
+        return array
     if is_torch(original):
         from ...bridge.checking import stand_in
 
-        return stand_in(original, array, promote).requires_grad_(track and original.requires_grad)
+        return stand_in(original, array, bool(promote)).requires_grad_(
+            track and original.requires_grad
+        )
     if isinstance(original, Tensor):
         return wrap(array).requires_grad_(track and original.requires_grad)
     if isinstance(original, np.matrix):

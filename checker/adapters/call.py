@@ -37,7 +37,7 @@ class Call:
         style: Style = Style(),  # noqa: B008 (a tuple cannot change)
         *,
         rewind: Callable[[], None] = lambda: None,
-        promote: bool = True,
+        promote: bool | None = True,
     ) -> None:
         self.passes, self.arguments, self.promote, self._rewind = passes, arguments, promote, rewind
         self.variables, self._count = list(arguments.variables), len(arguments.variables)
@@ -102,9 +102,8 @@ class Call:
         return [plain(leaf) for _, leaf in leaves(out)], results
 
     def _on_given_inputs(self, twin: Any) -> tuple[Array, Callable[[], Any]]:
-        values = [np.array(v.value, np.float64) for v in self.arguments.variables]
         self._rewind()
-        out, backward = self.passes(twin, self.arguments.build(values, self.promote))
+        out, backward = self.passes(twin, self.arguments.as_given(self.promote))
         outputs = [as_numbers(plain(leaf), "The output") for _, leaf in leaves(out)]
         upstream = np.cos(np.arange(sum(math.prod(output.shape) for output in outputs)))
         return join(outputs), lambda: backward(split(upstream, [o.shape for o in outputs]))

@@ -62,11 +62,11 @@ def check_backward(
 
         return Way(passes, reading)
 
-    def ways(names: list[str], build: Callable[[], list[Any]]) -> Iterator[Way]:
-        result = forward(*build())
+    def ways(arguments: Arguments, promote: bool | None) -> Iterator[Way]:
+        result = forward(*arguments.as_given(promote))
         has_cache = isinstance(result, tuple | list) or "cache" in " ".join(required_by(backward))
         out = split_cache(result)[0] if has_cache else result
-        return (way(r, has_cache) for r in readings(backward, names, out, has_cache))
+        return (way(r, has_cache) for r in readings(backward, arguments.names, out, has_cache))
 
     return judge(ways, Arguments.of(forward, inputs, wrt), code, convention=convention)
 

@@ -100,7 +100,7 @@ def descend(thing: Any, path: Path) -> Any:
 class Original:
     """An object, from which copies are made with other numbers in them."""
 
-    def __init__(self, owner: Any, promote: bool) -> None:
+    def __init__(self, owner: Any, promote: bool | None) -> None:
         self.owner, self.held, self._promote = owner, holdings(owner), promote
         # PyTorch refuses to mix dtypes, or to copy a tensor with a history. So all are made anew.
         self._tensors = [

@@ -1,5 +1,6 @@
 """From an adapter's ways of calling the code to one report."""
 
+import contextlib
 import dataclasses
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
@@ -17,7 +18,7 @@ from ..numerics.randomness import Replay
 from ..report import Report
 from ..subject import Array, Backward, Gradients, Run
 from .arguments import Arguments
-from .arrays import is_float_array, is_torch
+from .arrays import is_float_array, is_tensor
 from .call import Call, Passes, scaled
 from .holdings import holdings
 from .readings import Reading
@@ -34,8 +35,8 @@ class Way(NamedTuple):
     style: Style = Style()
 
 
-# An adapter gets the arguments' names and a function that builds them, and lists the ways.
-Ways = Callable[[list[str], Callable[[], list[Any]]], Iterable[Way]]
+# An adapter gets the arguments and `promote` (see `like`), and lists the ways.
+Ways = Callable[[Arguments, bool | None], Iterable[Way]]
 
 
 def choose(ways: Ways, arguments: Arguments, owner: Any, code: list[Any]) -> tuple[Call, Way]:
@@ -44,25 +45,20 @@ def choose(ways: Ways, arguments: Arguments, owner: Any, code: list[Any]) -> tup
         try:
             return _choose(ways, arguments, owner, replay.rewind, promote=True)
         except Exception:
-            inside = [leaf for _, leaf in leaves(arguments.inputs)]
-            if not any(map(is_torch, inside + [held.value for held in holdings(owner).values()])):
+            if not _has_tensors(arguments, owner):
                 raise
         # PyTorch refuses to mix dtypes, and the code may make float32 tensors of its own.
         return _choose(ways, arguments, owner, replay.rewind, promote=False)
 
 
 def _choose(
-    ways: Ways, arguments: Arguments, owner: Any, rewind: Callable[[], None], promote: bool
+    ways: Ways, arguments: Arguments, owner: Any, rewind: Callable[[], None], promote: bool | None
 ) -> tuple[Call, Way]:
-    def build() -> list[Any]:
-        return arguments.build([np.array(v.value, float) for v in arguments.variables], promote)
-
-    found, errors, options = [], [], list(ways(arguments.names, build))
-    has_tensors = any(is_torch(leaf) for _, leaf in leaves(arguments.inputs))
+    found, errors, options = [], [], list(ways(arguments, promote))
     for way in options:
         try:
             call = Call(way.passes, arguments, owner, way.style, rewind=rewind, promote=promote)
-            merit = _merit(call) if len(options) > 1 or has_tensors else ()
+            merit = _merit(call) if len(options) > 1 or _has_tensors(arguments, owner) else ()
         except Exception as error:
             errors.append(error)
             continue
@@ -72,6 +68,11 @@ def _choose(
     if not found:
         raise errors[0] if errors else InputError("the backward pass takes too many parameters.")
     return max(found, key=lambda entry: entry[0])[1:]
+
+
+def _has_tensors(arguments: Arguments, owner: Any) -> bool:
+    held = [held.value for held in holdings(owner).values()]
+    return any(map(is_tensor, [*(leaf for _, leaf in leaves(arguments.inputs)), *held]))
 
 
 def _merit(call: Call) -> tuple[bool, ...]:
@@ -112,6 +113,11 @@ def judge(
     report = check(run, call.variables, code)
     if report.findings:
         report = _excused(_if_stepped_early(report, call, code), call, run, code)
+    if report.findings and not report.line and _has_tensors(arguments, owner):
+        # The search for the line follows NumPy only. Much code for tensors runs on arrays too.
+        with contextlib.suppress(Exception), Replay(code) as replay, quietly():
+            on_arrays = _choose(ways, arguments, owner, replay.rewind, promote=None)[0]
+            report = with_line_of(check(on_arrays.run, on_arrays.variables, code), report)
     notes = [way.reading.note, *(call.sources.notes if call.sources else ())]
     doubts = [way.reading.doubt, *(call.sources.doubts if call.sources else ())]
     if arguments.forgotten:
@@ -136,6 +142,13 @@ def judge(
         undecided=next(filter(None, doubts), report.undecided),
         notes=(*report.notes, *filter(None, notes)),
     )
+
+
+def with_line_of(other: Report, report: Report) -> Report:
+    """Add the line from another check of the same code, if that finds the same things wrong."""
+    if other.line is None or len(other.wrong_names) != len(report.wrong_names):
+        return report
+    return dataclasses.replace(report, line=other.line, cause=other.cause, mend=other.mend)
 
 
 def _if_stepped_early(report: Report, call: Call, code: list[Any]) -> Report:

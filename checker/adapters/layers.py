@@ -18,7 +18,7 @@ from ..numerics.randomness import Replay
 from ..report import Report
 from ..subject import Array
 from .arguments import Arguments, Wrt
-from .arrays import is_torch, plain
+from .arrays import plain
 from .call import Call
 from .functions import check_backward, split_cache
 from .holdings import Original, descend
@@ -28,8 +28,6 @@ from .networks import check_against_usual_losses, takes_targets
 from .readings import Reading, Role, readings, shaped_like
 from .sources import STORED, Style
 from .tensors import gradcheck, is_module
-
-Build = Callable[[], list[Any]]
 
 
 def check_layer(
@@ -119,18 +117,21 @@ class _Layer:
     def check(self, inputs: Any, wrt: Wrt, convention: str | None) -> Report:
         return judge(self.ways, self.arguments(inputs, wrt), [self.layer], self.layer, convention)
 
-    def ways(self, names: list[str], build: Build) -> Iterator[Way]:
-        twin = _copy_for(self.layer, given := build())
+    def ways(self, arguments: Arguments, promote: bool | None) -> Iterator[Way]:
+        def fresh() -> tuple[Any, list[Any]]:
+            return Original(self.layer, promote).copy(), arguments.as_given(promote)
+
+        twin, given = fresh()
         out, backward = self.run_forward(twin, given), getattr(twin, self.backward)
         if awaited := attributes_awaited(twin, backward):
             yield Way(functools.partial(self._through_attributes, awaited[0]))
             return
         has_cache = isinstance(out, tuple) and "cache" in " ".join(required_by(backward))
         out = split_cache(out)[0] if has_cache else out
-        for reading in readings(backward, names, out, has_cache):
+        for reading in readings(backward, arguments.names, out, has_cache):
             style = Style(takes_rate=Role.RATE in reading.roles.values())
             way = Way(functools.partial(self._passes, reading, has_cache), reading, style)
-            if self._ignores_upstream(way, build):
+            if self._ignores_upstream(way, fresh):
                 note = "The backward pass ignores its upstream gradient, as only a last layer may."
                 way = Way(
                     functools.partial(_with_upstream_of_one, way), reading._replace(note=note)
@@ -160,12 +161,13 @@ class _Layer:
 
         return out, backward
 
-    def _ignores_upstream(self, way: Way, build: Build) -> bool:
+    def _ignores_upstream(self, way: Way, fresh: Callable[[], tuple[Any, list[Any]]]) -> bool:
         """Whether this is a loss that takes an upstream gradient only to fit in with the layers."""
         results = []
         for upstream in (1.0, 2.0):
+            twin, given = fresh()
             with Replay([]):
-                out, backward = way.passes(_copy_for(self.layer, given := build()), given)
+                out, backward = way.passes(twin, given)
             sizes = [np.size(plain(leaf)) for _, leaf in leaves(out)]
             if sizes != [1] or len(given) < 2 or Role.UPSTREAM not in way.reading.roles.values():
                 return False
@@ -181,12 +183,6 @@ def _with_upstream_of_one(way: Way, twin: Any, given: list[Any]) -> Any:
     return out, lambda upstreams: (backward([np.ones_like(upstreams[0])])[0], upstreams[0].item())
 
 
-def _copy_for(layer: Any, given: list[Any]) -> Any:
-    """A copy to try out on `given`. PyTorch wants the weights in the dtype of the inputs."""
-    floats = [x for _, x in leaves(given) if is_torch(x) and x.is_floating_point()]
-    return Original(layer, promote=bool(floats) and floats[0].itemsize == 8).copy()
-
-
 def _check_row(parts: list[_Layer], inputs: Any, wrt: Wrt, convention: str | None) -> Report:
     """Check layers in a row. If that fails, check each alone, from the loss backward."""
     x, *more = inputs if isinstance(inputs, tuple | list) else [inputs]
@@ -199,11 +195,9 @@ def _check_row(parts: list[_Layer], inputs: Any, wrt: Wrt, convention: str | Non
             arguments = part.arguments(received[-1], None)
             chosen.append(choose(part.ways, arguments, part.layer, layers))
             with Replay(layers), quietly():
-                call = chosen[-1][0]
-                given = arguments.build(
-                    [v.value.astype(float) for v in arguments.variables], call.promote
-                )
-                x = part.run_forward(_copy_for(part.layer, given), given)
+                promote = chosen[-1][0].promote
+                twin = Original(part.layer, promote).copy()
+                x = part.run_forward(twin, arguments.as_given(promote))
     except Exception as error:
         return Report(error=describe_exception(error))
 

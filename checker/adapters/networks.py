@@ -11,9 +11,11 @@ from ..names import parameters_of, required_by, target_rank
 from ..nesting import leaves
 from ..report import Report
 from ..subject import Array
+from ..training.function import check_training
 from .arguments import Arguments, Wrt
 from .arrays import plain
-from .judging import Way, judge
+from .holdings import Original
+from .judging import Way, choose, judge, with_line_of
 from .methods import output_left_in
 from .readings import RATES, Reading, Role
 from .sources import Style
@@ -55,7 +57,14 @@ def check_against_usual_losses(
             style = Style(gives_loss=True, any_factor=True)
             yield Way(functools.partial(passes, loss, reading), reading, style)
 
-    return judge(ways, Arguments([name, "y"], inputs, wrt), [model], model)
+    arguments = Arguments([name, "y"], inputs, wrt)
+    report = judge(ways, arguments, [model], model)
+    if not report.findings or report.line:
+        return report
+    # Our loss is in no line of the student's. A watched training step needs none.
+    call, way = choose(ways, arguments, model, [model])
+    twin, given = Original(model, call.promote).copy(), arguments.as_given(call.promote)
+    return with_line_of(check_training(lambda: way.passes(twin, given)[1]([np.ones(())])), report)
 
 
 def _bindings(wanted: list[str], input_name: str) -> Iterator[dict[str, Role | int]]:

@@ -21,7 +21,7 @@ Passes = Callable[[Any], tuple[Array, Callable[[], Any]]]  # on an object: its o
 class Parameters:
     """An object that is ready to be copied for each run, and the parameters in it."""
 
-    def __init__(self, owner: Any, passes: Passes, promote: bool) -> None:
+    def __init__(self, owner: Any, passes: Passes, promote: bool | None) -> None:
         self._passes, self._promote = passes, promote
         self._use(Original(owner, promote).copy())
         for name in dir(type(owner)):  # weights that stand in the class would be shared by copies

@@ -1,5 +1,6 @@
 """Checks for functions of Tensors: models, custom ops, and the engine's own rules."""
 
+import contextlib
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Self
@@ -8,12 +9,14 @@ import numpy as np
 
 from ...autograd import InputError, Tensor, default_generator, enable_grad, grad
 from ...reaching import reachable, walk
-from ..algorithm import check
+from ..algorithm import check, quietly
 from ..names import argument_names, name_at
 from ..nesting import leaves, rebuild
 from ..report import Report
 from ..subject import Array, Backward, ConventionError, Gradients, Variable
 from .arrays import is_float_array, is_tensor, is_torch, plain
+from .functions import check_backward
+from .judging import with_line_of
 
 
 def gradcheck(fn: Callable[..., Any], inputs: Any = ()) -> Report:
@@ -31,9 +34,13 @@ def gradcheck(fn: Callable[..., Any], inputs: Any = ()) -> Report:
     """
     inputs = listed(inputs)
     report = TensorCall(fn, inputs, with_parameters=True).check()
-    if report.error and _is_function(function := getattr(fn, "__self__", fn)):
+    function = getattr(fn, "__self__", fn)
+    if report.error and _is_function(function):
         closer = _FunctionCall(function, inputs).check()
-        return closer if closer.findings else report
+        report = closer if closer.findings else report
+    if report.findings and _is_function(function):
+        with contextlib.suppress(InputError), quietly():  # for the line, run it without the engine
+            return with_line_of(check_backward(function.forward, function.backward, inputs), report)
     return report
 
 
