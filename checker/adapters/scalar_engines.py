@@ -13,6 +13,7 @@ from ..algorithm import check
 from ..names import argument_names
 from ..report import Report
 from ..subject import Array, Backward, Gradients, Variable
+from .judging import with_line_of
 
 Expression = Callable[..., Any]
 
@@ -131,7 +132,7 @@ def _explained(report: Report, fault: str, hint: str) -> Report:
     if not report.findings:
         return report
     finding = dataclasses.replace(report.findings[0], fault=fault, hint=hint)
-    return Report((finding,))
+    return Report((finding,), line=report.line, cause=report.cause, mend=report.mend)
 
 
 def _gradient_in(leaf: Any) -> Any:
@@ -160,4 +161,10 @@ def _check_expression(
 
     names = argument_names(expression, len(inputs))
     variables = [Variable(name, x, i) for i, (name, x) in enumerate(zip(names, inputs))]
-    return check(run, variables, [expression, value_class])
+    report = check(run, variables, [expression, value_class])
+    wrong = [row.entry for finding in report.findings for row in finding.rows if not row.agrees]
+    if not (shape and wrong):
+        return report
+    # The engine sees one number at a time, and so must the search for the line.
+    numbers = [np.array(x[wrong[0]]) for x in inputs]
+    return with_line_of(_check_expression(value_class, expression, numbers, weighted), report)
