@@ -41,7 +41,12 @@ EXAMINER: ContextVar[Callable[[Run, Sequence[Variable]], Report]] = ContextVar("
 
 
 def check(
-    run: Run, variables: Sequence[Variable], code: Iterable[Any], generators: Iterable[Any] = ()
+    run: Run,
+    variables: Sequence[Variable],
+    code: Iterable[Any],
+    generators: Iterable[Any] = (),
+    *,
+    find_line: bool = True,
 ) -> Report:
     """Check the gradients that `run` gives. `code` is searched for random generators to replay."""
     if examiner := EXAMINER.get(None):
@@ -55,7 +60,7 @@ def check(
         replay.forget_unused()
         # What the code prints has been seen once, and need not be seen some hundred times more.
         with quietly():
-            return _examine(subject, code)
+            return _examine(subject, code if find_line else ())
 
 
 @contextlib.contextmanager

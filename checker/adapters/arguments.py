@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...autograd import InputError
+from ..arrays import is_array, is_float_array, is_torch, like, plain
 from ..names import (
     argument_names,
     gradient_key,
@@ -19,7 +20,6 @@ from ..names import (
 )
 from ..nesting import Path, leaves, rebuild
 from ..subject import Array, ConventionError, Gradients, Variable
-from .arrays import is_array, is_float_array, is_torch, like, plain
 
 Wrt = int | str | Iterable[int | str] | None
 
@@ -68,7 +68,7 @@ class Arguments:
             inputs = [inputs]
         return cls(argument_names(function, len(inputs)), inputs, wrt)
 
-    def build(self, values: Sequence[Array], promote: bool | None = True) -> list[Any]:
+    def build(self, values: Sequence[Array], promote: bool = True) -> list[Any]:
         """Return the arguments with `values` in them, and copies of all else."""
         given = dict(leaves(self.inputs))
         at = {path: like(given[path], x, promote) for path, x in zip(self.paths, values)}
@@ -84,7 +84,7 @@ class Arguments:
 
         return rebuild(self.inputs, fresh)
 
-    def as_given(self, promote: bool | None) -> list[Any]:
+    def as_given(self, promote: bool) -> list[Any]:
         """Copies of the arguments, with the values that they came with."""
         return self.build([np.array(v.value, np.float64) for v in self.variables], promote)
 

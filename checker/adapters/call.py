@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from ...autograd import InputError
+from ..arrays import plain
 from ..names import listing
 from ..nesting import leaves, rebuild
 from ..numerics.probe import Probe
 from ..subject import Array, Backward, Gradients, Variable, as_numbers, join, split
 from .arguments import Arguments
-from .arrays import plain
 from .parameters import Parameters
 from .sources import Results, Sources, Style
 
@@ -37,7 +37,7 @@ class Call:
         style: Style = Style(),  # noqa: B008 (a tuple cannot change)
         *,
         rewind: Callable[[], None] = lambda: None,
-        promote: bool | None = True,
+        promote: bool = True,
     ) -> None:
         self.passes, self.arguments, self.promote, self._rewind = passes, arguments, promote, rewind
         self.variables, self._count = list(arguments.variables), len(arguments.variables)

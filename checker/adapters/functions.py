@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from ...autograd import InputError
+from ..arrays import is_float_array, plain
 from ..names import listing, parameters_of, required_by
 from ..report import Report
 from ..subject import Array, ConventionError
 from .arguments import Arguments, Wrt
-from .arrays import is_float_array, plain
 from .judging import Way, judge
 from .methods import method_names
 from .networks import check_against_usual_losses, takes_targets
@@ -62,7 +62,7 @@ def check_backward(
 
         return Way(passes, reading)
 
-    def ways(arguments: Arguments, promote: bool | None) -> Iterator[Way]:
+    def ways(arguments: Arguments, promote: bool) -> Iterator[Way]:
         result = forward(*arguments.as_given(promote))
         has_cache = isinstance(result, tuple | list) or "cache" in " ".join(required_by(backward))
         out = split_cache(result)[0] if has_cache else result

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...reaching import MAX_ITEMS
+from ..arrays import is_array, is_float_array, is_numeric, is_tensor, like, plain
 from ..names import find_key, gradient_key, gradient_names, name_at
 from ..nesting import Path
-from .arrays import is_array, is_float_array, is_numeric, is_tensor, like, plain
 
 GRADIENT_HOLDERS = ("grads", "gradients", "grad")
 WRAPPED = ("data", "value")  # where a parameter object keeps its array
@@ -100,7 +100,7 @@ def descend(thing: Any, path: Path) -> Any:
 class Original:
     """An object, from which copies are made with other numbers in them."""
 
-    def __init__(self, owner: Any, promote: bool | None) -> None:
+    def __init__(self, owner: Any, promote: bool) -> None:
         self.owner, self.held, self._promote = owner, holdings(owner), promote
         # PyTorch refuses to mix dtypes, or to copy a tensor with a history. So all are made anew.
         self._tensors = [

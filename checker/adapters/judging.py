@@ -1,6 +1,5 @@
 """From an adapter's ways of calling the code to one report."""
 
-import contextlib
 import dataclasses
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
@@ -10,6 +9,7 @@ import numpy as np
 from ...autograd import DTypeError, InputError
 from ...reaching import reachable
 from ..algorithm import EXAMINER, check, quietly
+from ..arrays import is_float_array, is_tensor
 from ..exceptions import describe_exception, failing_line
 from ..names import listing
 from ..nesting import leaves
@@ -18,7 +18,6 @@ from ..numerics.randomness import Replay
 from ..report import Report
 from ..subject import Array, Backward, Gradients, Run
 from .arguments import Arguments
-from .arrays import is_float_array, is_tensor
 from .call import Call, Passes, scaled
 from .holdings import holdings
 from .readings import Reading
@@ -36,7 +35,7 @@ class Way(NamedTuple):
 
 
 # An adapter gets the arguments and `promote` (see `like`), and lists the ways.
-Ways = Callable[[Arguments, bool | None], Iterable[Way]]
+Ways = Callable[[Arguments, bool], Iterable[Way]]
 
 
 def choose(ways: Ways, arguments: Arguments, owner: Any, code: list[Any]) -> tuple[Call, Way]:
@@ -52,7 +51,7 @@ def choose(ways: Ways, arguments: Arguments, owner: Any, code: list[Any]) -> tup
 
 
 def _choose(
-    ways: Ways, arguments: Arguments, owner: Any, rewind: Callable[[], None], promote: bool | None
+    ways: Ways, arguments: Arguments, owner: Any, rewind: Callable[[], None], promote: bool
 ) -> tuple[Call, Way]:
     found, errors, options = [], [], list(ways(arguments, promote))
     for way in options:
@@ -113,11 +112,6 @@ def judge(
     report = check(run, call.variables, code)
     if report.findings:
         report = _excused(_if_stepped_early(report, call, code), call, run, code)
-    if report.findings and not report.line and _has_tensors(arguments, owner):
-        # The search for the line follows NumPy only. Much code for tensors runs on arrays too.
-        with contextlib.suppress(Exception), Replay(code) as replay, quietly():
-            on_arrays = _choose(ways, arguments, owner, replay.rewind, promote=None)[0]
-            report = with_line_of(check(on_arrays.run, on_arrays.variables, code), report)
     notes = [way.reading.note, *(call.sources.notes if call.sources else ())]
     doubts = [way.reading.doubt, *(call.sources.doubts if call.sources else ())]
     if arguments.forgotten:

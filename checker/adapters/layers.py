@@ -11,6 +11,7 @@ import numpy as np
 
 from ...autograd import InputError
 from ..algorithm import quietly
+from ..arrays import plain
 from ..exceptions import describe_exception
 from ..names import required_by
 from ..nesting import leaves
@@ -18,7 +19,6 @@ from ..numerics.randomness import Replay
 from ..report import Report
 from ..subject import Array
 from .arguments import Arguments, Wrt
-from .arrays import plain
 from .call import Call
 from .functions import check_backward, split_cache
 from .holdings import Original, descend
@@ -117,7 +117,7 @@ class _Layer:
     def check(self, inputs: Any, wrt: Wrt, convention: str | None) -> Report:
         return judge(self.ways, self.arguments(inputs, wrt), [self.layer], self.layer, convention)
 
-    def ways(self, arguments: Arguments, promote: bool | None) -> Iterator[Way]:
+    def ways(self, arguments: Arguments, promote: bool) -> Iterator[Way]:
         def fresh() -> tuple[Any, list[Any]]:
             return Original(self.layer, promote).copy(), arguments.as_given(promote)
 

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from typing import Any
 
 from ...reaching import is_library
+from ..arrays import is_array
 from ..names import parameters_of
-from .arrays import is_array
 from .holdings import parts_of
 
 # Trying a method to see what it does could save a file, so the two passes are known by name.

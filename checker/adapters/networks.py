@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from ..arrays import plain
 from ..names import parameters_of, required_by, target_rank
 from ..nesting import leaves
 from ..report import Report
 from ..subject import Array
 from ..training.function import check_training
 from .arguments import Arguments, Wrt
-from .arrays import plain
 from .holdings import Original
 from .judging import Way, choose, judge, with_line_of
 from .methods import output_left_in

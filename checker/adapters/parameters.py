@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from ..arrays import is_array, is_float_array, like, plain
 from ..names import gradient_key, is_parameter_name
 from ..nesting import Path
 from ..subject import Array
-from .arrays import is_array, is_float_array, like, plain
 from .holdings import Held, Original, Snapshot, descend, holdings
 
 Passes = Callable[[Any], tuple[Array, Callable[[], Any]]]  # on an object: its output, its backward
@@ -21,7 +21,7 @@ Passes = Callable[[Any], tuple[Array, Callable[[], Any]]]  # on an object: its o
 class Parameters:
     """An object that is ready to be copied for each run, and the parameters in it."""
 
-    def __init__(self, owner: Any, passes: Passes, promote: bool | None) -> None:
+    def __init__(self, owner: Any, passes: Passes, promote: bool) -> None:
         self._passes, self._promote = passes, promote
         self._use(Original(owner, promote).copy())
         for name in dir(type(owner)):  # weights that stand in the class would be shared by copies

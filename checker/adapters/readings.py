@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..arrays import like
 from ..names import parameters_of, required_by, target_rank
 from ..nesting import leaves, rebuild
 from ..subject import Array
-from .arrays import like
 
 RATES = ("lr", "learning_rate", "learn_rate", "eta", "step_size")
 

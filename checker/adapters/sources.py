@@ -12,12 +12,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...reaching import reachable
+from ..arrays import is_array, is_float_array, is_numeric, plain
 from ..names import gradient_key, gradient_names, is_parameter_name, listing, target_rank
 from ..nesting import Path, leaves
 from ..numerics.probe import CLOSE, Probe
 from ..subject import Array, Gradients, Variable
 from .arguments import Arguments
-from .arrays import is_array, is_float_array, is_numeric, plain
 from .holdings import Snapshot, descend, holdings, parts_of
 from .parameters import Parameters
 

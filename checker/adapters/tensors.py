@@ -1,6 +1,8 @@
 """Checks for functions of Tensors: models, custom ops, and the engine's own rules."""
 
 import contextlib
+import dataclasses
+import functools
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Self
@@ -10,13 +12,13 @@ import numpy as np
 from ...autograd import InputError, Tensor, default_generator, enable_grad, grad
 from ...reaching import reachable, walk
 from ..algorithm import check, quietly
+from ..arrays import is_float_array, is_tensor, is_torch, plain
 from ..names import argument_names, name_at
 from ..nesting import leaves, rebuild
+from ..numerics.randomness import Replay
 from ..report import Report
 from ..subject import Array, Backward, ConventionError, Gradients, Variable
-from .arrays import is_float_array, is_tensor, is_torch, plain
 from .functions import check_backward
-from .judging import with_line_of
 
 
 def gradcheck(fn: Callable[..., Any], inputs: Any = ()) -> Report:
@@ -33,14 +35,44 @@ def gradcheck(fn: Callable[..., Any], inputs: Any = ()) -> Report:
     'scale'
     """
     inputs = listed(inputs)
-    report = TensorCall(fn, inputs, with_parameters=True).check()
+    call = TensorCall(fn, inputs, with_parameters=True)
+    report = call.check()
     function = getattr(fn, "__self__", fn)
     if report.error and _is_function(function):
         closer = _FunctionCall(function, inputs).check()
         report = closer if closer.findings else report
-    if report.findings and _is_function(function):
-        with contextlib.suppress(InputError), quietly():  # for the line, run it without the engine
-            return with_line_of(check_backward(function.forward, function.backward, inputs), report)
+    return _with_line(report, call) if report.findings else report
+
+
+def _with_line(report: Report, call: "TensorCall") -> Report:
+    """Check each custom Function without the engine, on what it was given. The last goes first."""
+    from unittest import mock  # slow to import
+
+    functions = [thing for _, thing in walk({"": [call.fn, call.inputs]}) if _is_function(thing)]
+    received = {}
+
+    def noting(function: Any) -> Any:
+        forward = function.forward
+
+        def note(*given: Any) -> Any:
+            inputs = given[1:] if argument_names(forward, 1) == ["ctx"] else given
+            received[function] = [x.detach().clone() if is_tensor(x) else x for x in inputs]
+            return forward(*given)
+
+        return mock.patch.object(function, "forward", staticmethod(functools.wraps(forward)(note)))
+
+    # The verdict stands, whatever keeps us from finding the line.
+    with contextlib.suppress(Exception), quietly():
+        with contextlib.ExitStack() as stack:
+            for function in functions:
+                stack.enter_context(noting(function))
+            stack.enter_context(Replay([call.fn, call.inputs], [default_generator]))
+            stack.enter_context(call).run([np.array(v.value, float) for v in call.variables])
+        for function, given in reversed(received.items()):
+            if (alone := check_backward(function.forward, function.backward, given)).line:
+                return dataclasses.replace(
+                    report, line=alone.line, cause=alone.cause, mend=alone.mend
+                )
     return report
 
 
@@ -129,11 +161,16 @@ class TensorCall:
 
     def check(self) -> Report:
         """Check in float64, or as given if the code insists on its own dtype."""
+        code = [self.fn, self.inputs]
+        # The backward pass is an engine's, so no line of this code can be blamed.
+        attempt = functools.partial(
+            check, self.run, self.variables, code, [default_generator], find_line=False
+        )
         with self:
-            report = check(self.run, self.variables, [self.fn, self.inputs], [default_generator])
+            report = attempt()
             if report.error and any(v.value.dtype != np.float64 for v in self.variables):
                 self.promote = False
-                return check(self.run, self.variables, [self.fn, self.inputs], [default_generator])
+                return attempt()
         return report
 
     def run(self, values: list[Array]) -> tuple[list[Any], Backward]:

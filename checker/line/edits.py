@@ -69,7 +69,17 @@ def parts_of(expression: ast.expr) -> list[ast.expr]:
 def replacements(expression: ast.expr, words: Vocabulary) -> Iterator[Change]:
     """Edits that exchange or drop something, the smallest kinds first."""
     parts = parts_of(expression)
-    for kind in (_indices, _transposes, _names, _drops, _operators, _calls, _brackets, _slopes):
+    for kind in (
+        _indices,
+        _transposes,
+        _names,
+        _drops,
+        _constants,
+        _operators,
+        _calls,
+        _brackets,
+        _slopes,
+    ):
         for part in parts:
             for text, why in kind(part, words):
                 yield Change(part, text, why)
@@ -155,6 +165,13 @@ def _drops(part: ast.expr, words: Vocabulary) -> Options:
             yield _text(only), f"`{ast.unparse(function)}` is applied once too often."
 
 
+def _constants(part: ast.expr, words: Vocabulary) -> Options:
+    if isinstance(part, ast.Constant) and type(c := part.value) in (int, float):
+        for other in dict.fromkeys([c - 1, c + 1, 2, 0.5, c * 10, c / 10]):  # pyright: ignore
+            if other != c:
+                yield f"({other:g})", f"`{c}` is the wrong number here."
+
+
 def _operators(part: ast.expr, words: Vocabulary) -> Options:
     match part:
         case ast.BinOp(left=a, op=op, right=b) | ast.Compare(left=a, ops=[op], comparators=[b]):
@@ -202,10 +219,10 @@ def _calls(part: ast.expr, words: Vocabulary) -> Options:
             ast.unparse(ast.Call(part.func, part.args[::-1], part.keywords)),
             f"The arguments of `{name}` are in the wrong order.",
         )
-    for axis in (keyword for keyword in part.keywords if keyword.arg == "axis"):
+    for axis in (keyword for keyword in part.keywords if keyword.arg in ("axis", "dim")):
         for number in (0, 1):
             keywords = [
-                ast.keyword("axis", ast.Constant(number)) if k is axis else k for k in part.keywords
+                ast.keyword(k.arg, ast.Constant(number)) if k is axis else k for k in part.keywords
             ]
             yield (
                 ast.unparse(ast.Call(part.func, part.args, keywords)),

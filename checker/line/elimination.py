@@ -4,11 +4,9 @@ The search cannot tell a gradient from a multiple of it, or from a share of it. 
 cleared if it gives exactly a true gradient, or serves one that is right. Often only one is left.
 """
 
-import math
-
 from ..tracing.source import Site
-from ..tracing.tape import Node, ancestors, in_order
-from .failure import Claim, Failure, ratio
+from ..tracing.tape import ancestors, in_order
+from .failure import Claim, Failure
 from .search import Blame
 from .trail import Trail
 
@@ -29,13 +27,6 @@ def only_line_left(failure: Failure) -> Blame | None:
 def _suspects(trail: Trail, claim: Claim) -> dict[object, Site]:
     """The statements that a wrong gradient has gone through since it was last exactly right."""
     backward = (trail.behind & trail.failure.live) - trail.forward - trail.cleared
-    unproven = {node for node in backward if node in claim.nodes or not _is_exact(trail, node)}
+    unproven = {node for node in backward if node in claim.nodes or not trail.is_exact(node)}
     nodes = in_order(ancestors(claim.nodes, unproven))
     return {node.site.statement: node.site for node in nodes if node.site}
-
-
-def _is_exact(trail: Trail, node: Node) -> bool:
-    wholes = [match for match in trail.good.get(node, []) if match.use is None]
-    truths = (trail.gradients.arrays(match)[0] for match in wholes)
-    factors = (ratio(trail.values.array(node), truth) for truth in truths)
-    return any(factor and math.isclose(factor, 1, rel_tol=1e-6) for factor in factors)

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..numerics.rounding import norm
+from ..tracing.limit import check_time
 from ..tracing.slopes import Slopes
 from ..tracing.tape import Node
 from .failure import ratio
@@ -46,6 +47,7 @@ class Gradients:
 
     def matches(self, values: Sequence[Any]) -> list[Match]:
         """What a value is the gradient of, given the value at the first point or at each."""
+        check_time()
         size = np.size(values[0])
         entries = self._filed.get(size)
         if size == 1 and len(values) < len(self.slopes):

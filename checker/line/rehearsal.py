@@ -1,17 +1,18 @@
 """Trying edits of one statement on its recorded variables: far quicker than running the program."""
 
 import ast
-import dis
 import types
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
+from ..arrays import plain
 from ..tracing.functions import is_users
 from ..tracing.scopes import realise
 from ..tracing.tape import Moment, Node, is_followed
 from .edits import Change, Vocabulary, is_function_of_one, parts_of
+from .formulas import is_formula
 from .trail import Trail
 
 
@@ -70,7 +71,7 @@ class Rehearsal:
                 text for text, x in things.items() if isinstance(x, int | float) and x not in (0, 1)
             ],
             functions=[
-                text for text, x in things.items() if is_function_of_one(x) and self._is_formula(x)
+                text for text, x in things.items() if is_function_of_one(x) and is_formula(x)
             ],
             numpy=next((name for name, x in self.namespace.items() if x is np), "np"),
             shapes={part: np.shape(x) for part, x in parts.items() if is_followed(x)},
@@ -106,13 +107,15 @@ class Rehearsal:
     def _evaluate(self, expression: ast.expr | str) -> Any:
         try:
             text = expression if isinstance(expression, str) else ast.unparse(expression)
-            return eval(text, self.namespace)
+            return plain(eval(text, self.namespace))
         except Exception:
             return None
 
     def _is_harmless(self, expression: ast.expr) -> bool:
         """Whether each call is of arithmetic, and so leaves the user's objects alone."""
         for call in (node for node in ast.walk(expression) if isinstance(node, ast.Call)):
+            if getattr(call.func, "attr", "").endswith("_"):
+                return False  # a tensor's method that writes in place
             if any(isinstance(node, ast.Call) for node in ast.walk(call.func)):
                 continue  # a method of an array that was just computed
             function = self._evaluate(call.func)
@@ -124,27 +127,10 @@ class Rehearsal:
             if (
                 isinstance(function, types.FunctionType | types.MethodType)
                 and is_users(function.__code__.co_filename)
-                and not self._is_formula(function)
+                and not is_formula(function)
             ):
                 return False
         return True
-
-    def _is_formula(self, function: Any) -> bool:
-        """Whether a function is short, has no loop, and sets no global."""
-        code = function.__code__
-        return is_users(code.co_filename) and _is_short_and_straight(code)
-
-
-def _is_short_and_straight(code: types.CodeType) -> bool:
-    names = {instruction.opname for instruction in dis.get_instructions(code)}
-    return names.isdisjoint({"FOR_ITER", "JUMP_BACKWARD", "STORE_GLOBAL", "STORE_DEREF"}) and not {
-        "open",
-        "input",
-        "save",
-        "show",
-        "savefig",
-        "exit",
-    } & set(code.co_names)
 
 
 def _with(expression: ast.expr, change: Change) -> ast.expr:

@@ -61,6 +61,13 @@ def find_line(failure: Failure) -> Blame | None:
     lost = _lost_slope(trail)
     partial = None
     for moment, edit, why in itertools.islice(_promising_edits(trail, lost), MAX_RUNS):
+        is_before = (
+            lost and moment is not lost.moment and moment.node in ancestors([lost.moment.node])
+        )
+        if lost and is_before and moment.node in trail.good and not _is_computed(trail, lost):
+            continue  # the slope could be put in this early, but the statement is right as it is
+        if trail.is_only_scaled and moment.node not in trail.ends and trail.is_exact(moment.node):
+            continue  # a factor could be put in here too, but that would spoil a right value
         is_slope = lost and (why == MISSING_FACTOR or _is_computed(trail, lost))
         blame = Blame(
             edit.source.line(edit.node), _cause(trail, moment, why, lost if is_slope else None)

@@ -1,5 +1,6 @@
 """The line for any check that has failed: run its `Subject` once more, and watch."""
 
+import ast
 import types
 from collections.abc import Iterable
 from typing import Any
@@ -8,38 +9,43 @@ import numpy as np
 
 from ...reaching import walk
 from ..numerics.finite_differences import Point
+from ..numerics.rounding import norm
 from ..numerics.verdict import Trial, Verdict
 from ..report import Report
-from ..subject import Array, split
+from ..subject import Array, replaced, split
 from ..tracing.functions import Exchange
-from ..tracing.recorder import Recorder
+from ..tracing.limit import Stop, check_time, time_limit
 from ..tracing.replay import replay
 from ..tracing.slopes import CannotFollow, Slopes
 from ..tracing.source import Edit
 from ..tracing.tape import Node, in_order
+from ..tracing.tensors import TensorRecorder
+from .cost import blame_the_cost
 from .elimination import only_line_left
 from .failure import Claim, Failure, ratio
-from .search import find_line
+from .search import Blame, find_line
+
+SECONDS = 3.0  # of processor time, for the whole search
 
 
 def with_line(report: Report, trial: Trial, code: Iterable[Any]) -> Report:
     """Add the first wrong line to a report, if the source can be read and the line be told."""
     functions = [f for _, f in walk({"": list(code)}) if isinstance(f, types.FunctionType)]
     try:
-        failure = _failure(report, trial, functions)
-        blame = find_line(failure) or only_line_left(failure)
-    except Exception:  # the verdict stands, whatever keeps us from following the code
+        with time_limit(SECONDS):
+            blame = _blame(report, trial, functions, trial.upstreams[0])
+    except (Exception, Stop):  # the verdict stands, whatever keeps us from following the code
         return report
     return blame.added_to(report) if blame else report
 
 
-def _failure(report: Report, trial: Trial, functions: list[Any]) -> Failure:
+def _blame(report: Report, trial: Trial, functions: list[Any], upstream: Array) -> Blame | None:
     subject, given = trial.subject, trial.point.values
-    upstream = trial.upstreams[0] if subject.size > 1 else np.ones(1)
+    upstream = upstream if subject.size > 1 else np.ones(1)
     with Exchange({}) as exchange:
         if not any([exchange.take(function) for function in functions]):  # noqa: C419
             raise CannotFollow("There is no source.")
-        recorder = Recorder(exchange, seconds=10)
+        recorder = TensorRecorder(exchange)
         gradients = None
         with recorder.listening():
             gradients = subject.backward(given, upstream)
@@ -56,6 +62,8 @@ def _failure(report: Report, trial: Trial, functions: list[Any]) -> Failure:
     incoming = [
         n for n in constants if any(u.size > 1 and _is_equal(n.value, u) for u in upstreams)
     ]
+    if not incoming:  # the code ignores the upstream gradient, but it does have it
+        incoming = [tape.add(u) for u in upstreams if u.size > 1]
     smooth = tape.descendants(starts, smooth=True)
     live = tape.descendants(starts + incoming)
     values = replay([], {})
@@ -73,8 +81,11 @@ def _failure(report: Report, trial: Trial, functions: list[Any]) -> Failure:
             np.zeros(given[i].shape),
         )
         is_right = name not in report.wrong_names
+        # Two gradients may be equal, as when one has the other's operand. The name then decides.
+        label = subject.variables[i].gradient
+        named = [m.node for m in tape.moments if (m.target or "").split(".")[-1] == label][-1:]
         try:
-            node, factor = _find(reversed(tape.nodes), got)
+            node, factor = _find([*named, *reversed(tape.nodes)], got)
         except CannotFollow:
             continue
         # A gradient that is right up to a convention of the adapter's is right.
@@ -88,7 +99,9 @@ def _failure(report: Report, trial: Trial, functions: list[Any]) -> Failure:
                 is_right,
             )
         )
-        if not is_right and claims[-1].holds(values):
+        if not is_right and (
+            claims[-1].holds(values) or not _is_true(expected, trial, i, upstream)
+        ):
             raise CannotFollow("The tape does not show the mistake.")
         for step in tape.nodes:
             if (
@@ -101,8 +114,14 @@ def _failure(report: Report, trial: Trial, functions: list[Any]) -> Failure:
             ):
                 updates[step] = claims[-1]
 
+    if not claims and (upstream != 1).any():  # a derivative, which the adapter multiplies in
+        return _blame(report, trial, functions, np.ones(subject.size))
+
     def passes(edit: Edit) -> bool:
-        with Exchange({edit.source.file: edit.whole_text}, with_hooks=False) as edited:
+        check_time()
+        # An edit may make a `while` loop endless, and only code with hooks can be stopped.
+        may_hang = any(isinstance(node, ast.While) for node in edit.source.parents)
+        with Exchange({edit.source.file: edit.whole_text}, with_hooks=may_hang) as edited:
             for function in exchange.functions:
                 edited.take(function)
             try:
@@ -114,7 +133,22 @@ def _failure(report: Report, trial: Trial, functions: list[Any]) -> Failure:
             except Exception:
                 return False
 
-    return Failure(tape, live, [values], [slopes], claims, passes, updates)
+    failure = Failure(tape, live, [values], [slopes], claims, passes, updates)
+    by_name = {subject.variables[i].name: nodes for i, nodes in variables.items()}
+    in_the_cost = blame_the_cost(failure, next(iter(seeds)), by_name) if subject.size == 1 else None
+    return in_the_cost or find_line(failure) or only_line_left(failure)
+
+
+def _is_true(gradient: Array, trial: Trial, index: int, upstream: Array) -> bool:
+    """Whether the tape's gradient is the code's slope. It is not, if a step was out of sight."""
+    given = trial.point.values
+    step = 1e-6 * trial.point.scales[index] * np.random.default_rng(0).normal(size=gradient.shape)
+    above, below = (
+        trial.subject.forward(replaced(given, index, np.asarray(given[index] + sign * step)))
+        for sign in (1, -1)
+    )
+    miss = upstream @ (above - below) / 2 - np.vdot(gradient, step)
+    return not abs(miss) > 0.05 * norm(gradient * step)
 
 
 def _is_equal(value: Any, array: Array) -> bool:

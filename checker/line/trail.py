@@ -1,5 +1,6 @@
 """The trail from each wrong gradient back to the last values that were still right."""
 
+import math
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
@@ -10,7 +11,7 @@ from ..tracing.memory import Gather, View
 from ..tracing.replay import Values
 from ..tracing.slopes import is_elementwise
 from ..tracing.tape import Moment, Node, ancestors, in_order
-from .failure import Failure
+from .failure import Failure, ratio
 from .matching import Gradients, Match
 
 BUDGET = 60_000  # for all experiments, in the time of one small op
@@ -60,6 +61,17 @@ class Trail:
     def is_whole(self, node: Node) -> bool:
         """Whether a good node is all of a gradient."""
         return self.good[node][0].use is None
+
+    def is_exact(self, node: Node) -> bool:
+        """Whether a node is all of a gradient, with no factor."""
+        wholes = [match for match in self.good.get(node, []) if match.use is None]
+        factors = (ratio(self.values.array(node), self.gradients.arrays(m)[0]) for m in wholes)
+        return any(factor and math.isclose(factor, 1, rel_tol=1e-6) for factor in factors)
+
+    @cached_property
+    def is_only_scaled(self) -> bool:
+        """Whether each wrong gradient is a multiple of the right one."""
+        return all(ratio(claim.value(self.values), claim.expected) for claim in self.wrong)
 
     def steps_before(self, node: Node) -> Iterator[Node]:
         """What the forward pass made `node` from, going back through elementwise steps."""

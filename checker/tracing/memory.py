@@ -4,6 +4,7 @@ A node never changes, but an array does, and so do all its views. So we keep, fo
 memory, the node that fills it. After a write to a part, we keep a node for each entry.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -74,6 +75,7 @@ class Memory:
 
     def __init__(self, tape: Tape) -> None:
         self.tape = tape
+        self.array_of: Callable[[Any], Any] = lambda thing: thing  # `tensors.py` sets another
         self._blocks: dict[int, _Block] = {}
         self._known: dict[int, tuple[Any, Node, _Block | None, int]] = {}
 

@@ -16,6 +16,7 @@ import numpy as np
 
 from ..subject import Array
 from .functions import Exchange
+from .limit import Stop
 from .memory import Memory
 from .rewriting import listener
 from .scopes import mirror_frame
@@ -32,10 +33,6 @@ PLUMBING = sys.stdlib_module_names - {"math", "copy", "random", "_operator"}
 LOOPING = (zip, enumerate, reversed, list, tuple, iter, map, itertools.product, itertools.chain)
 GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 WIDER = {np.float32: np.float64, np.float16: np.float64, "float32": "float64", "f": "d"}
-
-
-class Stop(BaseException):
-    """Ends the program that is being watched. `except Exception` does not catch it."""
 
 
 class Recorder:
@@ -78,11 +75,11 @@ class Recorder:
         """A statement is about to store or return `value`."""
         if self.stop_reason:
             raise Stop
-        if is_followed(value):
+        if is_followed(array := self.memory.array_of(value)):
             self._runs[site] += 1
             keep = self._runs[site] <= SCOPES_KEPT
             scope = mirror_frame(sys._getframe(2), self.memory) if keep else None
-            node = self.memory.read(value)
+            node = self.memory.read(array)
             self.tape.moments.append(Moment(site, node, len(self.tape.nodes), scope))
         return value
 
@@ -166,7 +163,7 @@ class Recorder:
             return lambda *given, **named: function(*(self._lent(site, x) for x in given), **named)
         owner = getattr(function, "__self__", None)
         if is_followed(owner) or _is_table(owner):
-            return functools.partial(self._call, site, _method(function.__name__), owner)
+            return functools.partial(self._call, site, method(function.__name__), owner)
         module = (
             getattr(function, "__module__", None)
             or type(function if owner is None else owner).__module__
@@ -201,11 +198,7 @@ class Recorder:
             return self._write(
                 site, target, pure, arguments, others, lambda: function(*given, **named)
             )
-        token = listener.set(None)  # a function that the library calls back is part of this op
-        try:
-            result = function(*given, **named)
-        finally:
-            listener.reset(token)
+        result = unheard(function, *given, **named)
         if function is max or function is min:
             result = (
                 self.fresh(site, result)
@@ -284,8 +277,17 @@ class Recorder:
         return WIDER.get(thing, thing) if isinstance(thing, type | str) else thing
 
 
+def unheard(function: Any, /, *given: Any, **named: Any) -> Any:
+    """Call a library's function as one op, of which all that it calls back is a part."""
+    token = listener.set(None)
+    try:
+        return function(*given, **named)
+    finally:
+        listener.reset(token)
+
+
 @functools.cache
-def _method(name: str) -> Callable[..., Any]:
+def method(name: str) -> Callable[..., Any]:
     """A method as a function of its owner."""
 
     def call(owner: Any, *given: Any, **named: Any) -> Any:

@@ -12,6 +12,7 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
+from .limit import check_time
 from .source import Site, Source
 
 listener: contextvars.ContextVar[Any] = contextvars.ContextVar("listener", default=None)
@@ -65,8 +66,14 @@ class Hooks:
             else container
         )
 
+    def tick(self, k: int, value: None) -> None:
+        """One more round of a loop."""
+        check_time()
+        if recorder := listener.get():
+            recorder.tick(self.sites[k], value)
+
     def __getattr__(self, name: str) -> Callable[[int, Any], Any]:
-        """The hooks `callee`, `items`, `fresh`, `result` and `tick` hand a value on."""
+        """The hooks `callee`, `items`, `fresh` and `result` hand a value on."""
         if name.startswith("_"):
             raise AttributeError(name)
 

@@ -4,6 +4,7 @@ import types
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from ..arrays import tensor_maker
 from .memory import Memory
 from .tape import Node, is_followed
 
@@ -17,6 +18,13 @@ class _Object:
         self.kind, self.attributes = kind, attributes
 
 
+class _Tensor:
+    """A tensor, as its node or its array."""
+
+    def __init__(self, tensor: Any, held: Any) -> None:
+        self.make, self.held = tensor_maker(tensor), held
+
+
 def mirror_frame(frame: types.FrameType, memory: Memory, depth: int = 3) -> dict[str, Any]:
     """The variables that the code in `frame` can see."""
     variables = {**frame.f_globals, **frame.f_locals}
@@ -27,6 +35,8 @@ def mirror(thing: Any, memory: Memory, depth: int) -> Any:
     """Copy the containers in `thing`, down to `depth`."""
     if is_followed(thing):
         return memory.peek(thing) or thing
+    if (array := memory.array_of(thing)) is not thing:
+        return _Tensor(thing, mirror(array, memory, depth))
     kind = type(thing)
     if not depth or kind in (int, str, types.FunctionType, types.ModuleType, type):
         return thing
@@ -48,6 +58,8 @@ def realise(mirrored: Any, value_of: Callable[[Any], Any]) -> Any:
         return kind([realise(part, value_of) for part in mirrored])
     if kind is dict and len(mirrored) <= MAX_ITEMS:
         return {key: realise(part, value_of) for key, part in mirrored.items()}
+    if kind is _Tensor:
+        return mirrored.make(value_of(mirrored.held))
     if kind is _Object:
         twin = object.__new__(mirrored.kind)
         vars(twin).update({k: realise(v, value_of) for k, v in mirrored.attributes.items()})

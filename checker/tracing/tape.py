@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from .limit import check_time
 from .source import Site
 
 
@@ -54,6 +55,7 @@ class Node:
 
     def compute(self, value_of: Callable[[Node], Any]) -> Any:
         """Call the function again, on other values of the inputs."""
+        check_time()
         keywords = {key: _fill(given, value_of) for key, given in self.keywords.items()}
         return self.function(*_fill(self.arguments, value_of), **keywords)
 

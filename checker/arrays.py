@@ -1,12 +1,13 @@
 """The checker's edge: it computes on NumPy arrays, whichever kind of array the code works on."""
 
 import sys
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from ...autograd import Tensor, wrap
-from ..subject import Array
+from ..autograd import Tensor, wrap
+from .subject import Array
 
 
 def is_torch(thing: Any) -> bool:
@@ -41,26 +42,27 @@ def is_float_array(thing: Any) -> bool:
 def plain(thing: Any) -> Any:
     """A tensor's numbers as a NumPy array. Anything else stays as it is."""
     if is_torch(thing):
-        from ...bridge import to_array
+        from ..bridge import to_array
 
         return to_array(thing)
     return thing.array if isinstance(thing, Tensor) else thing
 
 
-def like(original: Any, array: Array, promote: bool | None = True, track: bool = True) -> Any:
+def tensor_maker(tensor: Any) -> Callable[[Any], Any]:
+    """A function that copies an array into a tensor of the same library as `tensor`."""
+    make = sys.modules["torch"].from_numpy if is_torch(tensor) else wrap
+    return lambda array: make(np.array(array, order="C"))
+
+
+def like(original: Any, array: Array, promote: bool = True, track: bool = True) -> Any:
     """Hand `array` to code that expects something like `original`.
 
     A tensor of PyTorch's stays in float64 if `promote`, and requires a gradient only if `track`.
-    With `promote=None`, the array itself stands in for a tensor.
     """
-    if promote is None and is_tensor(original):
-        return array
     if is_torch(original):
-        from ...bridge.checking import stand_in
+        from ..bridge.checking import stand_in
 
-        return stand_in(original, array, bool(promote)).requires_grad_(
-            track and original.requires_grad
-        )
+        return stand_in(original, array, promote).requires_grad_(track and original.requires_grad)
     if isinstance(original, Tensor):
         return wrap(array).requires_grad_(track and original.requires_grad)
     if isinstance(original, np.matrix):
