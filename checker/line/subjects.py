@@ -62,8 +62,6 @@ def _blame(report: Report, trial: Trial, functions: list[Any], upstream: Array) 
     incoming = [
         n for n in constants if any(u.size > 1 and _is_equal(n.value, u) for u in upstreams)
     ]
-    if not incoming:  # the code ignores the upstream gradient, but it does have it
-        incoming = [tape.add(u) for u in upstreams if u.size > 1]
     smooth = tape.descendants(starts, smooth=True)
     live = tape.descendants(starts + incoming)
     values = replay([], {})
@@ -136,7 +134,10 @@ def _blame(report: Report, trial: Trial, functions: list[Any], upstream: Array) 
     failure = Failure(tape, live, [values], [slopes], claims, passes, updates)
     by_name = {subject.variables[i].name: nodes for i, nodes in variables.items()}
     in_the_cost = blame_the_cost(failure, next(iter(seeds)), by_name) if subject.size == 1 else None
-    return in_the_cost or find_line(failure) or only_line_left(failure)
+    blame = in_the_cost or find_line(failure) or only_line_left(failure)
+    # If no line takes the upstream gradient in, any line could. Only a mend then singles one out.
+    is_ignored = not incoming and subject.size > 1 and report.fault == "upstream-ignored"
+    return None if blame and is_ignored and not blame.mend else blame
 
 
 def _is_true(gradient: Array, trial: Trial, index: int, upstream: Array) -> bool:
