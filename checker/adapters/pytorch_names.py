@@ -12,7 +12,7 @@ from ..numerics.finite_differences import Point
 from ..numerics.randomness import Replay
 from ..numerics.verdict import random_signs
 from ..subject import Subject
-from .tensors import TensorCall, differentiable, listed, names_for
+from .tensors import TensorCall, differentiable, listed, names_for, with_line_in_functions
 
 EPS, ATOL, RTOL = 1e-6, 1e-5, 1e-3  # PyTorch's defaults
 
@@ -121,7 +121,7 @@ def _random_upstreams(func: Callable[..., Any], inputs: list[Any]) -> list[Tenso
 
 
 def _decide(call: TensorCall, eps: float, atol: float, rtol: float, raise_exception: bool) -> bool:
-    report = call.check()
+    report = with_line_in_functions(call.check(), call)
     complaint = None if report.ok else str(report)
     if (eps, atol, rtol) != (EPS, ATOL, RTOL) and not report.error:
         outlier = _outlier(call, eps, atol, rtol)

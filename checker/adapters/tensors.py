@@ -41,15 +41,19 @@ def gradcheck(fn: Callable[..., Any], inputs: Any = ()) -> Report:
     if report.error and _is_function(function):
         closer = _FunctionCall(function, inputs).check()
         report = closer if closer.findings else report
-    return _with_line(report, call) if report.findings else report
+    return with_line_in_functions(report, call)
 
 
-def _with_line(report: Report, call: "TensorCall") -> Report:
+def with_line_in_functions(report: Report, call: "TensorCall") -> Report:
     """Check each custom Function without the engine, on what it was given. The last goes first."""
+    if not report.findings:
+        return report
     from unittest import mock  # slow to import
 
     functions = [thing for _, thing in walk({"": [call.fn, call.inputs]}) if _is_function(thing)]
     received = {}
+    if not functions:
+        return report
 
     def noting(function: Any) -> Any:
         forward = function.forward

@@ -66,9 +66,8 @@ class TensorRecorder(Recorder):
         if (tensor := _first_tensor((given, tuple(named.values())))) is None:
             return super()._call(site, function, *given, **named)
         name = getattr(function, "__name__", "")
-        if (
-            name.endswith("_") and name != "and_" and given and is_tensor(given[0])
-        ):  # as in `x.add_(y)`
+        is_in_place = name.endswith("_") and name not in ("and_", "or_")  # as in `x.add_(y)`
+        if is_in_place and given and is_tensor(given[0]):
             return self._write_tensor(site, function, given, named)
         result = unheard(function, *given, **named)
         if not name.endswith("_like"):  # only a shape
