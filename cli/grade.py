@@ -68,7 +68,7 @@ def _summarise(grades: Grades) -> None:
         print(f"Held, and left empty: {held}. Run this again, or add them to overrides.csv.")
     marks = (mark for result in grades.results for mark in result.marks if mark.mistake)
     marks = (mark for mark in marks if not mark.is_held)
-    if commonest := Counter((mark.exercise, mark.mistake) for mark in marks).most_common(3):
+    if commonest := Counter((mark.exercise, str(mark.mistake)) for mark in marks).most_common(3):
         print("Commonest mistakes:")
     for (exercise, mistake), count in commonest:
         print(f"{count:>5}  {exercise}: {MEANINGS.get(mistake, mistake)}")

@@ -102,7 +102,7 @@ class _Calls:
                 self.send("wrong line", line.file, line.number)
 
     def _examine(self, number: int, case: dict[str, Any], run: Any, variables: Sequence) -> None:
-        names = case["wrt names"]
+        names: list[str] = case["wrt names"]
         spelt = [self.code.spellings.get(name, name) for name in names]
         indices = [_index_of(*each, variables) for each in zip(case["wrt"], spelt)]
         self.send("names", [None if i is None else variables[i].name for i in indices])
