@@ -101,9 +101,15 @@ def _in_another_process(cells: list[tuple[str, str]], path: Path, seconds: float
     try:
         if receiver.poll(PATIENCE * seconds + 2):
             return receiver.recv()
-        reason = f"The check was stopped after {PATIENCE * seconds + 2:g} seconds. Is the program waiting for something? If it is only slow, try less data, or a longer --timeout."
+        reason = (
+            f"The check was stopped after {PATIENCE * seconds + 2:g} seconds. Is the program "
+            "waiting for something? If it is only slow, try less data, or a longer --timeout."
+        )
     except EOFError:
-        reason = "The program ended its whole process before its first training step could be checked. It may have run out of memory."
+        reason = (
+            "The program ended its whole process before its first training step could be checked. "
+            "It may have run out of memory."
+        )
     finally:
         child.kill()
         child.join()
