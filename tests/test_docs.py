@@ -35,6 +35,9 @@ def test_a_pages_examples_run(page, tmp_path):
         if re.search(rf"^\s*(import|from) {optional}\b", program, re.M):
             pytest.importorskip(optional)
     (tmp_path / "examples.py").write_text(program, "utf-8")
+    for block in blocks(page, "python"):
+        if name := re.match(r"# (\w+\.py)\n", block):  # a file that a command then reads
+            (tmp_path / name[1]).write_text(block, "utf-8")
     done = run([sys.executable, "examples.py"], tmp_path)
     assert done.returncode == 0, done.stderr.decode()
     for line in "\n".join(blocks(page, "bash")).replace("\\\n", " ").splitlines():

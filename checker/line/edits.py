@@ -69,20 +69,18 @@ def parts_of(expression: ast.expr) -> list[ast.expr]:
 def replacements(expression: ast.expr, words: Vocabulary) -> Iterator[Change]:
     """Edits that exchange or drop something, the smallest kinds first."""
     parts = parts_of(expression)
-    for kind in (
-        _indices,
-        _transposes,
-        _names,
-        _drops,
-        _constants,
-        _operators,
-        _calls,
-        _brackets,
-        _slopes,
-    ):
+    for kind in (_indices, _transposes, _names, _drops, _constants, _operators, _calls, _brackets):
         for part in parts:
             for text, why in kind(part, words):
                 yield Change(part, text, why)
+
+
+def other_slopes(expression: ast.expr, words: Vocabulary) -> Iterator[Change]:
+    """Edits that put a usual slope in the place of the whole, or of a factor."""
+    why = "This is not the slope of what the forward pass did."
+    yield from (Change(expression, slope, why) for slope in words.slopes(expression))
+    for part in parts_of(expression):
+        yield from (Change(part, text, why) for text, why in _slopes(part, words))
 
 
 def insertions(expression: ast.expr, words: Vocabulary) -> Iterator[Change]:

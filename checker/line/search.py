@@ -16,7 +16,7 @@ from ..exceptions import Line
 from ..report import Report
 from ..tracing.source import Edit, Site
 from ..tracing.tape import Moment, Node, ancestors, in_order
-from .edits import MISSING_FACTOR, as_edit, insertions, replacements
+from .edits import MISSING_FACTOR, as_edit, insertions, other_slopes, replacements
 from .failure import Failure, ratio
 from .matching import Match
 from .rehearsal import Rehearsal
@@ -118,6 +118,12 @@ def _last_holder(trail: Trail, node: Node) -> Moment | None:
     return holders[-1] if holders else None
 
 
+def _first_holder(trail: Trail, node: Node) -> Moment | None:
+    """The statement that first had this gradient, before any scaling."""
+    alike = ancestors([node], {n for n, found in trail.good.items() if found == trail.good[node]})
+    return next((m for m in trail.moments if m.node in alike and _is_whole_statement(m)), None)
+
+
 def _passes_on(moment: Moment) -> bool:
     site, made = moment.site, moment.node.site
     if made and made.statement is site.statement:
@@ -158,6 +164,8 @@ def _suspects(trail: Trail, lost: LostSlope | None) -> tuple[list[Moment], list[
     holding = [m for node in trail.last_good if (m := _last_holder(trail, node))]
     uncleared = [m for m in own if m.node in trail.good and m.node not in trail.cleared]
     rest = [m for m in trail.moments if m.node in trail.good and m.node not in trail.cleared]
+    if not carrying:  # all is right but for a factor or a sign, which a slope may have brought in
+        helping += [m for m in own if m.node in trail.failure.live and m.node not in trail.good]
     holders_first = [lost.moment] if lost and not _is_computed(trail, lost) else []
     return (
         _once_each([*carrying[:6], *uncleared, *holding, *helping, *rest]),
@@ -178,7 +186,12 @@ def _once_each(moments: list[Moment]) -> list[Moment]:
 
 def _promising_edits(trail: Trail, lost: LostSlope | None) -> Iterator[tuple[Moment, Edit, str]]:
     first, second = _suspects(trail, lost)
-    rounds = [(m, replacements) for m in first] + [(m, insertions) for m in second]
+    # A wrong slope is better mended where it is worked out than where it is used.
+    helpers_first = sorted(
+        first[:4], key=lambda m: m.node in trail.carrying or m.node in trail.good
+    )
+    rounds = [(m, replacements) for m in first[:4]] + [(m, other_slopes) for m in helpers_first]
+    rounds += [(m, replacements) for m in first[4:]] + [(m, insertions) for m in second]
     if lost and not _is_computed(trail, lost) and lost.moment.scope:
         rounds.insert(0, (lost.moment, insertions))
     rehearsals, seen = {}, set()
@@ -206,7 +219,7 @@ def _first_bad_statement(trail: Trail) -> Blame | None:
     ]
     if not moments:
         shares = [n for n in trail.last_good if not trail.is_whole(n) and n not in trail.cleared]
-        moment = _last_holder(trail, shares[0]) if len(shares) == 1 else None
+        moment = _first_holder(trail, shares[0]) if len(shares) == 1 else None
         what = moment and Wording(trail, moment.site).gradient_of(trail.good[moment.node])
         if moment and what:
             return Blame(

@@ -100,8 +100,8 @@ class Exchange:
         try:
             source = read_source(file, "".join(linecache.getlines(file, namespace)))
             wanted = read_source(file, self.edited.get(file, source.text))
-            whole = rewritten(wanted) if self.with_hooks else _plain(wanted)
-            twins = list(_like(old, _plain(source)))
+            whole = rewritten(wanted) if self.with_hooks else plain(wanted)
+            twins = list(_like(old, plain(source)))
         except SyntaxError:
             return None
         for twin, new in zip(twins, _like(old, whole)):
@@ -117,7 +117,8 @@ def _is_generated(function: types.FunctionType) -> bool:
 
 
 @functools.lru_cache(maxsize=64)
-def _plain(source: Source) -> types.CodeType:
+def plain(source: Source) -> types.CodeType:
+    """Compile `source` as it is."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         return compile(source.tree, source.file, "exec", dont_inherit=True)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ..numerics.randomness import Replay
 from ..report import Report
-from ..tracing.functions import Exchange, is_users
+from ..tracing.functions import Exchange, is_users, plain
 from ..tracing.source import Source, read_source
 from .containment import contained
 from .step import check_step
@@ -32,19 +32,17 @@ def check_cells(
     cells: Sequence[tuple[str, str]], path: Path, *, seconds: float = SECONDS
 ) -> Report:
     """As `check_script`, for a program in pieces: each has a name for messages, and its text."""
-    sources = []
+    sources, broken = [], None
     for name, text in cells:
         try:
-            sources.append(read_source(name, text.removeprefix("\ufeff")))
-            compile(sources[-1].tree, name, "exec", dont_inherit=True)
+            source = read_source(name, text.removeprefix("\ufeff"))
+            plain(source)
         except (SyntaxError, ValueError, RecursionError) as error:
-            place = (
-                f", line {error.lineno}" if isinstance(error, SyntaxError) and error.lineno else ""
-            )
-            said = (
-                f"{Path(name).name}{place}: {type(error).__name__}: {getattr(error, 'msg', error)}"
-            )
-            return Report(undecided="The program is not valid Python 3.", error=said)
+            place = f", line {number}" if (number := getattr(error, "lineno", None)) else ""
+            said = f"{Path(name).name}{place}: {getattr(error, 'msg', error)}"
+            broken = Report(undecided="The program is not valid Python 3.", error=said)
+            break  # the cells before this one may hold the training
+        sources.append(source)
 
     path, modules = path.absolute(), set(sys.modules)
     cached = {source.file: linecache.cache.get(source.file) for source in sources}
@@ -52,7 +50,7 @@ def check_cells(
         linecache.cache[source.file] = (0, None, source.text.splitlines(keepends=True), source.file)
     try:
         with contained(path):
-            return check_step(lambda edited: _watch(sources, path, edited, seconds, modules))
+            return check_step(lambda edits: _watch(sources, path, edits, seconds, modules), broken)
     finally:
         _forget_imports(modules)
         for file, entry in cached.items():

@@ -31,11 +31,11 @@ from .watching import Watched
 Watch = Callable[[dict[str, str]], Watched]  # runs the program, with other text for some files
 
 
-def check_step(watch: Watch) -> Report:
+def check_step(watch: Watch, if_untrained: Report | None = None) -> Report:
     """Watch a program's first step, and judge it."""
     watched = watch({})
     if not watched.step:
-        return watched.failure
+        return watched.failure if if_untrained is None or watched.error else if_untrained
     try:
         experiment = Experiment(watched.watcher, watched.step, watched.names)
         choice = choose(experiment, watched.loss)

@@ -157,7 +157,7 @@ class Watcher:
                 )
             ):
                 continue
-            if first.size != node.size and not _replaces_its_operand(node.site):
+            if not first.size == node.size == weight.size and not _replaces_its_operand(node.site):
                 continue
             update = Update(node, weight, old, kept, SIGNS[node.name], change, others)
             if old in self.stepped and not (
