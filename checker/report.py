@@ -186,7 +186,8 @@ class Report:
 
     @property
     def _heading(self) -> str:
-        state = "passed" if self.ok else "failed" if self.fault else "undecided"
+        has_failed = self.findings or (self.error and not self.undecided)
+        state = "passed" if self.ok else "failed" if has_failed else "undecided"
         return f"Gradient check {state}."
 
     @property

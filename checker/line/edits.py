@@ -93,7 +93,8 @@ def insertions(expression: ast.expr, words: Vocabulary) -> Iterator[Change]:
         yield Change(
             expression,
             f"{whole} + {name}",
-            "A share of the gradient is left out. Where a value is used twice, the shares from its uses add up.",
+            "A share of the gradient is left out. Where a value is used twice, the shares "
+            "from its uses add up.",
         )
     yield Change(expression, f"-{whole}", "Its sign is wrong.")
     for number in words.numbers:

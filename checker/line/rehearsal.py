@@ -97,7 +97,9 @@ class Rehearsal:
                     yield change
 
     def _value(self, thing: Any) -> Any:
-        """A value that cannot be written to: a function that tries then fails, and spoils nothing."""
+        """A value that cannot be written to: a function that tries then fails, and spoils
+        nothing.
+        """
         value = self.trail.values[thing] if isinstance(thing, Node) else thing
         if isinstance(value, np.ndarray):
             value = value.view()

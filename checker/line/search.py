@@ -50,7 +50,14 @@ class LostSlope(NamedTuple):
 
 def find_line(failure: Failure) -> Blame | None:
     """The first wrong line, or None if the evidence does not single one out."""
-    trail = Trail(failure)
+    try:
+        return _search(Trail(failure))
+    except Exception:  # the verdict stands, whatever our experiments do to the user's code
+        return None
+
+
+def _search(trail: Trail) -> Blame | None:
+    failure = trail.failure
     if not trail.wrong:
         return None
     if blame := _stepped_too_early(trail):
@@ -91,8 +98,10 @@ def _stepped_too_early(trail: Trail) -> Blame | None:
         if users and users[0].site and node.site:
             site = users[0].site
             cause = (
-                f"It uses {trail.failure.updates[node].name} after {Wording(trail, site).line(node.site)} "
-                "has already updated it. The gradient must go back through the old weights, which the forward pass used."
+                f"It uses {trail.failure.updates[node].name} after "
+                f"{Wording(trail, site).line(node.site)} "
+                "has already updated it. The gradient must go back through the old "
+                "weights, which the forward pass used."
             )
             return Blame(site.source.line(site.expression), cause)
     return None
@@ -113,7 +122,9 @@ def _lost_slope(trail: Trail) -> LostSlope | None:
 
 
 def _last_holder(trail: Trail, node: Node) -> Moment | None:
-    """The last statement to hand `node` on, but for calls, which only pass on a function's result."""
+    """The last statement to hand `node` on, but for calls, which only pass on a function's
+    result.
+    """
     holders = [m for m in trail.holders(node) if not _passes_on(m)]
     return holders[-1] if holders else None
 
@@ -145,7 +156,9 @@ def _passes_on(moment: Moment) -> bool:
 
 
 def _is_computed(trail: Trail, lost: LostSlope) -> bool:
-    """Whether the code does have the gradient with the slope in it, and only takes the wrong one."""
+    """Whether the code does have the gradient with the slope in it, and only takes the wrong
+    one.
+    """
     return any(Match(lost.before, None) in matches for matches in trail.good.values())
 
 
@@ -224,7 +237,8 @@ def _first_bad_statement(trail: Trail) -> Blame | None:
         if moment and what:
             return Blame(
                 _line(moment),
-                f"This is only {what}. The loss depends on that in other ways too, and the shares must add up.",
+                f"This is only {what}. The loss depends on that in other ways too, and the "
+                "shares must add up.",
             )
         return None
     moment = moments[0]
@@ -255,7 +269,10 @@ def _first_bad_statement(trail: Trail) -> Blame | None:
     why = "What the line makes of it is not the gradient of anything in the forward pass."
     if helpers:
         words = Wording(trail, helpers[0])
-        why = f"The gradient is right until {words.line(moment.site)} takes in this value, and wrong after that. This is not the slope that the chain rule needs there."
+        why = (
+            f"The gradient is right until {words.line(moment.site)} takes in this value, and "
+            "wrong after that. This is not the slope that the chain rule needs there."
+        )
         return Blame(helpers[0].source.line(helpers[0].statement), why)
     return Blame(_line(moment), _cause(trail, moment, why, None))
 
@@ -300,9 +317,15 @@ def _cause(trail: Trail, moment: Moment, why: str, lost: LostSlope | None) -> st
         slope = "factor" if kind == "product" else "slope"
         if moment is lost.moment:
             start = f"`{moment.target}` is" if moment.target else "This gives"
-            return f"{start} the gradient after the {kind} of {line}. It is used for what comes before that {kind}, so the {kind}'s {slope} is missing."
+            return (
+                f"{start} the gradient after the {kind} of {line}. It is used for what comes "
+                f"before that {kind}, so the {kind}'s {slope} is missing."
+            )
         name = words.name(lost.moment.node) or "a value"
-        return f"It uses {name}, the gradient after the {kind} of {line}. The weights come before that {kind}, so its {slope} is missing."
+        return (
+            f"It uses {name}, the gradient after the {kind} of {line}. The weights come before "
+            f"that {kind}, so its {slope} is missing."
+        )
     feeding = ancestors([moment.node], trail.bad)
     inputs = [n for n in trail.last_good if any(n in node.inputs for node in feeding)]
     return f"{words.upstream(inputs[-1])} {why}" if inputs else why

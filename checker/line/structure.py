@@ -33,7 +33,10 @@ def _uphill(trail: Trail) -> Iterator[Guess]:
         if claim.is_right or node.name in usual or not node.site or node.site in seen:
             continue
         seen.add(node.site)
-        why = f"The gradient is right, but this step takes {claim.name} the wrong way along it, so the loss goes up."
+        why = (
+            f"The gradient is right, but this step takes {claim.name} the wrong way along it, "
+            "so the loss goes up."
+        )
         other = ast.Sub() if node.name == "add" else ast.Add()
         match at := node.site.expression:
             case ast.AugAssign():
@@ -77,7 +80,10 @@ def _overwrites(trail: Trail) -> Iterator[Guess]:
     for site in runs:
         if isinstance(at := site.statement, ast.Assign) and at.value is site.expression:
             target = ast.unparse(at.targets[0])
-            why = f"This overwrites `{target}`, which already holds a share of the gradient. The shares must add up."
+            why = (
+                f"This overwrites `{target}`, which already holds a share of the gradient. The "
+                "shares must add up."
+            )
             new = ast.BinOp(at.targets[0], ast.Add(), at.value)
             text = (
                 f"{target} = {ast.unparse(new)}"
@@ -88,7 +94,9 @@ def _overwrites(trail: Trail) -> Iterator[Guess]:
 
 
 def _strides(trail: Trail) -> Iterator[Guess]:
-    """Where the forward pass multiplies a loop's counter by something, and the backward does not."""
+    """Where the forward pass multiplies a loop's counter by something, and the backward does
+    not.
+    """
     products = {}
     for site in dict.fromkeys(node.site for node in in_order(trail.forward) if node.site):
         for node in (n for at in [site.statement, *index_statements(site)] for n in ast.walk(at)):

@@ -36,7 +36,9 @@ class Trail:
         for node in self.tape.nodes:
             # A constant number is a multiple of the loss's own gradient, which is 1.
             is_given = node.size > 1 and node in self.behind and node.index > self.start
-            if node.is_float and (node in failure.live or is_given):
+            # So is an output whose target is 0. Of the forward pass, only an error can count.
+            is_output = node in self.forward and node.name not in ("sub", "subtract", "add", "neg")
+            if node.is_float and (node in failure.live or is_given) and not is_output:
                 if found := self.gradients.matches([point[node] for point in failure.points]):
                     self.good[node] = found
                 elif isinstance(node.function, View) and node.inputs[0] in self.good:
@@ -124,7 +126,9 @@ class Trail:
         return bool(matches) and self._known.isdisjoint(matches)
 
     def true_value(self, node: Node, like: Node, match: Match) -> Any:
-        """The gradient of `node`, in the scale and the shape in which `like` has that of `match`."""
+        """The gradient of `node`, in the scale and the shape in which `like` has that of
+        `match`.
+        """
         got, truth = self.values.array(like), self.gradients.arrays(match)[0]
         new = self.failure.slopes[0].total[node]
         if got.shape != truth.shape and got.shape == truth.T.shape:

@@ -22,7 +22,10 @@ class Values(dict[Node, Any]):
 def replay(
     nodes: Iterable[Node], given: Mapping[Node, Any], skipped: Mapping[Node, Node] | None = None
 ) -> Values:
-    """Compute `nodes` in order, but for those `given`. A `skipped` node hands on an input's value."""
+    """Compute `nodes` in order, but for those `given`.
+
+    A `skipped` node hands on an input's value.
+    """
     values = Values(given)
     for node in nodes:
         if skipped and node in skipped:

@@ -4,6 +4,7 @@ import types
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from ...reaching import is_library
 from ..arrays import tensor_maker
 from .memory import Memory
 from .tape import Node, is_followed
@@ -44,7 +45,11 @@ def mirror(thing: Any, memory: Memory, depth: int) -> Any:
         return kind([mirror(part, memory, depth - 1) for part in thing])
     if isinstance(thing, dict) and len(thing) <= MAX_ITEMS:
         return {key: mirror(part, memory, depth - 1) for key, part in thing.items()}
-    if kind.__new__ is object.__new__ and hasattr(thing, "__dict__"):
+    if (
+        kind.__new__ is object.__new__
+        and not is_library(kind.__module__)
+        and hasattr(thing, "__dict__")
+    ):
         return _Object(kind, {k: mirror(v, memory, depth - 1) for k, v in vars(thing).items()})
     return thing
 

@@ -230,7 +230,8 @@ def _by_differences(node: Node, part: Node, values: Values, upstream: Array) -> 
     if x.size > MAX_MEASURED:
         place = f" at {node.site.place}" if node.site else ""
         raise CannotFollow(
-            f"The check has no rule for `{node.name}`{place}, and its input is too large to measure. Try a smaller network or batch."
+            f"The check has no rule for `{node.name}`{place}, and its input is too large to "
+            "measure. Try a smaller network or batch."
         )
     return np.reshape([np.sum(change(step)) / step.sum() for step in _one_by_one(steps)], x.shape)
 

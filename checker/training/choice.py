@@ -16,7 +16,9 @@ MAX_OWN = 6
 
 
 class Choice(NamedTuple):
-    """The fit that decides, and perhaps a usual loss that fits where the program's cost does not."""
+    """The fit that decides, and perhaps a usual loss that fits where the program's cost does
+    not.
+    """
 
     fit: Fit
     instead: Fit | None = None

@@ -93,7 +93,9 @@ def _no_input(prompt: object = "") -> str:
 
 
 class _Overlay:
-    """A file that is opened for writing gets a stand-in, which is also what is read from then on."""
+    """A file that is opened for writing gets a stand-in, which is also what is read from then
+    on.
+    """
 
     def __init__(self, scratch: Path) -> None:
         self.scratch, self.real_open = scratch, builtins.open

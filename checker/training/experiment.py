@@ -1,5 +1,6 @@
 """A training step as mathematics: from the weights to a loss, and to the program's gradients."""
 
+import contextlib
 from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -115,13 +116,24 @@ class Experiment:
         """Replay the step, or some of its nodes."""
         return replay(self.order if nodes is None else nodes, given, self.skipped)
 
+    def replay_the_rest(self) -> None:
+        """Add what the step computes and never uses: the right gradient may be among it."""
+        end = max(update.node.index for w in self.weights for update, _, _ in w.parts)
+        for node in in_order(n for n in self.live.difference(self.order) if n.index <= end):
+            for values in self.points:
+                with contextlib.suppress(Exception):
+                    values[node] = node.compute(values.__getitem__)
+
     def slopes(self, loss: Loss, values: Values) -> Slopes:
         """The true gradients of a loss."""
         return Slopes(values, loss.seeds(values), self.smooth, self.skipped)
 
     @cached_property
     def points(self) -> list[Values]:
-        """Replays at weights near the program's own. Zero biases and the like can hide a mistake."""
+        """Replays at weights near the program's own.
+
+        Zero biases and the like can hide a mistake.
+        """
         rng, points, fallback = np.random.default_rng(0), [], None
         for scale, amount in ATTEMPTS:
             values = self._nudged(rng, scale, amount)
@@ -132,7 +144,9 @@ class Experiment:
         else:
             if not fallback:
                 raise CannotFollow(
-                    "The first step gives NaN or infinity, or changes course at the slightest change of the weights. Mend that first: smaller weights or inputs often do."
+                    "The first step gives NaN or infinity, or changes course at the "
+                    "slightest change of the weights. Mend that first: smaller weights or "
+                    "inputs often do."
                 )
             points, scale, amount = [fallback[0]], *fallback[1:]
         for shrink in (1, 1, 0.1, 0.001) if self.cost < HEAVY else ():
@@ -195,11 +209,15 @@ class Experiment:
         return sorted(weights, key=lambda weight: weight.nodes[0].index)
 
     def _errors(self, gradients: set[Node]) -> set[Node]:
-        """With one example, the last bias's gradient is the error itself, which a loss may square."""
+        """With one example, the last bias's gradient is the error itself, which a loss may
+        square.
+        """
         return {g for g in gradients if g.name in ("sub", "subtract")}
 
     def _zero_inputs(self) -> list[Node]:
-        """Inputs of all zeros, as XOR's first example is: the weights that they meet get no test."""
+        """Inputs of all zeros, as XOR's first example is: the weights that they meet get no
+        test.
+        """
         roots, found = set(self.roots), {}
 
         def whole(node: Node) -> Node:

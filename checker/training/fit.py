@@ -64,7 +64,10 @@ class Fit:
         return weight.parts[0][2].rate if self.has_own_rates else 1.0
 
     def _most_shared(self, weights: list[Weight]) -> float:
-        """The factor of most of the weights. In a tie, that of the last layer, which comes first."""
+        """The factor of most of the weights.
+
+        In a tie, that of the last layer, which comes first.
+        """
         if not weights:
             return self.experiment.weights[0].parts[0][2].rate if not self.has_own_rates else 1.0
         sizes = {w: abs(self.factors[w]) for w in weights}

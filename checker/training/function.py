@@ -31,7 +31,8 @@ def check_training(step: Callable[[], Any], loss: Callable[[], Any] | None = Non
     for name, function in [("step", step), ("loss", loss)][: 1 if loss is None else 2]:
         if not callable(function) or required_by(function):
             raise InputError(
-                f"`{name}` must be a function that takes no arguments, such as `lambda: net.{name}(X, y)`."
+                f"`{name}` must be a function that takes no arguments, such as `lambda: "
+                f"net.{name}(X, y)`."
             )
 
     def watch(edited: dict[str, str]) -> Watched:

@@ -78,6 +78,8 @@ def _watch(
 def _forget_imports(before: set[str]) -> None:
     """The program's own modules start afresh in each run."""
     for name in set(sys.modules) - before:
-        file = getattr(sys.modules[name], "__dict__", {}).get("__file__")
+        space = getattr(sys.modules.get(name), "__dict__", {})
+        folders = getattr(space.get("__path__"), "_path", [None])  # of a package with no __init__
+        file = space.get("__file__") or folders[0]
         if file and is_users(file):
             del sys.modules[name]

@@ -107,11 +107,13 @@ def _confirm(fit: Fit) -> None:
     trial = Trial(Point(subject, subject.given))
     if not fit.wrong and any(trial.judge(i) == Verdict.WRONG for i in subject.checked):
         raise CannotFollow(
-            "The loss does not change with the weights as the rules for its operations say, so its gradient is not known."
+            "The loss does not change with the weights as the rules for its operations "
+            "say, so its gradient is not known."
         )
     if fit.wrong and len(experiment.points) > 1 and all(_agrees(trial, fit, w) for w in fit.wrong):
         raise CannotFollow(
-            "The gradients agree with finite differences at one set of weights, but not with the rules for the operations."
+            "The gradients agree with finite differences at one set of weights, but not "
+            "with the rules for the operations."
         )
 
 
@@ -125,7 +127,8 @@ def _finding(fit: Fit, weight: Weight, rows: Any) -> Finding:
     if got.shape != weight.shape:
         fault, hint = (
             "shape",
-            f"{variable.gradient} has shape {got.shape}, but {weight.name} has shape {weight.shape}.",
+            f"{variable.gradient} has shape {got.shape}, but {weight.name} has shape "
+            f"{weight.shape}.",
         )
     elif not got.any():
         fault, hint = "zero", f"{variable.gradient} is all zeros, so {weight.name} does not learn."
@@ -135,7 +138,10 @@ def _finding(fit: Fit, weight: Weight, rows: Any) -> Finding:
         hint = (
             f"{weight.name} is stepped uphill."
             if fault == "sign"
-            else f"Beside the other gradients, {variable.gradient} is {times:.4g} times what it should be."
+            else (
+                f"Beside the other gradients, {variable.gradient} is {times:.4g} times what it "
+                "should be."
+            )
         )
     return dataclasses.replace(
         Finding.about(variable, fault, hint), rows=rows, inherited=weight is not fit.wrong[-1]
@@ -153,13 +159,15 @@ def notes(choice: Choice) -> list[str]:
             else "The program computes no loss in its first step"
         )
         found.append(
-            f"{why}, so the check took the {loss.usual}, as the backward pass starts at {loss.site.place}."
+            f"{why}, so the check took the {loss.usual}, as the backward pass starts at "
+            f"{loss.site.place}."
         )
     else:
         found.append(f"The loss is the one at {loss.site.place}.")
     if choice.instead and not choice.suspect_the_cost:
         found.append(
-            f"The backward pass is right for the {choice.instead.loss.usual}. If you meant that loss, it is the cost that needs changing."
+            f"The backward pass is right for the {choice.instead.loss.usual}. If you meant "
+            "that loss, it is the cost that needs changing."
         )
     if fit.wrong:
         return found
@@ -167,7 +175,8 @@ def notes(choice: Choice) -> list[str]:
     factor = fit.factor(first) / first.parts[0][2].rate
     if not loss.usual and not np.isclose(factor, 1) and first.parts[0][2].is_exact:
         found.append(
-            f"Every gradient is {factor:.4g} times that loss's, as with a sum for a mean or a dropped 2. That is fine: it only changes the learning rate."
+            f"Every gradient is {factor:.4g} times that loss's, as with a sum for a mean or "
+            "a dropped 2. That is fine: it only changes the learning rate."
         )
     if fit.has_own_rates:
         found.append("The weights have different learning rates.")
@@ -182,6 +191,7 @@ def _with_line(report: Report, choice: Choice, passes: Callable[[Edit], bool]) -
     fit, experiment = choice.fit, choice.fit.experiment
     if choice.suspect_the_cost and choice.instead:
         return _blame_the_cost(fit, choice.instead).added_to(report)
+    experiment.replay_the_rest()
     claims = {
         w: Claim(
             w.name, w.terms, functools.partial(fit.gradient, w), fit.truth[w][0], w in fit.right
@@ -211,7 +221,10 @@ def _with_line(report: Report, choice: Choice, passes: Callable[[Edit], bool]) -
         and not (blame and (blame.mend or "is missing" in blame.cause))
     ):
         names = listing(list(dict.fromkeys(loss.usual or "" for loss in experiment.usual)))
-        reason = f"The program computes no loss in its first step, and no gradient fits a usual one ({names}). Compute the loss before the weights are updated, and check again."
+        reason = (
+            "The program computes no loss in its first step, and no gradient fits a usual one "
+            f"({names}). Compute the loss before the weights are updated, and check again."
+        )
         return Report(undecided=reason)
     return report
 
@@ -220,5 +233,8 @@ def _blame_the_cost(cost: Fit, usual: Fit) -> Blame:
     experiment = cost.experiment
     steps = in_order(ancestors(cost.loss.nodes, experiment.smooth - experiment.backward))
     site = next((n.site for n in reversed(steps) if n.site and is_curved([n], {n})), cost.loss.site)
-    cause = f"The backward pass is right for the {usual.loss.usual}, but this cost is not that loss, nor any other usual one. So suspect the cost, not the backward pass."
+    cause = (
+        f"The backward pass is right for the {usual.loss.usual}, but this cost is not that "
+        "loss, nor any other usual one. So suspect the cost, not the backward pass."
+    )
     return Blame(site.source.line(site.statement), cause)

@@ -228,7 +228,9 @@ class Watcher:
         again = {u.old for u in updates}
 
         def is_training(u: Update) -> bool:
-            """What goes into another update is a part of the passes, or else was stepped too early."""
+            """What goes into another update is a part of the passes, or else was stepped too
+            early.
+            """
             if u.node not in used or (u.node in again and _replaces_its_operand(u.node.site)):
                 return True
             return bool(entries.get(u.weight)) and (u.kept == 1 or u.weight not in whole)

@@ -55,12 +55,21 @@ class Watched:
         """Why there is no step to check."""
         if self.error is not None and not isinstance(self.error, SystemExit):
             return Report(
-                undecided=f"The program stopped before its first training step.{_advice(self.error)}",
+                undecided=(
+                    "The program stopped before its first training step was "
+                    f"over.{_advice(self.error)}"
+                ),
                 error=describe_exception(self.error),
             )
         reason = {
-            "time": f"No training step was finished within {self.seconds:g} seconds. Try less data, or a longer time limit.",
-            "size": f"No training step was finished within {MAX_NODES:,} operations. Try less data, or a smaller network.",
+            "time": (
+                f"No training step was finished within {self.seconds:g} seconds. Try less data, "
+                "or a longer time limit."
+            ),
+            "size": (
+                f"No training step was finished within {MAX_NODES:,} operations. Try less data, "
+                "or a smaller network."
+            ),
         }.get(self.recorder.stop_reason or "", NO_TRAINING)
         if self.error is not None:
             line = failing_line(self.error)
@@ -70,14 +79,23 @@ class Watched:
                 if isinstance(getattr(self.error, "code", 0), str)
                 else ""
             )
-            reason = f"The program exited{place} before its first training step. The check gives it no command-line arguments.{said}"
+            reason = (
+                f"The program exited{place} before its first training step. The check gives it "
+                f"no command-line arguments.{said}"
+            )
         elif unreadable := self.recorder.exchange.unreadable:
-            reason = f"The source of {listing(unreadable)} cannot be read, or has changed since it was run. Define it in a file or a notebook, and run that again."
+            reason = (
+                f"The source of {listing(unreadable)} cannot be read, or has changed since it "
+                "was run. Define it in a file or a notebook, and run that again."
+            )
         elif (
             reason is NO_TRAINING
             and {"torch", "tensorflow", "jax", "chalkgrad"} & self.recorder.libraries
         ):
-            reason = "No NumPy array was trained. This check is for a backward pass written by hand. For code on tensors, use cg.gradcheck."
+            reason = (
+                "No NumPy array was trained. This check is for a backward pass written by "
+                "hand. For code on tensors, use cg.gradcheck."
+            )
         return Report(undecided=reason)
 
     def untrained(self, backward: set[Node]) -> str | None:
@@ -91,7 +109,11 @@ class Watched:
         places = {(site, k) for site, k, array in uses if array in weights and array.size > 1}
         for site, k, array in uses:
             if (site, k) in places and array not in live and array.size > 1:
-                return f"{self.names.get(array, 'An array')} is used at {site.place} just as the weights are, but the first step does not update it. So its gradient was not checked."
+                return (
+                    f"{self.names.get(array, 'An array')} is used at {site.place} just as the "
+                    "weights are, but the first step does not update it. So its gradient was "
+                    "not checked."
+                )
         return None
 
     def require_whole(self, live: set[Node]) -> None:
@@ -101,7 +123,8 @@ class Watched:
         for call in self.recorder.tape.escapes:
             if call.index <= end and call.site and not live.isdisjoint(call.inputs):
                 raise CannotFollow(
-                    f"The check cannot follow the numbers through `{call.name}` at {call.site.place}."
+                    f"The check cannot follow the numbers through `{call.name}` at "
+                    f"{call.site.place}."
                 )
         if unreadable := self.recorder.exchange.unreadable:
             raise CannotFollow(f"The source of {listing(unreadable)} cannot be read.")

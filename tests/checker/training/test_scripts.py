@@ -1,4 +1,7 @@
-"""Whole programs. Those in `scripts/` are right, and `mistakes.json` breaks them (model-labelled)."""
+"""Whole programs.
+
+Those in `scripts/` are right, and `mistakes.json` breaks them (model-labelled).
+"""
 
 import json
 import re
