@@ -4,6 +4,7 @@ Each comes with a sentence that says what was wrong, without giving the edit awa
 """
 
 import ast
+import math
 import types
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -40,6 +41,15 @@ class Vocabulary(NamedTuple):
     shapes: dict[ast.expr, tuple[int, ...]]  # of those parts of the expression that are arrays
     parents: dict[ast.AST, ast.AST]
 
+    @property
+    def is_small(self) -> bool:
+        """Whether a product that is taken the wrong way still fits in memory."""
+        return all(max(shape, default=1) <= 2000 for shape in self.shapes.values())
+
+    def allows_outer(self, *parts: ast.expr) -> bool:
+        """Whether these are vectors, or hardly more."""
+        return all(math.prod(self.shapes.get(part, ())) <= 2000 for part in parts)
+
     def like(self, part: ast.expr) -> list[str]:
         """The arrays with the shape of `part`."""
         return [name for name, shape in self.arrays.items() if shape == self.shapes.get(part)]
@@ -69,7 +79,8 @@ def parts_of(expression: ast.expr) -> list[ast.expr]:
 def replacements(expression: ast.expr, words: Vocabulary) -> Iterator[Change]:
     """Edits that exchange or drop something, the smallest kinds first."""
     parts = parts_of(expression)
-    for kind in (_indices, _transposes, _names, _drops, _constants, _operators, _calls, _brackets):
+    kinds = (_indices, _transposes, _names, _drops, _constants, _operators, _calls, _brackets)
+    for kind in kinds if words.is_small else (_indices, _names, _drops):
         for part in parts:
             for text, why in kind(part, words):
                 yield Change(part, text, why)
@@ -187,7 +198,7 @@ def _operators(part: ast.expr, words: Vocabulary) -> Options:
                     f"{_text(a)} {other} {_text(b)}",
                     f"The operator in `{text}` is the wrong one.",
                 )
-            if isinstance(op, ast.MatMult):
+            if isinstance(op, ast.MatMult) and words.allows_outer(a, b):
                 yield (
                     f"{words.numpy}.outer({_text(a)}, {_text(b)})",
                     f"`{text}` is the wrong kind of product.",
@@ -209,6 +220,8 @@ def _calls(part: ast.expr, words: Vocabulary) -> Options:
             *(f"{_text(part.func.value)}.{f}" for f in OTHER_FUNCTIONS.get(part.func.attr, [])),
         ]
     for other in others:
+        if other.endswith(".outer") and not words.allows_outer(*part.args):
+            continue
         yield (
             ast.unparse(ast.Call(ast.Name(other), part.args, part.keywords)),
             f"`{name}` is the wrong function here.",

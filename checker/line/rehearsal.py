@@ -28,8 +28,8 @@ class Rehearsal:
         again = self._evaluate(self.expression) if self._is_harmless(self.expression) else None
         old = trail.values[moment.node]
         self.is_possible = (
-            np.shape(again) == np.shape(old)
-            and again is not None
+            again is not None
+            and np.shape(again) == np.shape(old)
             and np.allclose(again, old, 1e-5, 0)
         )
 

@@ -174,7 +174,7 @@ def _suspects(trail: Trail, lost: LostSlope | None) -> tuple[list[Moment], list[
     if carrying:  # the helpers of the first bad statement come right after it
         first = ancestors([carrying[0].node], trail.bad)
         carrying[1:1] = [m for m in reversed(helping) if m.node in first]
-    holding = [m for node in trail.last_good if (m := _last_holder(trail, node))]
+    holding = [m for node in trail.last_good[:MAX_SUSPECTS] if (m := _last_holder(trail, node))]
     uncleared = [m for m in own if m.node in trail.good and m.node not in trail.cleared]
     rest = [m for m in trail.moments if m.node in trail.good and m.node not in trail.cleared]
     if not carrying:  # all is right but for a factor or a sign, which a slope may have brought in
@@ -192,9 +192,13 @@ def _once_each(moments: list[Moment]) -> list[Moment]:
     """Each statement's first two runs: the first may have zeros that hide the mistake."""
     kept: list[Moment] = []
     for moment in dict.fromkeys(moments):
-        if moment.scope and sum(m.site is moment.site for m in kept) < 2:
+        if (
+            moment.scope
+            and len(kept) < MAX_SUSPECTS
+            and sum(m.site is moment.site for m in kept) < 2
+        ):
             kept.append(moment)
-    return kept[:MAX_SUSPECTS]
+    return kept
 
 
 def _promising_edits(trail: Trail, lost: LostSlope | None) -> Iterator[tuple[Moment, Edit, str]]:
@@ -245,7 +249,7 @@ def _first_bad_statement(trail: Trail) -> Blame | None:
     if _returns_filled_array(moment):
         return None
     feeding = ancestors([moment.node], trail.bad)
-    inputs = [n for n in trail.last_good if any(n in node.inputs for node in feeding)]
+    inputs = trail.good_inputs(feeding)
     if (
         not any(map(trail.is_whole, inputs))
         or index_statements(moment.site)
@@ -327,7 +331,7 @@ def _cause(trail: Trail, moment: Moment, why: str, lost: LostSlope | None) -> st
             f"that {kind}, so its {slope} is missing."
         )
     feeding = ancestors([moment.node], trail.bad)
-    inputs = [n for n in trail.last_good if any(n in node.inputs for node in feeding)]
+    inputs = trail.good_inputs(feeding)
     return f"{words.upstream(inputs[-1])} {why}" if inputs else why
 
 

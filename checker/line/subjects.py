@@ -79,6 +79,8 @@ def _blame(report: Report, trial: Trial, functions: list[Any], upstream: Array) 
             np.zeros(given[i].shape),
         )
         is_right = name not in report.wrong_names
+        if got is None:
+            continue
         # Two gradients may be equal, as when one has the other's operand. The name then decides.
         label = subject.variables[i].gradient
         named = [m.node for m in tape.moments if (m.target or "").split(".")[-1] == label][-1:]
@@ -156,9 +158,9 @@ def _is_equal(value: Any, array: Array) -> bool:
     return np.size(value) == array.size and np.array_equal(np.ravel(value), array.ravel())
 
 
-def _find(nodes: Iterable[Node], array: Array | None) -> tuple[Node, float]:
+def _find(nodes: Iterable[Node], array: Array) -> tuple[Node, float]:
     """The first node whose value is `array`, or else a multiple of it; and the factor."""
-    fitting = [n for n in nodes if array is not None and n.is_float and n.size == array.size]
+    fitting = [n for n in nodes if n.is_float and n.size == array.size]
     for node in fitting:
         if np.allclose(np.ravel(node.value), np.ravel(array), 1e-12, 0):
             return node, 1.0

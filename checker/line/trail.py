@@ -60,6 +60,11 @@ class Trail:
         used = min((n.index for n in self.bad if node in n.inputs), default=len(self.tape.nodes))
         return [m for m in self.moments if m.node is node and m.time <= used]
 
+    def good_inputs(self, nodes: set[Node]) -> list[Node]:
+        """The last good values that go into `nodes`."""
+        inputs = {part for node in nodes for part in node.inputs}
+        return [node for node in self.last_good if node in inputs]
+
     def is_whole(self, node: Node) -> bool:
         """Whether a good node is all of a gradient."""
         return self.good[node][0].use is None

@@ -113,9 +113,8 @@ class Recorder:
         """`container[index]`."""
         result = container[index]
         if isinstance(container, np.ndarray):
-            if isinstance(result, np.floating) and _is_basic(index):
+            if isinstance(result, np.floating | np.integer) and _is_basic(index):
                 self.memory.bind(result, self.memory.read(_view(container, index)))
-                return result
             self._record(site, operator.getitem, (container, index), {}, result)
         elif type(result) is float and type(container) is list and self.memory.is_new(result):
             result = container[index] = self.fresh(site, result)  # as in [0.0] * 3
@@ -266,7 +265,7 @@ class Recorder:
 
     def _argument(self, thing: Any) -> Any:
         """`thing`, with nodes in place of its arrays and floats. A replay is all in float64."""
-        if is_followed(thing):
+        if is_followed(thing) or (isinstance(thing, np.integer) and self.memory.peek(thing)):
             return self.memory.read(thing)
         if isinstance(thing, list | tuple):
             return (list if isinstance(thing, list) else tuple)(map(self._argument, thing))

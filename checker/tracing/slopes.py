@@ -29,6 +29,15 @@ def _dot(a: Tensor, b: Tensor) -> Tensor:
     return a @ b if a.ndim and b.ndim else a * b
 
 
+def _tensordot(a: Tensor, b: Tensor, axes: Any = 2) -> Tensor:
+    pairs = (range(a.ndim - axes, a.ndim), range(axes)) if isinstance(axes, int) else axes
+    left, right = list("abcdefgh"[: a.ndim]), list("ijklmnop"[: b.ndim])
+    for i, j in zip(*map(np.atleast_1d, pairs)):
+        right[j] = left[i]
+    kept = "".join(axis for axis in left + right if (axis in left) != (axis in right))
+    return functions.einsum(f"{''.join(left)},{''.join(right)}->{kept}", a, b)
+
+
 def _reduction(method: str, **fixed: Any) -> Callable[..., Tensor]:
     def reduce(x: Tensor, axis: Any = None, keepdims: bool = False) -> Tensor:
         axes = tuple(range(x.ndim)) if axis is None else axis
@@ -63,7 +72,7 @@ RULES: dict[str, Callable[..., Any]] = {
     "clip": functions.clamp,
     "dot": _dot,
     "outer": lambda a, b: a.reshape(-1, 1) * b.reshape(1, -1),
-    "tensordot": lambda a, b, axes=2: functions.tensordot(a, b, axes),
+    "tensordot": _tensordot,
     "norm": lambda x, axis=None, keepdims=False: RULES["sum"](x * x, axis, keepdims).sqrt(),
 }
 ELEMENTWISE = {

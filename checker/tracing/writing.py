@@ -37,7 +37,7 @@ def written_by(function: Any, given: tuple[Any, ...], named: Mapping[str, Any]) 
     name = getattr(function, "__name__", "")
     if name not in WRITE_TO_FIRST or function is np.sort or not given:
         return None, function
-    if name == "at" and function.__self__ in (np.add, np.subtract):
+    if name == "at" and getattr(function, "__self__", None) in (np.add, np.subtract):
         return given[0], scatter
 
     def on_a_copy(old: Array, *others: Any, **keywords: Any) -> Array:

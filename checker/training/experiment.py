@@ -134,25 +134,23 @@ class Experiment:
 
         Zero biases and the like can hide a mistake.
         """
-        rng, points, fallback = np.random.default_rng(0), [], None
+        rng, working = np.random.default_rng(0), []
         for scale, amount in ATTEMPTS:
-            values = self._nudged(rng, scale, amount)
-            if values is not None and self._is_unsaturated(values):
-                points = [values]
-                break
-            fallback = fallback or (values and (values, scale, amount))
+            if (values := self._nudged(rng, scale, amount)) is not None:
+                if self._is_unsaturated(values):
+                    break
+                working = working or [(values, scale, amount)]
         else:
-            if not fallback:
+            if not working:
                 raise CannotFollow(
-                    "The first step gives NaN or infinity, or changes course at the "
-                    "slightest change of the weights. Mend that first: smaller weights or "
-                    "inputs often do."
+                    "The first step gives NaN or infinity, or changes course at the slightest "
+                    "change of the weights. Mend that first: smaller weights or inputs often do."
                 )
-            points, scale, amount = [fallback[0]], *fallback[1:]
+            values, scale, amount = working[0]
         for shrink in (1, 1, 0.1, 0.001) if self.cost < HEAVY else ():
-            if (values := self._nudged(rng, scale, amount * shrink)) is not None:
-                return [*points, values]
-        return points
+            if (second := self._nudged(rng, scale, amount * shrink)) is not None:
+                return [values, second]
+        return [values]
 
     def _nudged(self, rng: np.random.Generator, scale: float, amount: float) -> Values | None:
         given = {}

@@ -6,6 +6,7 @@
 
 import dataclasses
 import functools
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -33,7 +34,7 @@ Watch = Callable[[dict[str, str]], Watched]  # runs the program, with other text
 
 def check_step(watch: Watch, if_untrained: Report | None = None) -> Report:
     """Watch a program's first step, and judge it."""
-    watched = watch({})
+    start, watched = time.monotonic(), watch({})
     if not watched.step:
         return watched.failure if if_untrained is None or watched.error else if_untrained
     try:
@@ -47,6 +48,8 @@ def check_step(watch: Watch, if_untrained: Report | None = None) -> Report:
         return Report(undecided=str(reason))
 
     def passes(edit: Edit) -> bool:
+        if time.monotonic() > start + watched.seconds:  # better a line without a mend than none
+            return False
         again = watch({edit.source.file: edit.whole_text})
         try:
             fit = again.step and choose(Experiment(again.watcher, again.step, {}), again.loss).fit

@@ -18,6 +18,7 @@ from ..tracing.writing import assign
 
 SIGNS = {"add": 1, "sub": -1, "subtract": -1}
 PRODUCTS = ("mul", "multiply")
+PATIENCE = 100_000  # nodes to wait for a backward pass, once something is updated again and again
 BITS = 509  # for a quick test of whether one node can depend on another
 
 
@@ -105,6 +106,10 @@ class Watcher:
         for part in node.inputs:
             leaves |= self._leaves[part]
         self._leaves[node] = leaves
+        if self._fallback and node.index == self._fallback + PATIENCE and not self.step:
+            self.step = self._first_step(self._fallback, None, False)
+            if self.step:
+                self.on_step()
         if not node.inputs or self.step:
             return
         if isinstance(node.function, View | Gather) or node.function is assign:
