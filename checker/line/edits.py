@@ -203,9 +203,8 @@ def _operators(part: ast.expr, words: Vocabulary) -> Options:
                     f"{words.numpy}.outer({_text(a)}, {_text(b)})",
                     f"`{text}` is the wrong kind of product.",
                 )
-    if part in words.shapes and isinstance(
-        part, ast.Name | ast.Attribute | ast.Subscript | ast.Call
-    ):
+    is_argument = isinstance(words.parents[part], ast.Call)
+    if part in words.shapes and not is_argument and not isinstance(part, ast.BinOp | ast.Compare):
         yield f"{_text(part)} ** 2", f"`{ast.unparse(part)}` has the wrong power."
 
 

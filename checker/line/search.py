@@ -110,7 +110,10 @@ def _stepped_too_early(trail: Trail) -> Blame | None:
 def _lost_slope(trail: Trail) -> LostSlope | None:
     """Try each last good gradient as it would be after one more elementwise step back."""
     for node in trail.last_good[:MAX_SUSPECTS]:
-        if not (moment := _last_holder(trail, node)):
+        products = [n for n in trail.carrying if node in n.inputs and n.name in ("mul", "multiply")]
+        factors = {part for product in products for part in product.inputs}
+        has_a_slope = bool(factors & trail.bad & trail.failure.live - trail.carrying)  # a wrong one
+        if has_a_slope or not (moment := _last_holder(trail, node)):
             continue
         for match in trail.good[node][:2]:
             for before in trail.steps_before(match.of):
@@ -204,11 +207,11 @@ def _once_each(moments: list[Moment]) -> list[Moment]:
 def _promising_edits(trail: Trail, lost: LostSlope | None) -> Iterator[tuple[Moment, Edit, str]]:
     first, second = _suspects(trail, lost)
     # A wrong slope is better mended where it is worked out than where it is used.
-    helpers_first = sorted(
-        first[:4], key=lambda m: m.node in trail.carrying or m.node in trail.good
-    )
-    rounds = [(m, replacements) for m in first[:4]] + [(m, other_slopes) for m in helpers_first]
-    rounds += [(m, replacements) for m in first[4:]] + [(m, insertions) for m in second]
+    helpers = [m for m in first[:4] if m.node not in trail.carrying and m.node not in trail.good]
+    rounds = [(m, replacements) for m in (*first[:1], *helpers)]
+    rounds += [(m, other_slopes) for m in (*helpers, *first[:1])]
+    rounds += [(m, replacements) for m in first] + [(m, other_slopes) for m in first[:3]]
+    rounds += [(m, insertions) for m in second]
     if lost and not _is_computed(trail, lost) and lost.moment.scope:
         rounds.insert(0, (lost.moment, insertions))
     rehearsals, seen = {}, set()

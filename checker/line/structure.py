@@ -98,11 +98,13 @@ def _strides(trail: Trail) -> Iterator[Guess]:
     not.
     """
     products = {}
-    for site in dict.fromkeys(node.site for node in in_order(trail.forward) if node.site):
-        for node in (n for at in [site.statement, *index_statements(site)] for n in ast.walk(at)):
+    forward = (node.site for node in in_order(trail.forward) if node.site)
+    for function, site in {s.source.function_around(s.statement): s for s in forward}.items():
+        counters = _counters(site)
+        for node in ast.walk(function):
             if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult):
                 for counter, stride in [(node.left, node.right), (node.right, node.left)]:
-                    if isinstance(counter, ast.Name) and counter.id in _counters(site):
+                    if isinstance(counter, ast.Name) and counter.id in counters:
                         products[ast.unparse(stride)] = stride
     sites = dict.fromkeys(node.site for node in in_order(trail.carrying) if node.site)
     positions = {at: user for user in sites for at in index_statements(user)}

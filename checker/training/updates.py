@@ -39,6 +39,8 @@ class Update:
         """What the statement calls the weight."""
         at = self.node.site and self.node.site.expression
         part = getattr(at, "target", None) or getattr(at, "left", None)
+        while isinstance(part, ast.Subscript) and self.old.size < self.weight.size:
+            part = part.value
         return ast.unparse(part) if part else "the weights"
 
 

@@ -16,7 +16,7 @@ from ..tracing.functions import Exchange, is_users
 from ..tracing.recorder import MAX_NODES, Recorder
 from ..tracing.scopes import mirror, named
 from ..tracing.slopes import CannotFollow
-from ..tracing.tape import Node
+from ..tracing.tape import Node, in_order
 from .losses import Loss
 from .updates import Watcher
 
@@ -104,7 +104,10 @@ class Watched:
         home, weights = self.watcher.home, set(self.step.weights)
         live = self.recorder.tape.descendants(weights)
         uses = [
-            (n.site, k, home.get(p, p)) for n in backward if n.site for k, p in enumerate(n.inputs)
+            (n.site, k, home.get(p, p))
+            for n in in_order(backward)
+            if n.site
+            for k, p in enumerate(n.inputs)
         ]
         places = {(site, k) for site, k, array in uses if array in weights and array.size > 1}
         for site, k, array in uses:
