@@ -82,7 +82,9 @@ def _check_earlier_stages(Value):
     """Try each part alone, so that the mark names the one that is wrong or unfinished."""
     exercise_1.check(Value, operator.mul)
     exercise_2.check(Value, operator.pow, Value.tanh)
-    Value(1.0).backward()
+    root = Value(2.0)
+    root.backward()
+    require(root.grad == 1, "`backward` must start by giving the root the gradient 1.")
 
 
 def _check_op(Value, name, op, truth, inputs):

@@ -72,14 +72,14 @@ def backward(root):
     root.grad = 1.0
     for value in reversed(topological_order(root)):
         for parent, local in value.parents:
-            parent.grad = value.grad * local
+            parent.grad = value.grad * local  # blamed
 
 
 mark("3.4", Value)
 
 
 # %%
-# says: zero
+# says: giving the root the gradient 1
 def backward(root):
     for value in reversed(topological_order(root)):
         for parent, local in value.parents:
