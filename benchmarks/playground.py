@@ -39,7 +39,7 @@ DRAG = """(async () => {
   const change = (part) => new Promise((done) => new MutationObserver(done).observe(part, { subtree: true, childList: true }));
   const times = [];
   for (let i = 1; i <= 40; i += 1) {
-    const [began, answered] = [performance.now(), change(page.querySelector("svg"))];
+    const [began, answered] = [performance.now(), change(page.getElementById("graph-pane"))];
     slider.value = i / 20;
     slider.dispatchEvent(new Event("input"));
     await answered;
@@ -63,6 +63,7 @@ def visit(address, scratch):
     browser = Browser("chromium", scratch)
     try:
         browser.driver.script.add_preload_script(WATCH_THE_START)
+        browser.driver.set_script_timeout(120)
         browser.resize(PROJECTOR)
         browser.driver.get(address)
         live, pictured = browser.wait("window.live"), browser.run("pictured")

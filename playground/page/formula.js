@@ -12,6 +12,7 @@ export class FormulaTab {
   variables = []; // pairs of a name and a number, or nested lists of numbers
   entries = []; // one for each slider
   edits = 0;
+  took = 0; // milliseconds, for the last explanation
 
   constructor(python, presets, opening, changed) {
     Object.assign(this, { python, presets, changed });
@@ -69,17 +70,19 @@ export class FormulaTab {
     this.changed();
   }
 
+  // With null for a delay, this only calls off the older question.
   explainSoon(delay) {
     this.edits += 1;
     clearTimeout(this.timer);
-    this.timer = setTimeout(this.explain, delay);
+    if (delay !== null) this.timer = setTimeout(this.explain, delay);
     for (const button of byId("presets").children) button.ariaPressed = this.presets[button.textContent].formula === byId("formula").value;
     this.changed();
   }
 
   explain = oneAtATime(async () => {
-    const [boxes, edits] = [this.boxes, this.edits];
+    const [boxes, edits, began] = [this.boxes, this.edits, performance.now()];
     const answer = await this.python.ask("formula", boxes);
+    this.took = this.shown ? performance.now() - began : 0; // the first waits for Python to start
     if (edits !== this.edits) return; // a newer question is on its way
     byId("formula-stepper").classList.remove("other");
     byId("formula").ariaInvalid = Boolean(answer.error) && boxes.formula !== this.good.formula;
@@ -131,14 +134,16 @@ export class FormulaTab {
     this.dragged = byId("values").value;
     this.shown = {};
     this.stepping.setStale(true);
+    this.explainSoon(null);
     this.follow();
-    this.explainSoon(200);
   }
 
   follow = oneAtATime(async () => {
-    const { formula, wrt } = this.good;
+    const [{ formula, wrt }, edits] = [this.good, this.edits];
     const numbers = await this.python.ask("numbers", { formula, wrt, values: this.dragged });
     if (!numbers.error && this.good.formula === formula) this.stepping.setNumbers(numbers);
+    // Python cannot follow the drag while it writes the words. So the slower they are, the later.
+    if (edits === this.edits) this.explainSoon(Math.max(150, Math.min(this.took, 800)));
   });
 
   nudge = oneAtATime(async () => {
