@@ -111,7 +111,7 @@ def judge(
     run = _averaged(call, CONVENTIONS[convention.lower()]) if convention else call.run
     report = check(run, call.variables, code)
     if report.findings:
-        report = _excused(_if_stepped_early(report, call, code), call, run, code)
+        report = _excused(report, call, run, code)
     notes = [way.reading.note, *(call.sources.notes if call.sources else ())]
     doubts = [way.reading.doubt, *(call.sources.doubts if call.sources else ())]
     if arguments.forgotten:
@@ -143,28 +143,6 @@ def with_line_of(other: Report, report: Report) -> Report:
     if other.line is None or len(other.wrong_names) != len(report.wrong_names):
         return report
     return dataclasses.replace(report, line=other.line, cause=other.cause, mend=other.mend)
-
-
-def _if_stepped_early(report: Report, call: Call, code: list[Any]) -> Report:
-    """Name the mistake of sending the gradient through weights that have taken their step.
-
-    A tiny upstream gradient makes the step tiny, and that mistake with it.
-    """
-    first, *others = report.findings
-    if first.fault != "other" or not (call.sources and call.sources.steps):
-        return report
-    index = [variable.name for variable in call.variables].index(first.name)
-    with Replay(code), quietly():
-        usual, tiny = (
-            np.divide(call.gradients_at_probe(times)[index], times) for times in (1.0, 1e-6)
-        )
-        if call.probe.fits(index, usual) or not call.probe.fits(index, tiny):
-            return report
-    hint = (
-        f"{first.gradient} is right only while the step is tiny: it goes through weights that are "
-        "already updated. Compute it before you update the weights."
-    )
-    return dataclasses.replace(report, findings=(dataclasses.replace(first, hint=hint), *others))
 
 
 def _excused(report: Report, call: Call, run: Run, code: list[Any]) -> Report:

@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from ..nesting import leaves
 from ..report import Report
 from ..subject import Array
 from ..training.function import check_training
+from ..training.losses import USUAL
 from .arguments import Arguments, Wrt
 from .holdings import Original
 from .judging import Way, choose, judge, with_line_of
@@ -20,11 +21,6 @@ from .methods import output_left_in
 from .readings import RATES, Reading, Role
 from .sources import Style
 
-LOSSES: dict[str, Callable[[Array, Array], Any]] = {
-    "half the squared error": lambda out, y: (out - y) ** 2 / 2,
-    "the cross-entropy": lambda out, y: -y * np.log(out),
-    "the binary cross-entropy": lambda out, y: -y * np.log(out) - (1 - y) * np.log(1 - out),
-}
 X, Y = 0, 1  # the positions of the two inputs
 
 
@@ -48,12 +44,14 @@ def check_against_usual_losses(
         result = forward(given[X])
         result = output_left_in(twin, forward) if result is None else result
         out, y = _output_for(result, np.asarray(plain(given[Y])))
-        total = LOSSES[loss](np.asarray(plain(out)), y).sum()
+        total = USUAL[loss][0](np.asarray(plain(out)), y).sum()
         return total, functools.partial(reading.call, backward, given, out, result)
 
     def ways(*_: Any) -> Iterator[Way]:
-        for roles, loss in itertools.product(_bindings(wanted, name), LOSSES):
-            reading = Reading(roles, note=f"The network names no loss, so {loss} was taken for it.")
+        for roles, loss in itertools.product(_bindings(wanted, name), USUAL):
+            reading = Reading(
+                roles, note=f"The network names no loss, so the {loss} was taken for it."
+            )
             style = Style(gives_loss=True, any_factor=True)
             yield Way(functools.partial(passes, loss, reading), reading, style)
 

@@ -64,7 +64,6 @@ class Sources:
         self.places: dict[int, Path] = {}
         self.rates: dict[int, float] = {}  # what to divide by, where a step stands for a gradient
         self.returns_inputs = False  # whether all that is returned is for the inputs
-        self.steps = False  # whether the backward pass updates a parameter
         self.notes: list[str] = []
         self.doubts: list[str] = []
         self._searching = True
@@ -106,7 +105,6 @@ class Sources:
         self._pool |= {place: x for place, x in results.seen.items() if place[0] == STORED}
         self._pool = {place: x for place, x in self._pool.items() if is_numeric(x)}
         stepped = [i for i in self.held if results.seen.get((STEP, i)) is not None]
-        self.steps = bool(stepped)
         for i in self.held:
             # A network may store y - out, and add it. Only its step tells which way it goes.
             if not (self.style.any_factor and i in stepped):

@@ -287,9 +287,7 @@ def as_edit(source: Source, change: Change) -> Edit:
         and isinstance(outer, ast.Subscript)
     )
     edit, bracketed = Edit(source, change.part, text), Edit(source, change.part, f"({text})")
-    is_same = not binds or ast.dump(ast.parse(edit.whole_text)) == ast.dump(
-        ast.parse(bracketed.whole_text)
-    )
+    is_same = not binds or edit.outline == bracketed.outline
     return edit if is_same else bracketed
 
 

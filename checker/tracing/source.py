@@ -5,6 +5,7 @@ import functools
 import re
 from dataclasses import dataclass
 from pathlib import PurePath
+from typing import Any
 
 from ..exceptions import Line
 
@@ -73,6 +74,15 @@ class Edit:
     def whole_text(self) -> str:
         """The source with the edit made."""
         return "\n".join(self._lines())
+
+    @property
+    def outline(self) -> str:
+        """The syntax of the edited top-level statement. The whole file is slow to parse."""
+        top: Any = self.node
+        while (outer := self.source.parents[top]) is not self.source.tree:
+            top = outer
+        first = min(node.lineno for node in [top, *getattr(top, "decorator_list", [])])
+        return ast.dump(ast.parse("\n".join(self._lines()[first - 1 : top.end_lineno])))
 
     @property
     def new_line(self) -> str:

@@ -199,7 +199,7 @@ def test_a_backward_that_updates_its_own_weights():
 def test_weights_that_are_updated_before_they_are_used():
     report = check_layer([Descending(5, 3, "updates first"), Tanh()], normal(4, 5))
     assert (report.layer, report.wrong_names) == ("layers[0] (Descending)", ("x",))
-    assert "before you update" in report.findings[0].hint
+    assert "already updated" in report.cause
 
 
 @pytest.mark.parametrize(("sign", "fault"), [(1, None), (-1, "sign")])

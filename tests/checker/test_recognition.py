@@ -436,4 +436,4 @@ def test_weights_that_step_at_their_own_rate_before_they_are_used():
             self.K -= 0.1 * self.gradients(up)[1]
             return up @ self.K.T
 
-    assert "before you update" in check_layer(Hasty(1), normal(4, 3)).findings[0].hint
+    assert "already updated" in check_layer(Hasty(1), normal(4, 3)).cause
