@@ -19,9 +19,9 @@ def score(module: str) -> None:
     cases = importlib.import_module(module).CASES
     results, seconds = [], {}
     for case in cases:
-        start = time.perf_counter()
+        start = time.process_time()
         results.append((case, check_backward(case.forward, case.backward, case.inputs, case.wrt)))
-        seconds[case.name] = time.perf_counter() - start
+        seconds[case.name] = time.process_time() - start
 
     right = [(case, report) for case, report in results if case.correct]
     wrong = [(case, report) for case, report in results if not case.correct]
@@ -41,7 +41,7 @@ def score(module: str) -> None:
         print(f"  {title}: {len(found)} of {len(among)}")
         for case, report in found:
             print(f"      {case.name}: labelled {case.fault}, got {report.fault}. {report.summary}")
-    print(f"  median time: {1000 * statistics.median(seconds.values()):.1f} ms")
+    print(f"  median CPU time: {1000 * statistics.median(seconds.values()):.1f} ms")
     for name in sorted(seconds, key=seconds.__getitem__)[-3:]:
         print(f"      {name}: {1000 * seconds[name]:.0f} ms")
 

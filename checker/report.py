@@ -162,7 +162,8 @@ class Report:
     def __repr__(self) -> str:
         # One line with the diagnosis in it, since pytest shows no more of `assert report`.
         gist = _sentence(self.findings[0].hint) if self.findings else self.undecided
-        gist = f"{self._blame} {self.cause}" if self.line else gist
+        if self.line:
+            gist = f"{self._blame} {self.cause if self.fault == 'other' else gist}"
         return " ".join(f"<{self._heading} {self.error or gist or self.summary}>".split())
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:

@@ -100,6 +100,10 @@ def describe_difference(e: Evidence) -> str:
             f"{e.label} would be right with {multiple / e.unit:.3g} * {e.name} added to it. "
             "If the loss has a regularisation term, check its gradient."
         )
+    if list(e.shapes) == [e.x.shape] and 2 < np.count_nonzero(e.agrees) < x.size - 2:
+        for side, wrong in (("positive", x > 0), ("negative", x < 0)):
+            if np.array_equal(wrong, ~e.agrees):
+                return f"{e.label} is wrong only where {e.name} is {side}: check that branch."
     share = np.abs(missing).max() / np.abs(e.expected).max(initial=0)
     if share < 1e-3:
         return (
