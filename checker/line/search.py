@@ -12,6 +12,8 @@ import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
+
 from ..exceptions import Line
 from ..report import Report
 from ..tracing.source import Edit, Site
@@ -51,7 +53,8 @@ class LostSlope(NamedTuple):
 def find_line(failure: Failure) -> Blame | None:
     """The first wrong line, or None if the evidence does not single one out."""
     try:
-        return _search(Trail(failure))
+        with np.errstate(all="ignore"):  # most of the edits that are tried give nonsense
+            return _search(Trail(failure))
     except Exception:  # the verdict stands, whatever our experiments do to the user's code
         return None
 
