@@ -7,6 +7,8 @@ import types
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
+
 from ..numerics.randomness import Replay
 from ..report import Report
 from ..tracing.functions import Exchange, is_users, plain
@@ -49,7 +51,7 @@ def check_cells(
     for source in sources:  # so that an exception can quote its line
         linecache.cache[source.file] = (0, None, source.text.splitlines(keepends=True), source.file)
     try:
-        with contained(path):
+        with contained(path), np.errstate(all="ignore"):
             return check_step(lambda edits: _watch(sources, path, edits, seconds, modules), broken)
     finally:
         _forget_imports(modules)
