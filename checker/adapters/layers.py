@@ -51,7 +51,8 @@ def check_layer(
     >>> cg.check_layer(Scale(), np.array([[1.0, 2.0], [0.5, -1.0]]))
     <Gradient check passed. dx and dw are right.>
     """
-    if isinstance(layer, list | tuple) and layer:
+    is_row = issubclass(type(layer), list | tuple)
+    if is_row and layer:
         return _check_row([_Layer(part) for part in layer], inputs, wrt, convention)
     names = method_names(layer)
     if names and names[1] == "gradient" and required_by(layer.gradient) == ["out_grad", "node"]:
