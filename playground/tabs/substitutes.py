@@ -56,10 +56,17 @@ class _Finder:
 def substitutes() -> Iterator[None]:
     """In this block `import torch` gives chalkgrad, and matplotlib does nothing."""
     finder: Any = _Finder()
+    real = _unload()  # outside a browser, the libraries themselves may be loaded
     sys.meta_path.insert(0, finder)
     try:
         yield
     finally:
         sys.meta_path.remove(finder)
-        for name in [name for name in sys.modules if name.split(".")[0] in _PYTORCH + _PLOTTING]:
-            del sys.modules[name]
+        _unload()
+        sys.modules.update(real)
+
+
+def _unload() -> dict[str, Any]:
+    """Take the modules that have a substitute out of `sys.modules`, and return them."""
+    names = [name for name in sys.modules if name.split(".")[0] in _PYTORCH + _PLOTTING]
+    return {name: sys.modules.pop(name) for name in names}

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 from chalkgrad.playground.examples import FORMULAS, NETWORK, PROGRAMS
 from chalkgrad.playground.tabs.answering import connect
+from chalkgrad.playground.tabs.substitutes import substitutes
 from chalkgrad.viz.drawing import layout
 
 
@@ -146,3 +147,10 @@ def test_an_error_names_its_line(ask, source):
 def test_endless_printing_is_cut_short(ask):
     ask("run", source="for i in range(20_000): print(i)")
     assert len(ask.outputs) == 5001 and "left out" in ask.outputs[-1]["text"]
+
+
+def test_a_library_that_is_loaded_comes_back_after_a_run(monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", real := type(sys)("torch"))
+    with substitutes():
+        assert __import__("torch") is sys.modules["chalkgrad"]
+    assert sys.modules["torch"] is real
