@@ -20,7 +20,7 @@ def as_shape(sizes: tuple[Any, ...], keyword: Any = None) -> tuple[int, ...]:
         sizes = (keyword,)
     if len(sizes) == 1 and type(sizes[0]) is not int:
         is_sequence = isinstance(sizes[0], (tuple, list)) or getattr(sizes[0], "ndim", 0)
-        sizes = sizes[0] if is_sequence else sizes
+        sizes = tuple(sizes[0]) if is_sequence else sizes
     try:
         return tuple(map(index, sizes))
     except TypeError:

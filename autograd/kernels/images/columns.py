@@ -50,7 +50,7 @@ def filter_gradient(x: Array, y: Array, size: Pair, slide: Slide, groups: int) -
 
     # These pieces are added up, so they depend on the shapes alone, and not on the threads.
     first, *others = in_parallel(work, cut(height, y.size * entries // 4, most=8))
-    dw = sum(others, first)
+    dw: Array = sum(others, first)
     dw = dw.reshape(groups, *size, -1, outputs // groups).transpose(0, 4, 3, 1, 2)
     return dw.reshape(outputs, -1, *size)
 
