@@ -1,18 +1,18 @@
 """The checker's edge: it computes on NumPy arrays, whichever kind of array the code works on."""
 
-import sys
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from ..autograd import Tensor, wrap
+from ..pytorch import loaded_torch
 from .subject import Array
 
 
 def is_torch(thing: Any) -> bool:
     """Whether `thing` is a tensor of PyTorch's. Nothing can be, unless the user has imported it."""
-    return isinstance(thing, getattr(sys.modules.get("torch"), "Tensor", ()))
+    return isinstance(thing, getattr(loaded_torch(), "Tensor", ()))
 
 
 def is_tensor(thing: Any) -> bool:
@@ -50,7 +50,7 @@ def plain(thing: Any) -> Any:
 
 def tensor_maker(tensor: Any) -> Callable[[Any], Any]:
     """A function that copies an array into a tensor of the same library as `tensor`."""
-    make = sys.modules["torch"].from_numpy if is_torch(tensor) else wrap
+    make = loaded_torch().from_numpy if is_torch(tensor) else wrap
     return lambda array: make(np.array(array, order="C"))
 
 

@@ -6,9 +6,8 @@ import traceback
 from pathlib import PurePath
 from typing import NamedTuple
 
+from ..reaching import is_library
 from .subject import ConventionError
-
-LIBRARIES = {"chalkgrad", "numpy", "scipy", "torch", *sys.stdlib_module_names}
 
 
 class Line(NamedTuple):
@@ -24,7 +23,8 @@ def failing_line(error: BaseException, file: str | None = None) -> Line | None:
     """The last line that `error` passed through in `file`, or else in any code but a library's."""
     for frame, number in reversed(list(traceback.walk_tb(error.__traceback__))):
         code, package = frame.f_code, str(frame.f_globals.get("__name__")).partition(".")[0]
-        if code.co_filename == file if file else package not in LIBRARIES:
+        is_users = not is_library(package) and package not in sys.stdlib_module_names
+        if code.co_filename == file if file else is_users:
             text = linecache.getline(code.co_filename, number, frame.f_globals).strip()
             return Line(code.co_filename, number, code.co_name, text)
     return None

@@ -2,7 +2,7 @@
 
 import html
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePath
 from typing import Any, NamedTuple
@@ -18,6 +18,8 @@ from .subject import Variable
 TABLE_ROWS = 5
 MAX_FINDINGS = 4  # shown in full
 WIDTH = 88
+
+Format = Callable[[Any], str]
 
 
 class Row(NamedTuple):
@@ -144,20 +146,18 @@ class Report:
             parts[0] = "Cannot tell whether the backward pass is right"
         return _sentence("; ".join(part for part in parts if part) + ".")
 
+    def with_line_of(self, other: "Report") -> "Report":
+        """Add the line from another check of the same code, if that finds as many things wrong."""
+        if other.line is None or len(other.findings) != len(self.findings):
+            return self
+        return replace(self, line=other.line, cause=other.cause, mend=other.mend)
+
     def __bool__(self) -> bool:
         return self.ok
 
     def __str__(self) -> str:
-        blocks = [_fill(f"{self._heading} {self._blame or self.summary}")]
-        if self.line:
-            blocks += [f"    {self.line.text}", *map(_fill, self._after_line)]
-        blocks += [self.error] if self.error else []
-        blocks += [_fill(remark) for remark in self._remarks]
-        for finding in self._shown:
-            blocks += [_fill(hint) for hint in self._hint(finding)]
-            if finding.rows:
-                blocks.append(_text_table(finding.cells()))
-        return "\n\n".join(blocks)
+        first = _fill(f"{self._heading} {self._blame or self.summary}")
+        return "\n\n".join([first, *self._body(_fill, str, _text_table)])
 
     def __repr__(self) -> str:
         # One line with the diagnosis in it, since pytest shows no more of `assert report`.
@@ -171,19 +171,28 @@ class Report:
 
     def _repr_html_(self) -> str:
         colour = "#2e8540" if self.ok else "#d1362f" if self.fault else "#b8860b"
-        blocks = [f"<p><b>{self._heading}</b> {html.escape(self._blame or self.summary)}</p>"]
-        if self.line:
-            blocks.append(f'<pre style="white-space:pre-wrap">{html.escape(self.line.text)}</pre>')
-            blocks += [f"<p>{html.escape(text)}</p>" for text in self._after_line]
-        if self.error:
-            blocks.append(f'<pre style="white-space:pre-wrap">{html.escape(self.error)}</pre>')
-        blocks += [f"<p>{html.escape(remark)}</p>" for remark in self._remarks]
-        for finding in self._shown:
-            blocks += [f"<p>{html.escape(hint)}</p>" for hint in self._hint(finding)]
-            if finding.rows:
-                blocks.append(_html_table(finding.cells()))
+        first = f"<p><b>{self._heading}</b> {html.escape(self._blame or self.summary)}</p>"
+        body = self._body(
+            lambda text: f"<p>{html.escape(text)}</p>",
+            lambda code: f'<pre style="white-space:pre-wrap">{html.escape(code.strip())}</pre>',
+            _html_table,
+        )
         style = f"border-left:4px solid {colour};padding:1px 12px;max-width:46em"
-        return f'<div style="{style}">{"".join(blocks)}</div>'
+        return f'<div style="{style}">{first}{"".join(body)}</div>'
+
+    def _body(self, paragraph: Format, code: Format, table: Format) -> Iterator[str]:
+        """All that follows the first sentence, in the given formats."""
+        if self.line:
+            yield code(f"    {self.line.text}")
+            yield from map(paragraph, filter(None, [self.cause, self.summary]))
+        if self.error:
+            yield code(self.error)
+        yield from map(paragraph, filter(None, [self.undecided, *self.notes]))
+        for finding in self._shown:
+            if finding.hint:
+                yield paragraph(_sentence(finding.hint))
+            if finding.rows:
+                yield table(finding.cells())
 
     @property
     def _heading(self) -> str:
@@ -197,13 +206,6 @@ class Report:
         return line and f"The mistake is on line {line.number} of {PurePath(line.file).name}:"
 
     @property
-    def _after_line(self) -> list[str]:
-        return [*filter(None, [self.cause]), self.summary]
-
-    def _hint(self, finding: Finding) -> list[str]:
-        return [_sentence(finding.hint)] if finding.hint else []
-
-    @property
     def _shown(self) -> list[Finding]:
         """The first few findings that have a cause of their own, each hint once."""
         by_hint: dict[str, Finding] = {}
@@ -211,10 +213,6 @@ class Report:
             if not finding.inherited:
                 by_hint.setdefault(finding.hint, finding)
         return list(by_hint.values())[:MAX_FINDINGS]
-
-    @property
-    def _remarks(self) -> list[str]:
-        return [*filter(None, [self.undecided]), *self.notes]
 
 
 def _are(gradients: Sequence[str], state: str) -> str:

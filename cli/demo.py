@@ -1,16 +1,33 @@
 """`chalkgrad demo`: the whole job on real data. Train, check, draw, explain, catch a bug."""
 
 import argparse
+import runpy
 import textwrap
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from .. import datasets, nn, optim, viz
 from ..autograd import Tensor, manual_seed, no_grad, randperm
 from ..checker import check_backward, gradcheck
+from ..files import write_atomically
 from ..nn.functional import cross_entropy
+
+STUDENTS_FILE = '''\
+"""A linear layer as a student writes it in NumPy, with a bug planted by `chalkgrad demo`."""
+
+
+def affine_forward(x, w, b):
+    return x @ w + b, (x, w)
+
+
+def affine_backward(dout, cache):
+    x, w = cache
+    dx = dout @ w.T
+    dw = x.T @ dout
+    db = dout.mean(axis=0)
+    return dx, dw, db
+'''
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -52,9 +69,12 @@ def run(args: argparse.Namespace) -> int:
         print(f"   Wrote {args.out / name}")
 
     print("\n4. Diagnose a student's backward pass, in which a bug has been planted.")
+    path = write_atomically(args.out / "planted_bug.py", STUDENTS_FILE)
+    print(f"   Wrote {path}")
+    student = runpy.run_path(str(path.resolve()))
     rng = np.random.default_rng(0)
     arrays = [rng.normal(size=shape) for shape in [(4, 5), (5, 3), (3,)]]
-    diagnosis = check_backward(affine_forward, affine_backward, arrays, wrt=(0, 1, 2))
+    diagnosis = check_backward(student["affine_forward"], student["affine_backward"], arrays)
     print(textwrap.indent(str(diagnosis), "   "))
     return 0 if report.ok and not diagnosis.ok else 1
 
@@ -72,14 +92,3 @@ def train(model: nn.Module, images: Tensor, labels: Tensor, epochs: int = 40) ->
             total += loss.item() * len(batch)
         if epoch == 1 or epoch % 10 == 0:
             print(f"   epoch {epoch:2}   loss {total / len(images):.4f}")
-
-
-def affine_forward(x: np.ndarray, w: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, Any]:
-    """A linear layer, as a student writes it in NumPy."""
-    return x @ w + b, (x, w)
-
-
-def affine_backward(dout: np.ndarray, cache: Any) -> tuple[np.ndarray, ...]:
-    """Its backward pass, with the planted bug: `db` should be a sum, not a mean."""
-    x, w = cache
-    return dout @ w.T, x.T @ dout, dout.mean(axis=0)

@@ -13,7 +13,7 @@ from ..names import (
     gradient_key,
     is_parameter_name,
     listing,
-    name_at,
+    name_among,
     parameters_of,
     required_by,
     target_rank,
@@ -41,8 +41,7 @@ class Arguments:
         self.paths: list[Path] = []
         for path, leaf in leaves(self.inputs):
             if self._is_variable(path, leaf):
-                is_key = len(path) == 2 and isinstance(path[1], str)  # params["W1"] is just W1
-                name = path[1] if is_key else name_at(self.names[path[0]], path[1:])
+                name = name_among(self.names, path)
                 self.variables.append(Variable(name, np.asarray(plain(leaf)), path[0]))
                 self.paths.append(path)
         self.candidates = list(dict.fromkeys(path[0] for path in self.paths))
@@ -99,12 +98,11 @@ class Arguments:
 
     def account_for(self, gradients: Gradients, *, of_loss: bool) -> Gradients:
         """Note which variables have no gradient among `gradients`, and return those."""
-        if self.wrt is None:
-            left = [
-                variable
-                for i, variable in enumerate(self.variables)
-                if i not in gradients and not _is_setting(variable)
-            ]
+        left = [v for i, v in enumerate(self.variables) if i not in gradients]
+        left = [variable for variable in left if not _is_setting(variable)]
+        if self.wrt is not None:
+            self.forgotten = [variable.name for variable in left if variable.position in self.wrt]
+        else:
             self.unchecked = [variable.name for variable in left]
             self.forgotten = [variable.name for variable in left if not _is_data(variable, of_loss)]
         return gradients

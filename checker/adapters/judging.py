@@ -117,7 +117,7 @@ def judge(
     if arguments.forgotten:
         doubts.append(
             f"No gradient came back for {listing(arguments.forgotten)}. Is one missing from the "
-            "return? If none is needed, list in wrt the inputs that do need one."
+            "return? If none is needed, as by a first layer, list in wrt what does need one."
         )
     elif arguments.unchecked:
         notes.append(
@@ -136,13 +136,6 @@ def judge(
         undecided=next(filter(None, doubts), report.undecided),
         notes=(*report.notes, *filter(None, notes)),
     )
-
-
-def with_line_of(other: Report, report: Report) -> Report:
-    """Add the line from another check of the same code, if that finds the same things wrong."""
-    if other.line is None or len(other.wrong_names) != len(report.wrong_names):
-        return report
-    return dataclasses.replace(report, line=other.line, cause=other.cause, mend=other.mend)
 
 
 def _excused(report: Report, call: Call, run: Run, code: list[Any]) -> Report:

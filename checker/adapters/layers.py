@@ -17,7 +17,7 @@ from ..names import required_by
 from ..nesting import leaves
 from ..numerics.randomness import Replay
 from ..report import Report
-from ..subject import Array
+from ..subject import Array, ConventionError
 from .arguments import Arguments, Wrt
 from .call import Call
 from .functions import check_backward, split_cache
@@ -203,7 +203,7 @@ def _check_row(parts: list[_Layer], inputs: Any, wrt: Wrt, convention: str | Non
         return Report(error=describe_exception(error))
 
     row = types.SimpleNamespace(layers=layers)
-    style = Style(takes_rate=any(way.style.takes_rate for _, way in chosen))
+    style = Style(takes_rate=any(way.style.takes_rate for _, way in chosen), is_whole=True)
     way = Way(functools.partial(_row_passes, [call for call, _ in chosen]), style=style)
     names = [chosen[0][0].arguments.names[0], *chosen[-1][0].arguments.names[1:]]
     whole = judge(
@@ -230,7 +230,7 @@ def _row_passes(calls: Sequence[Call], row: Any, given: list[Any]) -> Any:
 
     def backward_through_all(upstreams: list[Array]) -> tuple[Any, Any]:
         dx, overall, others = None, 1.0, []
-        for call, layer, backward in reversed(steps):
+        for k, (call, layer, backward) in reversed(list(enumerate(steps))):
             dx, factor = backward(upstreams)
             place = call.sources.places.get(0, ()) if call.sources else ()
             if isinstance(dx, tuple | list):
@@ -239,9 +239,16 @@ def _row_passes(calls: Sequence[Call], row: Any, given: list[Any]) -> Any:
             elif place[:1] == (STORED,) and call.variables[0].position == 0:
                 dx = descend(layer, place[1:])
             if np.ndim(factor):  # an activation's derivative
-                dx = factor * plain(dx)
+                dx = None if dx is None else factor * plain(dx)
             else:
                 overall *= factor
+            if dx is None:
+                if any(each.parameters and each.parameters.held for each in calls[:k]):
+                    raise ConventionError(
+                        f"layers[{k}] ({type(layer).__name__}) gives no gradient for its input, "
+                        "but the layers before it need one. Is its return missing?"
+                    )
+                break
             upstreams = [np.asarray(plain(dx))]
         return ((dx, *others) if others else dx), overall
 

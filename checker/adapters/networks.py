@@ -16,7 +16,7 @@ from ..training.function import check_training
 from ..training.losses import USUAL
 from .arguments import Arguments, Wrt
 from .holdings import Original
-from .judging import Way, choose, judge, with_line_of
+from .judging import Way, choose, judge
 from .methods import output_left_in
 from .readings import RATES, Reading, Role
 from .sources import Style
@@ -62,7 +62,7 @@ def check_against_usual_losses(
     # Our loss is in no line of the student's. A watched training step needs none.
     call, way = choose(ways, arguments, model, [model])
     twin, given = Original(model, call.promote).copy(), arguments.as_given(call.promote)
-    return with_line_of(check_training(lambda: way.passes(twin, given)[1]([np.ones(())])), report)
+    return report.with_line_of(check_training(lambda: way.passes(twin, given)[1]([np.ones(())])))
 
 
 def _bindings(wanted: list[str], input_name: str) -> Iterator[dict[str, Role | int]]:

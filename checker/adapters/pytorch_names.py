@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ...autograd import GradientError, InputError, Tensor, default_generator, functions, grad, wrap
+from ...autograd import GradientError, InputError, default_generator, functions, grad
+from ...pytorch import loaded_torch
 from ..algorithm import quietly
+from ..arrays import is_tensor, is_torch, like
 from ..nesting import leaves
 from ..numerics.finite_differences import Point
 from ..numerics.randomness import Replay
@@ -90,15 +92,17 @@ def gradgradcheck(
     inputs = listed(inputs)
     upstreams = _random_upstreams(func, inputs) if grad_outputs is None else listed(grad_outputs)
 
-    def backward_pass(*arguments: Any) -> Tensor:
+    def backward_pass(*arguments: Any) -> Any:
         given, seeds = arguments[: len(inputs)], arguments[len(inputs) :]
-        wanted = [x for _, x in leaves(given) if isinstance(x, Tensor) and x.requires_grad]
+        wanted = [x for _, x in leaves(given) if is_tensor(x) and x.requires_grad]
         outputs = differentiable(func(*given))
         if not outputs[0].requires_grad:
             return 0 * wanted[0]
-        found = grad(outputs, wanted, seeds, create_graph=True, materialize_grads=True)
+        torch = is_torch(outputs[0]) and loaded_torch()
+        gradients, cat = (torch.autograd.grad, torch.cat) if torch else (grad, functions.cat)
+        found = gradients(outputs, wanted, seeds, create_graph=True, materialize_grads=True)
         # As one output, a gradient that has lost its history cannot be passed over.
-        return functions.cat([gradient.reshape(-1) for gradient in found])
+        return cat([gradient.reshape(-1) for gradient in found])
 
     names = names_for(func, len(inputs)) + [f"grad_outputs[{i}]" for i in range(len(upstreams))]
     call = TensorCall(backward_pass, inputs + upstreams, with_parameters=False, names=names)
@@ -111,13 +115,13 @@ def _refuse(**changed: Any) -> None:
             raise InputError(f"{name} is not supported here: leave it at its default.")
 
 
-def _random_upstreams(func: Callable[..., Any], inputs: list[Any]) -> list[Tensor]:
+def _random_upstreams(func: Callable[..., Any], inputs: list[Any]) -> list[Any]:
     call, rng = TensorCall(func, inputs, with_parameters=False), np.random.default_rng(0)
     call.promote = False
     with call, Replay([func], [default_generator]), quietly():
         outputs, _ = call.run([variable.value for variable in call.variables])
     arrays = [np.asarray(random_signs(rng, out.shape), np.result_type(out, 1.0)) for out in outputs]
-    return [wrap(array).requires_grad_() for array in arrays]
+    return [like(call.floats[0], array).requires_grad_() for array in arrays]
 
 
 def _decide(call: TensorCall, eps: float, atol: float, rtol: float, raise_exception: bool) -> bool:

@@ -13,7 +13,6 @@ from ..algorithm import check
 from ..names import argument_names
 from ..report import Report
 from ..subject import Array, Backward, Gradients, Variable
-from .judging import with_line_of
 
 Expression = Callable[..., Any]
 
@@ -167,4 +166,4 @@ def _check_expression(
         return report
     # The engine sees one number at a time, and so must the search for the line.
     numbers = [np.array(x[wrong[0]]) for x in inputs]
-    return with_line_of(_check_expression(value_class, expression, numbers, weighted), report)
+    return report.with_line_of(_check_expression(value_class, expression, numbers, weighted))

@@ -7,12 +7,14 @@ gradient it is decides. Otherwise the numbers do, and failing that the shape.
 import inspect
 import re
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...reaching import reachable
 from ..arrays import is_array, is_float_array, is_numeric, plain
+from ..depth import layers_of
 from ..names import gradient_key, gradient_names, is_parameter_name, listing, target_rank
 from ..nesting import Path, leaves
 from ..numerics.probe import CLOSE, Probe
@@ -30,6 +32,7 @@ class Style(NamedTuple):
     takes_rate: bool = False  # it is given a learning rate of 1, so a step is the gradient itself
     gives_loss: bool = False  # it returns a loss and gradients: the parameters', before any input's
     any_factor: bool = False  # the loss is our guess, so a sum may be a mean, and a 2 be dropped
+    is_whole: bool = False  # it is a whole network, so nothing waits for its input's gradient
 
 
 class Results(NamedTuple):
@@ -74,7 +77,15 @@ class Sources:
         found |= {i: found[i] / rate for i, rate in self.rates.items() if found[i] is not None}
         if self.returns_inputs:
             return self.arguments.match(results.returned, of_loss=results.of_loss) | found
-        return self.arguments.account_for(found, of_loss=results.of_loss or bool(self.held))
+        return self.arguments.account_for(found, of_loss=results.of_loss or self._is_whole)
+
+    @cached_property
+    def _is_whole(self) -> bool:
+        """Whether it is a network. One layer, or a block that keeps the size, could be hidden."""
+        names = [self.variables[i].name for i in self.held]
+        sizes = [variable.value.size for variable in self.arguments.variables]
+        is_deep = bool(layers_of(names)) and self._probe.upstream.size not in sizes
+        return self.style.is_whole or is_deep
 
     def watch(self, twin: Any) -> Callable[[], dict[Path, Any]]:
         """Call this before the backward pass, and its result afterwards, for `Results.seen`."""

@@ -3,13 +3,13 @@
 import contextlib
 import dataclasses
 import functools
-import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
 
 from ...autograd import InputError, Tensor, default_generator, enable_grad, grad
+from ...pytorch import loaded_torch
 from ...reaching import reachable, walk
 from ..algorithm import check, quietly
 from ..arrays import is_float_array, is_tensor, is_torch, plain
@@ -233,7 +233,7 @@ def _library_of(fn: Any, inputs: list[Any]) -> tuple[Any, type]:
         return _Loan, Tensor
     from ...bridge.checking import Loan
 
-    return Loan, sys.modules["torch"].Tensor
+    return Loan, loaded_torch().Tensor
 
 
 class _FunctionCall(TensorCall):

@@ -2,12 +2,12 @@
 
 import pickle
 import random
-import sys
 from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
 
+from ...pytorch import loaded_torch
 from ...reaching import reachable
 
 
@@ -20,7 +20,7 @@ class Replay:
 
     def __init__(self, code: Iterable[Any], generators: Iterable[Any] = ()) -> None:
         kinds: tuple[type, ...] = (np.random.Generator, np.random.RandomState, random.Random)
-        if torch := sys.modules.get("torch"):
+        if torch := loaded_torch():
             kinds += (torch.Generator,)
             generators = [*generators, torch.default_generator, *torch.cuda.default_generators]
         own = reachable({"": list(code)}, kinds).values()

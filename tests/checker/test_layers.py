@@ -215,12 +215,39 @@ def test_results_that_are_stored_and_not_returned(sign, fault):
     assert check_layer([Linear(5, 5), Storing(5, 3)], normal(4, 5)).fault == fault
 
 
-def test_an_input_gradient_that_never_comes_back_is_mentioned():
-    class Silent(Linear):
-        def backward(self, dLdZ):
-            super().backward(dLdZ)
+class Silent(Linear):
+    def backward(self, dLdZ):
+        super().backward(dLdZ)
 
-    assert "No gradient came back for A" in str(check_layer(Silent(5, 3), normal(4, 5)))
+
+@pytest.mark.parametrize("wrt", [None, "A", ("A", "W", "b")])
+def test_a_layer_that_gives_no_input_gradient_is_not_passed(wrt):
+    report = check_layer(Silent(5, 3), normal(4, 5), wrt)
+    assert not report.ok and "No gradient came back for A" in report.undecided
+
+
+def test_only_a_first_layer_may_give_no_input_gradient():
+    x = normal(4, 5)
+    assert check_layer(Silent(5, 3), x, wrt=("W", "b"))
+    assert check_layer([Silent(5, 4), Linear(4, 3)], x)
+    assert check_layer([Tanh(), Silent(5, 3)], x)
+    assert "layers[1] (Silent) gives no" in check_layer([Linear(5, 4), Silent(4, 3)], x).error
+
+
+@pytest.mark.parametrize(("width", "is_network"), [(2, True), (5, False)])
+def test_a_network_may_give_none_but_a_block_may_not(width, is_network):
+    class Stack:
+        def __init__(self):
+            self.first, self.second = Linear(5, 3), Linear(3, width)
+
+        def forward(self, x):
+            return self.second.forward(self.first.forward(x))
+
+        def backward(self, dout):
+            self.first.backward(self.second.backward(dout))
+
+    report = check_layer(Stack(), normal(4, 5))
+    assert report.ok == is_network and "No gradient came back for x" in str(report)
 
 
 @pytest.mark.parametrize("kind", ["torch", "chalkgrad", "integers", "float"])

@@ -1,6 +1,7 @@
 """Functions of Tensors, under our name and under PyTorch's."""
 
 import inspect
+import sys
 
 import numpy as np
 import pytest
@@ -164,3 +165,8 @@ def test_the_signatures_are_pytorchs(torch, name):
 def test_a_check_that_is_not_made_cannot_be_asked_for(option):
     with pytest.raises(ValueError, match=option):
         raising.gradgradcheck(cg.tanh, cg.ones(2, requires_grad=True), **{option: True})
+
+
+def test_our_tensors_stay_ours_where_import_torch_gives_chalkgrad(monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", cg)
+    assert cg.gradcheck(lambda x: x * x.detach(), leaf(2, 3)).fault == "scale"

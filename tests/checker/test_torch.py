@@ -179,3 +179,15 @@ def test_a_check_of_numpy_code_does_not_import_torch(tmp_path):
         "assert cg.gradcheck(cg.tanh, cg.ones(2)) and 'torch' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+def test_second_derivatives(dtype):
+    x, w = (normal(*shape, dtype=dtype).requires_grad_() for shape in [(2, 3), (3, 4)])
+    assert cg.autograd.gradgradcheck(lambda x, w: ((x @ w).tanh(), x.sum()), (x, w))
+    assert cg.autograd.gradgradcheck(cube(SLOPES[None]).apply, x, [torch.ones_like(x)])
+    first_order_only = cube(lambda up, x: 3 * x.detach() ** 2 * up).apply
+    assert cg.autograd.gradcheck(first_order_only, x)
+    with pytest.raises(cg.autograd.GradcheckError, match="dx is wrong"):
+        cg.autograd.gradgradcheck(first_order_only, x)
+    assert x.grad is None and x.dtype == dtype
