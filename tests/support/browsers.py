@@ -25,6 +25,7 @@ class Browser:
 
     def __init__(self, name, folder):
         self.webdriver = webdriver = pytest.importorskip("selenium.webdriver")
+        self.psutil = pytest.importorskip("psutil")
         program, driver = map(shutil.which, PROGRAMS[name])
         if not (program and driver):
             pytest.skip(f"needs {' and '.join(PROGRAMS[name])}")
@@ -43,6 +44,16 @@ class Browser:
         self.driver, self.folder, self.numbers = start(options, service), folder, itertools.count()
         self.driver.script.add_preload_script(WATCHER)
         self.size = None
+
+    def quit(self):
+        """Debian starts Chromium from a shell script, and the driver would end only the script."""
+        started = self.psutil.Process(self.driver.service.process.pid).children(recursive=True)
+        try:
+            self.driver.quit()
+        finally:
+            for process in started:
+                with contextlib.suppress(self.psutil.NoSuchProcess):
+                    process.kill()
 
     def open(self, html, size=PROJECTOR, fragment=""):
         path = self.folder / f"{next(self.numbers)}.html"

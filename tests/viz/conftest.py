@@ -8,7 +8,7 @@ from browsers import PROGRAMS, Browser
 def running_browser(request, tmp_path_factory):
     browser = Browser(request.param, tmp_path_factory.mktemp("pages"))
     yield browser
-    browser.driver.quit()
+    browser.quit()
 
 
 @pytest.fixture
