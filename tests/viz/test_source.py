@@ -1,6 +1,7 @@
 """The source that `to_numpy` writes is run at new points, never at the one it was recorded at."""
 
 import ast
+import gc
 import math
 import random
 
@@ -15,6 +16,14 @@ from chalkgrad import nn, viz
 from chalkgrad.nn import functional as F
 
 MASK_MEND = "Sum or average them in the same expression"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def small_heap():
+    """Each call looks through all objects for generators, and the test suite has a million."""
+    gc.freeze()
+    yield
+    gc.unfreeze()
 
 
 def load(source):

@@ -36,7 +36,9 @@ def no_hidden_draws(trace: Trace) -> Iterator[None]:
 def _all_generators() -> Iterator[Any]:
     """Wherever they live: in a global, a closure, a model's attribute or a library."""
     kinds, objects = {random.Random, *np.random.BitGenerator.__subclasses__()}, gc.get_objects()
-    return compress(objects, map(kinds.__contains__, map(type, objects)))
+    yield from compress(objects, map(kinds.__contains__, map(type, objects)))
+    # After `gc.freeze()`, that list lacks what was made before.
+    yield from (np.random.get_bit_generator(), random.__dict__["_inst"])
 
 
 def _state(generator: Any) -> bytes:
