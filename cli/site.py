@@ -1,11 +1,11 @@
 """`chalkgrad site`: the playground and the manual, as a folder for any file server."""
 
 import argparse
-import shlex
 import sys
 from pathlib import Path
 
 from ..playground.building import build_site, why_no_manual
+from .shell import quoted
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -21,5 +21,5 @@ def run(args: argparse.Namespace) -> int:
         print(f"Note: the site will have no manual, because {obstacle}", file=sys.stderr)
     build_site(args.folder, manual=not (args.no_manual or obstacle), say=print)
     print(f"Wrote {args.folder}. To try it, run this and open http://localhost:8000")
-    print(f"  python -m http.server --bind 127.0.0.1 --directory {shlex.quote(str(args.folder))}")
+    print(f"  python -m http.server --bind 127.0.0.1 --directory {quoted(args.folder)}")
     return 0

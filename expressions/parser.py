@@ -48,6 +48,9 @@ class Expression:
         variables: the names that need a value, in the order in which they appear.
     """
 
+    # With slots, the search for a function's tensors does not go through the syntax trees.
+    __slots__ = "_defined", "statements", "variables"
+
     def __init__(self, text: str, given: Collection[str] = ()) -> None:
         self.statements = _parse(to_python(text, FUNCTIONS, given))
         self.variables: list[str] = []

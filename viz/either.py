@@ -54,3 +54,10 @@ def library_of(code: Any) -> Any:
         if is_torch(thing) or str(home).partition(".")[0] == "torch":
             return torch
     return OURS
+
+
+def modules_of(model: Any) -> dict[str, Any]:
+    """A module itself or, by their names, the outermost modules that a function uses."""
+    found = reachable({"": model}, library_of(model).nn.Module)
+    inner = {id(part) for top in found.values() for part in top.modules() if part is not top}
+    return {name: module for name, module in found.items() if id(module) not in inner}

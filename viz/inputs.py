@@ -1,4 +1,4 @@
-"""From a model, an input and its target to a loss, so that the user need not write one."""
+"""Numbers as tensors that suit a model, and the usual loss, so that the user need write neither."""
 
 import inspect
 from collections.abc import Sequence
@@ -7,7 +7,17 @@ from typing import Any
 import numpy as np
 
 from ..autograd import InputError
-from .either import is_module, is_tensor, library_of
+from .either import is_module, is_tensor, library_of, modules_of
+
+
+def as_input(array: np.ndarray, model: Any) -> Any:
+    """A tensor for `model`, on its device. Floats get the dtype of its parameters."""
+    library = library_of(model)
+    like = next(
+        (p for top in modules_of(model).values() for p in top.parameters()), library.ones(())
+    )
+    dtype = like.dtype if array.dtype.kind == "f" else None
+    return library.tensor(np.array(array, order="C"), dtype=dtype, device=like.device)
 
 
 def has_target(model: Any, inputs: Sequence[Any]) -> bool:

@@ -14,7 +14,20 @@ from functools import partial
 
 import numpy as np
 
-from ..autograd import Array, Deferred, Node, Outline, Patch, Plan, chain_rule, dense, walk
+from ..autograd import (
+    Array,
+    Deferred,
+    Node,
+    Outline,
+    Patch,
+    Plan,
+    Recording,
+    Tensor,
+    chain_rule,
+    dense,
+    shape_of,
+    walk,
+)
 
 Hook = Callable[[Array], Array]
 
@@ -27,6 +40,12 @@ class Visit:
     arrived: Array  # the sum of its shares
     gradient: Array  # the same, after any hooks
     shares: dict[int, Array]  # what it sent to each input, by position
+
+    @property
+    def was_hooked(self) -> bool:
+        """Whether a hook has changed the gradient."""
+        same = self.gradient is self.arrived or np.array_equal(self.gradient, self.arrived, True)
+        return not same
 
 
 class _Unknown(Deferred):
@@ -61,6 +80,31 @@ def replay(nodes: Sequence[Node], seed: Array, *, keep_shares: bool) -> Iterator
             gradient = _known(upstream)
             kept = {at: _known(x) for at, x in shares.items() if keep_shares}
             yield Visit(node, before_hooks.get(node, gradient), gradient, kept)
+
+
+def gradients_of(loss: Tensor) -> dict[Node, Array]:
+    """The gradient of each node behind a loss that has had no `backward()`. No `.grad` changes."""
+    with Recording(False), np.errstate(all="ignore"):
+        steps = walk({loss.node: np.ones_like(loss.array)[()]})
+        return {node: dense(gradient) for node, gradient, _ in steps}
+
+
+def share_of(node: Node, position: int, upstream: Array) -> Array:
+    """What the node's rule sends to one input, before any broadcast is summed away."""
+    plan = node.op.plan(tuple(at == position for at in range(len(node.parents))))
+    with Recording(False), np.errstate(all="ignore"):
+        return dense(chain_rule(node, upstream, plan)[position])
+
+
+def slope_of(node: Node, position: int) -> float | None:
+    """The derivative of a scalar result by a scalar input: what the rule makes of an upstream 1."""
+    out = node.values[-1]
+    if shape_of(out) or shape_of(node.values[position]):
+        return None
+    try:
+        return float(np.sum(share_of(node, position, out.dtype.type(1))))
+    except Exception:  # a student's own rule may be missing or broken. That is backward()'s news.
+        return None
 
 
 def local_gradients(ops: Sequence[Node]) -> dict[Node, Array]:

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from ..reaching import reachable
+from .either import library_of, modules_of
 
 
 @contextmanager
@@ -50,6 +51,19 @@ def untouched(code: Any, library: Any) -> Iterator[None]:
                 afterwards.callback(_reassign, tensor, "grad", tensor.grad)
                 if tensor.grad is not None and _has_numbers(tensor.grad):
                     afterwards.callback(_refill, tensor.grad, tensor.grad.detach().clone())
+        yield
+
+
+@contextmanager
+def evaluating(model: Any) -> Iterator[None]:
+    """No gradients, no dropout and no running statistics. Each module gets its own mode back.
+
+    `model` is a module or a function, ours or PyTorch's.
+    """
+    library = library_of(model)
+    with untouched(model, library), library.no_grad():
+        for module in modules_of(model).values():
+            module.eval()
         yield
 
 

@@ -11,16 +11,13 @@ from ..autograd import (
     Array,
     InputError,
     Node,
-    Recording,
     Tensor,
-    dense,
     tracing,
-    walk,
 )
 from ..pytorch import bridge, is_torch, loaded_torch
 from .either import OURS, is_module, is_tensor, known_node, tensors_in
-from .evaluating import as_input
-from .examples import as_example, has_target, usual_loss
+from .inputs import as_example, as_input, has_target, usual_loss
+from .replay import gradients_of
 from .restoring import untouched
 from .variables import LIBRARIES
 
@@ -98,7 +95,7 @@ def to_draw(arguments: Sequence[Any]) -> Graph:
         results, names, gradients = run(*arguments, constants=True)
         loss = loss_of(results)
         if gradients is None and loss.requires_grad and loss.numel() == 1:
-            gradients = _gradients(loss)
+            gradients = gradients_of(loss)
         return Graph(results, names, gradients or {})
     if len(arguments) == 1 and isinstance(arguments[0], list | tuple):
         arguments = arguments[0]
@@ -147,12 +144,6 @@ def _checked(output: Any, gradient: Any) -> dict[Node, Array] | None:
     if not (is_torch(output) and output.grad_fn) or seed is None or np.shape(seed) != output.shape:
         return None
     return bridge().follow(bridge().pass_from(output, np.asarray(seed)))
-
-
-def _gradients(loss: Tensor) -> dict[Node, Array]:
-    with Recording(False), np.errstate(all="ignore"):
-        steps = walk({loss.node: np.ones_like(loss.array)[()]})
-        return {node: dense(gradient) for node, gradient, _ in steps}
 
 
 def _input_names(fn: Any, inputs: Sequence[Any]) -> dict[Node, str]:

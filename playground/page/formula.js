@@ -1,4 +1,4 @@
-// The Formula tab. A drag gets the graph's numbers at once, and the steps' words when it rests.
+// The Formula tab. All that is in sight follows a drag at once, and the other steps when it rests.
 
 import { byId, make, say } from "./elements.js";
 import { oneAtATime } from "./python.js";
@@ -133,24 +133,24 @@ export class FormulaTab {
     byId("values").value = this.variables.map(([key, numbers]) => `${key}=${JSON.stringify(numbers)}`).join(" ");
     this.dragged = byId("values").value;
     this.shown = {};
-    this.stepping.setStale(true);
     this.explainSoon(null);
     this.follow();
   }
 
   follow = oneAtATime(async () => {
-    const [{ formula, wrt }, edits] = [this.good, this.edits];
-    const numbers = await this.python.ask("numbers", { formula, wrt, values: this.dragged });
-    if (!numbers.error && this.good.formula === formula) this.stepping.setNumbers(numbers);
-    // Python cannot follow the drag while it writes the words. So the slower they are, the later.
+    const [boxes, step, edits] = [{ ...this.good, values: this.dragged }, this.stepping.step, this.edits];
+    const [answer] = await Promise.all([this.python.ask("drag", { ...boxes, step }), this.showNudge(boxes)]);
+    if (answer.numbers && this.good.formula === boxes.formula) this.stepping.setNumbers(answer.numbers, step, answer.step);
+    // Python cannot follow the drag while it writes all the steps. So the slower they are, the later.
     if (edits === this.edits) this.explainSoon(Math.max(150, Math.min(this.took, 800)));
   });
 
-  nudge = oneAtATime(async () => {
+  nudge = oneAtATime(() => this.showNudge(this.good));
+
+  async showNudge({ formula, values }) {
     const entry = this.entries[byId("nudged").selectedIndex];
-    const { formula, values } = this.good;
     const answer = entry ? await this.python.ask("nudge", { formula, values, name: entry.name, index: entry.index, by: byId("nudge").value }) : {};
     for (const id of ["predicted", "real"]) byId(id).textContent = answer[id] ?? "–";
     say(byId("working"), answer.error ?? answer.working ?? "", answer.error ? "wrong" : "");
-  });
+  }
 }

@@ -13,6 +13,15 @@ export class Stepping {
     return this.frame.contentDocument;
   }
 
+  get sections() {
+    return [...this.page.querySelectorAll(".step")];
+  }
+
+  // The number of the step in sight.
+  get step() {
+    return this.sections.findIndex((section) => !section.hidden) + 1;
+  }
+
   // Show a stepper's page, at `this.place`. Only its parts are swapped, so that nothing flickers.
   async show(html) {
     if (!this.frame.srcdoc) {
@@ -35,7 +44,7 @@ export class Stepping {
     if (box.checked) stepper.show();
     if (focused !== document.activeElement) focused.focus(); // a question has taken it
     stepper.addEventListener("step", this.follow);
-    this.setStale(false);
+    this.frame.ariaBusy = false;
   }
 
   follow = ({ detail }) => {
@@ -43,8 +52,9 @@ export class Stepping {
     this.moved();
   };
 
-  // Write new numbers into the graph. A local gradient's number ends its last line.
-  setNumbers(numbers) {
+  // Write new numbers into the graph and into one step. A local gradient's number ends its last line.
+  setNumbers(numbers, step, html) {
+    this.setWords(step, html);
     for (const subtotal of this.page.querySelectorAll(".subtotal")) subtotal.remove();
     for (const [id, entries] of Object.entries(numbers)) {
       const texts = [...this.page.getElementById(id).querySelectorAll("text")].slice(-entries.length);
@@ -56,9 +66,17 @@ export class Stepping {
     }
   }
 
-  // The words of a step are pale while they are about older values than the graph's.
-  setStale(stale) {
-    this.page.getElementById("steps").style.opacity = stale ? 0.45 : "";
-    this.frame.ariaBusy = stale;
+  // The other steps, and the question of a quiz, are pale while they are about older values.
+  setWords(step, html) {
+    const section = this.sections[step - 1];
+    const isAsking = section.matches(".asking");
+    for (const other of this.sections) other.style.opacity = other === section && !isAsking ? "" : 0.45;
+    this.frame.ariaBusy = true;
+    if (isAsking) return;
+    const fresh = new DOMParser().parseFromString(html, "text/html").querySelector(".step");
+    section.querySelector(".equations").replaceWith(fresh.querySelector(".equations"));
+    for (const note of section.querySelectorAll(":scope > .note")) note.remove();
+    section.append(...fresh.querySelectorAll(".note"));
+    this.frame.contentWindow.fitFormulas(section);
   }
 }

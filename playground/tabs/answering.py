@@ -26,7 +26,7 @@ def connect(graphviz: Callable[[str], str], emit: Callable[[str], None]) -> Call
 
     questions = {
         "formula": tab.explain,
-        "numbers": tab.numbers,
+        "drag": tab.drag,
         "nudge": formula.nudge,
         "network": training.train,
         "point": training.explain_point,

@@ -1,4 +1,4 @@
-"""The Formula tab: the stepper for a typed expression, its numbers during a drag, and a nudge."""
+"""The Formula tab: the stepper for a typed expression, what follows a drag, and a nudge."""
 
 import math
 from functools import lru_cache, partial
@@ -6,18 +6,22 @@ from typing import Any
 
 import numpy as np
 
-from ...autograd import Array, InputError, Node, Tensor, history
+from ...autograd import Array, InputError, Node, Recording, Tensor, history
 from ...expressions.notation import plain
 from ...expressions.parser import Expression
 from ...expressions.results import require_gradient, require_scalar
 from ...expressions.values import read_values
 from ...viz.debugging import find_nan
+from ...viz.descent import descend
 from ...viz.drawing import Ids
-from ...viz.drawing.arrows import slope_of
 from ...viz.explaining import Stepper, explain
+from ...viz.explaining.story import Story
+from ...viz.explaining.telling.narration import unwritten_steps
+from ...viz.explaining.telling.updating import graph_moves, update_steps
 from ...viz.numbers import format_number
-from ...viz.replay import Visit, held_values, replay
+from ...viz.replay import Visit, gradients_of, replay, slope_of
 
+_RATE = "0.1"
 _parse = lru_cache(maxsize=4)(Expression)
 
 
@@ -51,7 +55,7 @@ class FormulaTab:
     def explain(self, formula: str, values: str, wrt: str = "", lr: str = "") -> dict[str, Any]:
         """The stepper's page, and the variables for the sliders."""
         typed = Typed(formula, values, wrt)
-        steps = explain(partial(typed.loss, {}), limit=None, lr=read_rate(lr or "0.1"))
+        steps = explain(partial(typed.loss, {}), limit=None, lr=read_rate(lr or _RATE))
         scene = steps[0].scene
         assert scene
         stepper = Stepper(steps, scene, quiz=False, overview=True)
@@ -63,23 +67,34 @@ class FormulaTab:
         variables = {name: value.tolist() for name, value in typed.values.items()}
         return {"page": stepper.html, "variables": list(variables.items()), "note": " ".join(notes)}
 
-    def numbers(self, formula: str, values: str, wrt: str = "") -> dict[str, list[str]]:
-        """The numbers of the last picture, for other values, by the id of their place.
+    def drag(
+        self, formula: str, values: str, step: int, wrt: str = "", lr: str = ""
+    ) -> dict[str, Any]:
+        """For other values: the last picture's numbers, by the id of their place, and one step.
 
-        It writes no formula and no page, and so is quick enough to follow a finger.
+        It lays nothing out and writes no other step, and so is quick enough to follow a finger.
         """
         if self.drawn != (formula, wrt):
             return {}
-        with np.errstate(all="ignore"):
-            numbers = self._numbers(Typed(formula, values, wrt).loss())
-        return {id: list(map(format_number, np.ravel(x))) for id, x in numbers.items()}
+        compute = partial(Typed(formula, values, wrt).loss, {})
+        story = Story(loss := compute(), None, False, {}, limit=None)
+        with Recording(False), np.errstate(all="ignore"):
+            visits = _visits(loss)
+            numbers, steps = self._numbers(story, visits), list(unwritten_steps(story, visits))
+            if step <= len(steps):
+                shown = steps[step - 1]()
+            else:
+                gradients = {node: visit.gradient for node, visit in visits.items()}
+                descent = descend(compute, (), gradients, story.nodes, read_rate(lr or _RATE))
+                update = list(update_steps(story, descent, graph_moves(story, descent)))
+                shown = update[step - len(steps) - 1]
+        written = {id: list(map(format_number, np.ravel(x))) for id, x in numbers.items()}
+        return {"numbers": written, "step": shown.html}
 
-    def _numbers(self, loss: Tensor) -> dict[str, Array]:
-        nodes = history(loss.node)
-        values, visits = held_values(nodes) | {loss.node: loss.array}, _visits(loss)
+    def _numbers(self, story: Story, visits: dict[Node, Visit]) -> dict[str, Array]:
         numbers: dict[str, Array] = {}
-        for node, ids in zip(nodes, self.ids):
-            numbers |= dict.fromkeys(ids.value, values.get(node))
+        for node, ids in zip(story.nodes, self.ids):
+            numbers |= dict.fromkeys(ids.value, story.values.get(node))
             if visit := visits.get(node):
                 numbers |= dict.fromkeys(ids.gradient, visit.gradient)
                 for at, id in ((at, id) for at, labels in ids.locals.items() for id in labels):
@@ -97,8 +112,8 @@ def nudge(formula: str, values: str, name: str, index: list[int], by: str) -> di
     with np.errstate(all="ignore"):
         before = typed.loss(tensors)
         variable = next(tensor for (key, _), tensor in tensors.items() if key == name)
-        visit = _visits(before).get(variable.node)
-        slope = float(np.asarray(visit.gradient)[entry]) if visit else 0.0
+        gradient = gradients_of(before).get(variable.node)
+        slope = 0.0 if gradient is None else float(np.asarray(gradient)[entry])
         typed.values[name] = typed.values[name].copy()
         typed.values[name][entry] += amount
         changes = {"predicted": slope * amount, "real": typed.loss().item() - before.item()}

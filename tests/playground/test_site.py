@@ -15,6 +15,19 @@ from chalkgrad.playground.examples import PROGRAMS
 
 MARKUP = "<img src=x onerror=\"top.faults.push('markup')\">"
 
+# Drag b. At the moment that the graph changes: whether the step has a number, and the nudge's.
+WHEN_THE_GRAPH_FOLLOWS = """new Promise((done) => {
+    const page = document.getElementById("formula-stepper").contentDocument;
+    const numbers = () => [...page.querySelectorAll(".step:not([hidden]) mn")];
+    new MutationObserver(() => done([
+        numbers().some((number) => number.textContent == arguments[1]),
+        document.getElementById("real").textContent,
+    ])).observe(page.getElementById("graph-pane"), { subtree: true, childList: true });
+    const slider = document.querySelectorAll("#sliders [type=range]")[1];
+    slider.value = arguments[0];
+    slider.dispatchEvent(new Event("input"));
+})"""
+
 
 class Visit:
     """A reader at the page."""
@@ -86,7 +99,7 @@ def test_the_site(tmp_path, monkeypatch):
             code_tab(visit, browser, other)
         assert all(path.startswith("/a%20course/play/") for path in asked) and not asked_of_other
     finally:
-        browser.driver.quit()
+        browser.quit()
 
 
 def formula_tab(visit, browser):
@@ -103,6 +116,9 @@ def formula_tab(visit, browser):
     visit.sees("svg", "6.1", frame)
     visit.sees("#real", "0.305")
     assert visit.link_gets(values="a=2 b=3.05")["step"] == "end"
+
+    assert browser.run(WHEN_THE_GRAPH_FOLLOWS, 4, "8") == [True, "0.4"]
+    browser.run(WHEN_THE_GRAPH_FOLLOWS, 3.05, "6.1")
 
     visit.types("#formula", "a*" + MARKUP)
     browser.wait("document.querySelector('#formula-message[data-kind=wrong]') !== null")

@@ -38,6 +38,12 @@ def picture(answer):
     return ElementTree.fromstring(re.search("<svg.*</svg>", answer["page"], re.S)[0])
 
 
+def words(html):
+    """Each step's markup, without its question."""
+    steps = re.findall('<section class="step">.*?</section>', html, re.S)
+    return [re.sub('(?s)<div class="question">.*?role="status"></p>\n', "", x) for x in steps]
+
+
 @pytest.mark.parametrize("name", FORMULAS)
 @settings(max_examples=2, derandomize=True, deadline=None)
 @given(seed=st.integers(0, 100))
@@ -48,8 +54,10 @@ def test_a_drag_gives_the_numbers_of_a_fresh_page_and_moves_nothing(ask, name, s
         f"{name}={random.uniform(-3, 3, np.shape(value)).round(2).tolist()}"
         for name, value in before["variables"]
     )
-    numbers = ask("numbers", **{key: boxes[key] for key in ("formula", "values", "wrt")})
-    old, new = picture(before), picture(ask("formula", **boxes))
+    dragged = [ask("drag", step=n + 1, **boxes) for n in range(len(words(before["page"])))]
+    after, numbers = ask("formula", **boxes), dragged[0]["numbers"]
+    old, new = picture(before), picture(after)
+    assert [words(answer["step"])[0] for answer in dragged] == words(after["page"])
 
     def outlines(svg):
         return [shape.get("d") or shape.get("points") for shape in svg.iter()]

@@ -6,7 +6,7 @@ from browsers import PHONE, PROJECTOR, pages_of
 from formula_values import worked_out
 from generated import formulas, losses
 from hypothesis import HealthCheck, Phase, example, given, settings
-from lectures import two_two_two_loss
+from lectures import sigmoid_circuit, two_two_two_loss
 
 import chalkgrad as cg
 from chalkgrad import nn, viz
@@ -38,6 +38,7 @@ const spilt = [...document.querySelectorAll(".node text")].filter((text) => {
 EVERY_STEP = """(() => {
     LABELS
     const faults = spilt, page = document.documentElement, pane = byId("graph-pane");
+    const smallest = Math.min(...[...pane.querySelectorAll(".node:not(.op) text, .edge text")].map((x) => x.getAttribute("font-size")));
     for (let i = 0; i <= last; i += 1) {
         go(i);
         const say = (fault) => faults.push(`step ${i + 1}: ${fault}`);
@@ -48,7 +49,6 @@ EVERY_STEP = """(() => {
         if (ops.length && !ops.some((op) => inside(box(op), box(pane)))) say("the op is out of view");
         const view = box(pane), lit = [...pane.querySelectorAll(".node.found, .node.path, .network .edge.path")].map(box);
         if (!lit.some((b) => b.top < view.bottom && b.bottom > view.top && b.left < view.right && b.right > view.left)) say("nothing lit is in view");
-        const smallest = pane.querySelector(".network") ? 14 : 12;
         if (arguments[0] && smallest * pane.querySelector("svg").getScreenCTM().a < 14) say("small print");
     }
     return faults;
@@ -133,6 +133,22 @@ def test_the_network_and_its_update_hide_their_answers_and_fit(browser):
     assert outcomes == [[[], "✓ Right."]] * 6
     assert "w₅" in page.text("#graph-pane")  # the steps speak of it
     assert page.run(EVERY_STEP, True) == []
+
+
+def test_a_wide_network_keeps_its_print_readable(browser):
+    cg.manual_seed(0)
+    steps = viz.explain(nn.MLP([3, 5, 4, 2]), [1, 2, -1.0], [0, 1.0], detail="neurons")
+    assert browser.open(steps[::3].html).run(EVERY_STEP, True) == []
+
+
+def test_a_circuit_is_seen_whole_and_its_two_passes_have_two_colours(browser):
+    page = browser.open(viz.explain(sigmoid_circuit()).html)
+    assert page.run(EVERY_STEP, True) == []
+    assert page.run(
+        "['Width', 'Height'].every((x) => graph.pane['scroll' + x] == graph.pane['client' + x])"
+    )
+    lit = "(go(arguments[0]), getComputedStyle(document.querySelector('.found > *')).stroke)"
+    assert page.run(lit, 1) != page.run(lit, 12)
 
 
 def test_a_small_update_is_marked_by_its_move(browser):

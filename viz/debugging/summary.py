@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from ...autograd import InputError
-from ..either import is_module, is_tensor, tensors_in
-from ..evaluating import as_input, evaluating, modules_of
+from ..either import is_module, is_tensor, modules_of, tensors_in
+from ..inputs import as_input
 from ..numbers import format_shape
-from ..restoring import has_weights
+from ..restoring import evaluating, has_weights
 
 _HEADER = ("Layer", "Type", "Output shape", "Parameters")
 

@@ -5,10 +5,10 @@ import textwrap
 
 import numpy as np
 
-from ...autograd import Node, chain_rule, dense, shape_of
+from ...autograd import shape_of
 from ..formulas import local_gradient
 from ..numbers import format_number
-from ..replay import local_gradients
+from ..replay import local_gradients, slope_of
 from .faces.cards import blank
 from .faces.markup import cell, stack, table, text
 from .structure.picture import Arrow, Use
@@ -80,17 +80,3 @@ def wrapped_formula(formula: str, width: int = _WIDTH) -> list[str]:
         if len(lines) <= _LINES and all(len(line) <= width + _SLACK for line in lines):
             return lines
     return []
-
-
-def slope_of(node: Node, position: int) -> float | None:
-    """The derivative of a scalar result by a scalar input: what the rule makes of an upstream 1."""
-    out = node.values[-1]
-    if shape_of(out) or shape_of(node.values[position]):
-        return None
-    plan = node.op.plan(tuple(at == position for at in range(len(node.parents))))
-    try:
-        with np.errstate(all="ignore"):
-            share = chain_rule(node, out.dtype.type(1), plan)[position]
-        return float(np.sum(dense(share)))
-    except Exception:  # a student's own rule may be missing or broken. That is backward()'s news.
-        return None

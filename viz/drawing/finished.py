@@ -14,10 +14,14 @@ class FinishedDrawing(Drawing):
     @property
     def png(self) -> bytes:  # pyright: ignore[reportIncompatibleVariableOverride]
         """The picture as a PNG file's bytes, at 192 dots to the inch."""
+        return self.png_at(192)
+
+    def png_at(self, dpi: float) -> bytes:
+        """The same, at so many dots to the inch."""
         from resvg_py import svg_to_bytes
 
         fonts = [str(path) for path in FOLDER.glob("*.ttf")]
-        return bytes(svg_to_bytes(svg_string=self.svg, dpi=192, font_files=fonts))
+        return svg_to_bytes(svg_string=self.svg, dpi=dpi, font_files=fonts)
 
     @property
     def dot(self) -> str:  # pyright: ignore[reportIncompatibleVariableOverride]

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from xml.etree import ElementTree
 
-from ...autograd import Array, Node
+from ...autograd import Array, Node, shape_of
 from ..drawing import Drawing, draw_nodes
 from ..drawing.finished import FinishedDrawing
+from ..drawing.layout import size_of
 from ..drawing.structure.wrapping import SLIDE
 from ..drawing.themes import THEMES
 from ..network.layers import Network
@@ -20,7 +21,9 @@ from .story import Story
 FOLDED = "gradients in "  # before a box's id, this stands for the gradients that are written in it
 _MOST_BOXES = 300  # a graph that is told op by op is drawn op by op
 _LOW = 380  # points: the height of a picture that leaves room for a formula on its slide
-_NARROW = 772  # the width of a small network that shares the screen with the steps
+_NARROW = 772  # the width of a network that shares the screen with the steps
+_ABOVE = 1230, 396  # the largest picture that a projector shows whole, above a step
+_FEW_OPS = 16  # more would not fit there
 _THEME = THEMES["light"]
 
 
@@ -33,16 +36,33 @@ class Scene:
         self.story, self.gradients, self.network = story, gradients, network
         self.steps: Sequence[Step] = ()
 
-    def draw(self, *, upright: bool) -> Drawing:
+    def for_the_screen(self, *, overview: bool) -> tuple[Drawing, bool]:
+        """The stepper's picture, and whether it stands above the step rather than beside it.
+
+        A circuit of scalars does if it can then be seen whole, as its steps are only a few lines.
+        """
+        story = self.story
+        is_circuit = story.length <= _FEW_OPS and not any(map(shape_of, story.values.values()))
+        if overview or (is_circuit and not self.network):
+            width, height = size_of((drawing := self._flat).svg)
+            is_low = width > 2.2 * height
+            if overview or (is_low and width <= _ABOVE[0] and height <= _ABOVE[1]):
+                return drawing, is_low
+        return self._draw(upright=True), False
+
+    @cached_property
+    def _flat(self) -> Drawing:
+        return self._draw(upright=False)
+
+    def _draw(self, *, upright: bool) -> Drawing:
         """The picture with all its numbers: `upright` beside the steps, or else above a formula."""
-        if self.network:
-            few = max(len(layer.names) for layer in self.network.layers) <= 3
-            narrow = few and len(self.network.layers) <= 3
-            size = (
-                _NARROW if narrow and upright else SLIDE[0],
-                _LOW if few and not upright else SLIDE[1],
-            )
-            return Painter(self.network, _THEME, legend=False, stepwise=True, size=size).drawing()
+        if network := self.network:
+            paint = partial(Painter, network, _THEME, legend=False, stepwise=True)
+            few = max(len(layer.names) for layer in network.layers) <= 3
+            wide = paint(size=(SLIDE[0], _LOW if few and not upright else SLIDE[1]))
+            narrow = paint(size=(_NARROW, SLIDE[1])) if upright else wide
+            has_all = narrow.svg.count("<text") >= wide.svg.count("<text")
+            return (narrow if has_all else wide).drawing()
         story = self.story
         return draw_nodes(
             [story.root],
@@ -83,13 +103,12 @@ class Scene:
         return {id: x.number for x in self.steps for id in self.marks(x, drawing).shows}
 
     @cached_property
-    def _for_slides(self) -> tuple[Drawing, dict[str, int]]:
-        drawing = self.draw(upright=False)
-        return drawing, self.appearances(drawing)
+    def _appearances_on_slides(self) -> dict[str, int]:
+        return self.appearances(self._flat)
 
-    def picture(self, step: Step) -> Drawing:
+    def picture(self, step: Step) -> FinishedDrawing:
         """The picture at a step. The numbers that later steps find are not in it at all."""
-        drawing, appearances = self._for_slides
+        drawing, appearances = self._flat, self._appearances_on_slides
         found, path, _ = self.marks(step, drawing)
         root = ElementTree.fromstring(re.sub(r"<style>.*?</style>| xmlns=\S+", "", drawing.svg))
         colour = _THEME.input[1] if step.is_forward else _THEME.gradient

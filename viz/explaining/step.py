@@ -11,7 +11,7 @@ from .formats import as_html, as_latex, as_markdown, as_text
 from .wording import Equation, Sentence, spell
 
 if TYPE_CHECKING:
-    from ..drawing import Drawing
+    from ..drawing.finished import FinishedDrawing
     from .scene import Scene
 
 Kind = Literal[
@@ -64,7 +64,7 @@ class Step:
     scene: Scene | None = None
 
     @property
-    def picture(self) -> Drawing:
+    def picture(self) -> FinishedDrawing:
         """The graph or the network as it is lit at this step, with the numbers found so far."""
         assert self.scene
         return self.scene.picture(self)

@@ -53,10 +53,12 @@ class Stepper:
                 f"gradient of at most {quizzing.MOST_ENTRIES} entries and inputs that fit a page. "
                 + ("Pass limit=None, to go op by op." if story.too_long else "Use smaller arrays.")
             )
-        drawing = self.drawing = scene.draw(upright=not overview)
+        drawing, is_low = scene.for_the_screen(overview=overview)
+        self.drawing = drawing
         plan = {
             "quiz": quiz,
             "overview": overview,
+            "low": is_low,
             "gradientColour": THEMES["light"].gradient,
             "steps": [_plan(step, drawing) for step in steps],
             "appear": scene.appearances(drawing),
@@ -64,7 +66,7 @@ class Stepper:
         }
         # By this, a reloaded page knows that the answers it remembers are to its own questions.
         plan["fingerprint"] = zlib.crc32(repr(plan).encode())
-        self._text = "\n\n".join(map(as_text.step, [] if quiz else steps))
+        self._to_read = [] if quiz else steps
         self.html = as_html.render(
             "viz/explaining/assets/stepper.html",
             name=story.names[story.root],
@@ -80,6 +82,7 @@ class Stepper:
         return write_atomically(path, self.html)
 
     def _repr_html_(self) -> str:
+        text = "\n\n".join(map(as_text.step, self._to_read))
         # In a frame of its own, the page shares no ids, styles or keys with the notebook.
         return (
             '<iframe title="Backpropagation, step by step" sandbox="allow-scripts" '
@@ -88,7 +91,7 @@ class Stepper:
             # In a notebook from another computer, Jupyter removes the frame and this style.
             "<style>.chalkgrad-untrusted{display:none}</style>"
             '<div class="chalkgrad-untrusted"><p>Run this cell again to get the buttons.</p>'
-            f"<pre>{escape(self._text)}</pre></div>"
+            f"<pre>{escape(text)}</pre></div>"
         )
 
     def __repr__(self) -> str:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import reduce
 
 from ...autograd import Array
 from ..numbers import DIGITS
@@ -86,6 +88,14 @@ def call(head: str, *arguments: Expression, like: Expression | None = None) -> C
 def setting(name: str, value: Expression) -> Call:
     """`name=value`, as an argument of a function."""
     return call("=", Word(name), value)
+
+
+def sum_of(terms: Iterable[Expression], most: float = math.inf) -> Expression:
+    """`a + b + c`. Of more than `most` terms, the middle ones are left out."""
+    listed = list(terms)
+    if len(listed) > most:
+        listed[2:-1] = [Word("…")]
+    return reduce(lambda a, b: call("+", a, b), listed)
 
 
 def has_head(expression: Expression, *heads: str) -> bool:

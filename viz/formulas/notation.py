@@ -78,6 +78,8 @@ class Notation(ABC):
 
     def name(self, name: str) -> str:
         """A tensor's name: `w1` as w₁ and `theta` as θ, but anything longer as it is."""
+        if name.endswith("′") and name[:-1]:  # the same tensor, after an update
+            return self.row(self.name(name[:-1]), self.word("′"))
         if found := ONE_LETTER.fullmatch(name):
             letter = _LETTERS.get(found["letter"], found["letter"])
             base = self.letter(letter, hat=bool(found["hat"]))

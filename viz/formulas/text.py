@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 from ..numbers import SUBSCRIPTS, SUPERSCRIPTS
 from .typesetting import Typesetter
@@ -38,8 +39,10 @@ class Text(Typesetter):
         return self.fenced("[]", condition)
 
     def row(self, *pieces: str) -> str:
+        if "\n" not in (line := "".join(pieces)):
+            return line
         blocks = [piece.split("\n") for piece in pieces]
-        height = max(map(len, blocks), default=1)
+        height = max(map(len, blocks))
         columns = []
         for lines in blocks:
             blank, above = " " * width(lines[0]), (height - 1) // 2 - (len(lines) - 1) // 2
@@ -74,6 +77,7 @@ class Text(Typesetter):
         return "\n".join(left + line + right for (left, right), line in zip(edges, lines))
 
 
+@lru_cache(4096)
 def width(piece: str) -> int:
     """The terminal columns that a piece takes."""
     line = [c for c in piece.partition("\n")[0] if not unicodedata.combining(c)]

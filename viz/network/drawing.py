@@ -10,7 +10,7 @@ from ..descent import check_rate, descend
 from ..drawing.drawing import Drawing, check_choice, check_count
 from ..drawing.themes import THEMES
 from ..either import is_tensor, known_node
-from ..examples import as_example, usual_loss
+from ..inputs import as_example, usual_loss
 from ..names import name_nodes
 from ..replay import replay
 from ..running import run, to_draw, to_explain

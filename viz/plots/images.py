@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...autograd import InputError, ShapeError
-from ..evaluating import evaluating
+from ..restoring import evaluating
 from ..running import as_call
 from .canvas import axes, numbers
 

@@ -9,8 +9,9 @@ import numpy as np
 
 from ...autograd import InputError, ShapeError
 from ..either import library_of
-from ..evaluating import as_input, evaluating
+from ..inputs import as_input
 from ..numbers import format_number
+from ..restoring import evaluating
 from .canvas import MARKERS, axes, colour, numbers, verbatim
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ...autograd import Array, Index, Op, op
+from ...autograd import Array, Index, op
 from ...autograd.ops.shapes import expand, flip
 
 
@@ -98,11 +98,6 @@ class Program:
                 borrowed.add(result)
             owners.add(owner)
         return borrowed
-
-
-def hands_on(op: Op) -> int | None:
-    """For a call of an `autograd.Function`, the input that is its finished result."""
-    return op.shown_inputs
 
 
 @op(differentiable=False)

@@ -10,7 +10,7 @@ from ...autograd.ops import shapes
 from ..names import Names
 from .copying import can_copy
 from .literals import can_write, pattern
-from .program import Value, hands_on
+from .program import Value
 from .simplifying import simplify
 
 LONGEST_CONSTANT = 1000  # a constant with more entries, and no pattern, becomes an argument
@@ -76,7 +76,8 @@ class Transcript:
             self.by_rules.add(node)
         name = self._chosen(node)
         step = Value("step", node.values[-1], node.op, operands, dict(node.options), name, cause)
-        if (position := hands_on(node.op)) is not None:
+        # In a call of an `autograd.Function`, the input after the user's is its finished result.
+        if (position := node.op.shown_inputs) is not None:
             step = _same_as(operands[position], step)
         elif not (can_copy(node.op) and can_write(step.options)):
             step = _same_as(self._open(node, backward, cause) or step, step)

@@ -8,13 +8,13 @@ import numpy as np
 
 from ...autograd import Array, InputError, Node
 from ...autograd.ops.products import matvec
-from ..drawing.arrows import slope_of
 from ..drawing.fonts import font_style
 from ..explaining import Step, explain
 from ..explaining.formats import as_html
 from ..formulas import Expression, Symbol, fill_formula, forward_formula, local_gradient
 from ..formulas.expressions import Entries, Partial, Word, call
 from ..formulas.parsing import inputs_of
+from ..replay import slope_of
 from .figures import figures
 from .problems import Problem, Sheet
 

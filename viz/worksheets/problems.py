@@ -7,9 +7,10 @@ from functools import cached_property
 
 import numpy as np
 
-from ...autograd import Array, InputError, Node, Tensor, history, walk
+from ...autograd import InputError, Node, Tensor, history
 from ..lines import forget_lines
 from ..names import Names, name_nodes
+from ..replay import gradients_of
 
 NUMBERS = (-4, -3, -2, -2, -1, -1, 0, 1, 1, 2, 2, 3, 3, 4, 5)
 NOT_ZERO = tuple(x for x in NUMBERS if x)
@@ -38,9 +39,7 @@ class Problem:
         self.exercise, self.given = exercise, given
         with np.errstate(all="ignore"):
             self.result = exercise.compute(given)
-            self.nodes = history(self.result.node)
-            seed = {self.result.node: np.ones_like(self.result.array)[()]}
-            self.gradients: dict[Node, Array] = {node: total for node, total, _ in walk(seed)}
+        self.nodes, self.gradients = history(self.result.node), gradients_of(self.result)
         forget_lines(self.nodes)
         self.steps = [node for node in self.nodes if node.op]
         self.inputs = [node for node in self.nodes if not node.op and node in self.gradients]

@@ -4,7 +4,8 @@ from collections import defaultdict
 
 import numpy as np
 
-from ....autograd import Array, Node, Recording, chain_rule, dense, fit
+from ....autograd import Array, Node, Recording, fit
+from ...replay import share_of
 from ..structure.picture import Card, Picture, Use, group_by_unit
 from ..style import Style
 from .cards import is_small
@@ -40,6 +41,4 @@ def add_shares(picture: Picture, style: Style) -> None:
 
 def _share(use: Use, style: Style) -> Array:
     node, upstream = use.node, style.gradient(use.node)
-    plan = node.op.plan(tuple(at == use.position for at in range(len(node.parents))))
-    share = dense(chain_rule(node, upstream, plan)[use.position])
-    return fit(share, use.value, node, upstream)
+    return fit(share_of(node, use.position, upstream), use.value, node, upstream)

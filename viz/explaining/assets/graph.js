@@ -1,13 +1,14 @@
 // The graph beside a step: which numbers it shows, what is lit, and which part is in view.
 
-const SMALL_PRINT = 12; // the size of a table's digits, in the graph's own units
-
 class Graph {
   // `pane` holds the SVG. A copy for printing has the same ids, so they are looked up inside it.
   constructor(pane, plan) {
     Object.assign(this, { pane, plan, svg: pane.querySelector("svg") });
     this.parts = new Map([...this.svg.querySelectorAll("[id]")].map((part) => [part.id, part]));
     ({ width: this.width, height: this.height } = this.svg.viewBox.baseVal);
+    // The size of the smallest numbers and names, in the graph's own units.
+    const texts = [...this.svg.querySelectorAll(".node:not(.op) text, .edge text")];
+    this.smallPrint = texts.reduce((least, text) => Math.min(least, text.getAttribute("font-size")), 14);
   }
 
   // Show the numbers that the steps up to `reached` have found, and hide the rest.
@@ -42,8 +43,7 @@ class Graph {
 
   // The whole graph if its digits are then `least` pixels high; else just so large that they are.
   scaleFor(width, height, least) {
-    if (this.svg.matches(".network")) return Math.min(width / this.width, height / this.height); // it is read as a whole
-    return Math.max(Math.min(width / this.width, height / this.height, 2.2), least / SMALL_PRINT);
+    return Math.max(Math.min(width / this.width, height / this.height, 2.2), least / this.smallPrint);
   }
 
   // The point to centre a view on, in the graph's units. The step's op comes first, and then as

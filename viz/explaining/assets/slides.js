@@ -15,9 +15,10 @@ function makeSlides() {
     svg.querySelector("style")?.remove(); // the page has the font already
     const copy = new Graph(pane, plan);
     showOnGraph(copy, i);
-    // Paper cannot scroll. So the first and the last page have the whole graph, however small.
+    // Paper cannot scroll. So a network is always whole, however small, as is a graph on the first and the last page.
+    const isWhole = i === 0 || i === last || svg.matches(".network");
     const { clientWidth, clientHeight } = pane;
-    copy.resize(copy.scaleFor(clientWidth, clientHeight, i === 0 || i === last ? 0 : 12));
+    copy.resize(copy.scaleFor(clientWidth, clientHeight, isWhole ? 0 : 12));
     const [width, height] = [clientWidth / copy.scale, clientHeight / copy.scale];
     const { x, y } = copy.centreFor(step, width, height);
     const start = (centre, view, whole) => (view >= whole ? (whole - view) / 2 : Math.max(0, Math.min(centre - view / 2, whole - view)));

@@ -20,7 +20,7 @@ function readPage() {
   questions = plan.steps.map((step, i) => step.question && new Question(sections[i], step.question, show));
   quiz.disabled = !questions.some(Boolean);
   document.body.classList.toggle("overview", plan.overview);
-  document.body.classList.toggle("low", plan.overview && graph.width > 2.2 * graph.height);
+  document.body.classList.toggle("low", plan.low);
 }
 
 // Move, but in a quiz never past a question that is still open.
@@ -79,7 +79,7 @@ function showOnGraph(picture, i) {
 function fit() {
   const least = Math.max(11, innerWidth / 90);
   const leastInGraph = plan.overview ? 0.8 * least : least;
-  document.body.style.setProperty("--graph-width", `${(graph.width * least) / SMALL_PRINT + 20}px`);
+  document.body.style.setProperty("--graph-width", `${(graph.width * least) / graph.smallPrint + 22}px`);
   graph.resize(zoom ?? graph.scaleFor(graph.pane.offsetWidth - 20, graph.pane.offsetHeight - 4, leastInGraph));
   graph.scrollTo(plan.steps[current]);
   // Fitting takes several layouts, so a step is fitted again only if something has changed.

@@ -23,6 +23,7 @@ _MARGIN, _TOP = 20, 48
 _LETTER, _LINE = 0.61, 1.2  # of a font in which all letters are equally wide, as parts of its size
 _SIZES = 14, 20  # of the formulas: the least that is wanted, and the most
 _LEAST_PICTURE = 230  # points of height
+_DPI = 144  # a slide is then 1920 pixels wide, as a projector is
 _TITLE_ONLY = 5  # among the layouts of python-pptx's template
 
 
@@ -74,7 +75,8 @@ def _fill(slide: Any, step: Step) -> None:
         area = whole._replace(top=_TOP + height + 4, height=whole.height - height - 4)
     scale = min(frame.width / across, frame.height / down)
     corner = frame.left + (frame.width - scale * across) / 2, frame.top
-    image = slide.shapes.add_picture(io.BytesIO(picture.png), *_units(*corner, scale * across))
+    png = io.BytesIO(picture.png_at(_DPI * scale))
+    image = slide.shapes.add_picture(png, *_units(*corner, scale * across))
     image._element.nvPicPr.cNvPr.set("descr", f"The picture at step {step.number}: {step.title}")
 
     below = _notes_height(notes, area.width)

@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import reduce
 
 from ....autograd import Array, Node, shape_of
-from ...formulas.expressions import Expression, Partial, Word, call, size, swap
+from ...formulas.expressions import Expression, Partial, call, size, sum_of, swap
 from ...formulas.marking import product, unlabelled, with_marks
 from ...formulas.rules import backward_formulas, summed_axes
 from ...formulas.simplifying import factor_out, simplify
@@ -33,7 +32,8 @@ def narrate_statements(story: Story, visits: Mapping[Node, Visit]) -> Iterator[S
     yield given_step(story)
     yield from (forward_step(story, ops) for ops in story.statements)
     yield start_step(story)
-    yield from hook_step(story, visits[story.root])
+    if visits[story.root].was_hooked:
+        yield hook_step(story, visits[story.root])
     users: dict[Node, list[Statement]] = defaultdict(list)
     for ops in reversed(story.statements):
         for source in sources(ops, visits):
@@ -41,7 +41,8 @@ def narrate_statements(story: Story, visits: Mapping[Node, Visit]) -> Iterator[S
     # A gradient is complete once the first statement that uses it has sent its share.
     for target in sorted(users, key=lambda node: users[node][-1][-1].order):
         yield backward_step(story, visits, target, users[target])
-        yield from hook_step(story, visits[target])
+        if visits[target].was_hooked:
+            yield hook_step(story, visits[target])
     yield result_step(story, visits)
 
 
@@ -151,8 +152,4 @@ def _added(terms: Iterable[Expression | None]) -> Expression | None:
     """The sum of the terms, if all are known."""
     listed = list(terms)
     known = [term for term in listed if term is not None]
-    if len(known) < len(listed):
-        return None
-    if len(known) > MOST_TERMS:
-        known[2:-1] = [Word("…")]
-    return reduce(lambda a, b: call("+", a, b), known)
+    return sum_of(known, most=MOST_TERMS) if len(known) == len(listed) else None

@@ -27,7 +27,11 @@ class ChainRule:
     def __init__(self, story: Story, visit: Visit) -> None:
         self.story, self.node = story, visit.node
         self.upstream = story.partial(visit.node, visit.gradient)
-        self.rules = backward_formulas(visit.node, story.names, self.upstream)
+
+    @cached_property
+    def rules(self) -> dict[int, Rule]:
+        """The formula of each input's share."""
+        return backward_formulas(self.node, self.story.names, self.upstream)
 
     def step(self, position: int, found: Partial, more_notes: Sequence[Sentence]) -> Step:
         """The step that finds `found`: the share that the op sends to one of its inputs."""

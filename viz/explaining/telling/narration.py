@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from functools import reduce
-
-import numpy as np
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 
 from ....autograd import Array, Node, shape_of
-from ...formulas.expressions import Expression, Partial, Symbol, Word, call
+from ...formulas.expressions import Expression, Partial, Symbol, Word, call, sum_of
 from ...formulas.parsing import forward_formula
 from ...formulas.simplifying import tidy
 from ...formulas.substitution import with_numbers
@@ -23,16 +21,21 @@ from .chain_rule import ChainRule
 MOST_TERMS = 6  # of a sum that is written out
 
 
-def narrate(story: Story, visits: Mapping[Node, Visit]) -> Iterator[Step]:
+def narrate(story: Story, visits: Mapping[Node, Visit]) -> list[Step]:
     """Every step, in order."""
-    yield given_step(story)
+    return [write() for write in unwritten_steps(story, visits)]
+
+
+def unwritten_steps(story: Story, visits: Mapping[Node, Visit]) -> Iterator[Callable[[], Step]]:
+    """For each step, a function that writes it. A page that follows a drag needs only one."""
+    yield partial(given_step, story)
     first_use = {node.op: node for node in reversed(story.nodes)}
     for node in story.nodes:
         if node.op:
-            yield forward_step(story, node, introduce=node is first_use[node.op])
-    yield start_step(story)
+            yield partial(forward_step, story, node, introduce=node is first_use[node.op])
+    yield partial(start_step, story)
     yield from _backward_steps(story, visits)
-    yield result_step(story, visits)
+    yield partial(result_step, story, visits)
 
 
 def given_step(story: Story) -> Step:
@@ -118,10 +121,11 @@ def start_step(story: Story) -> Step:
     return Step("start", say("Start at the end"), equations, (note,), **facts)
 
 
-def _backward_steps(story: Story, visits: Mapping[Node, Visit]) -> Iterator[Step]:
+def _backward_steps(story: Story, visits: Mapping[Node, Visit]) -> Iterator[Callable[[], Step]]:
     uses = Counter(v.node.parents[position] for v in visits.values() for position in v.shares)
     received: dict[Node, list[Partial]] = defaultdict(list)
-    yield from hook_step(story, visits[story.root])
+    if visits[story.root].was_hooked:
+        yield partial(hook_step, story, visits[story.root])
     for visit in visits.values():
         if not visit.shares:
             continue
@@ -137,19 +141,17 @@ def _backward_steps(story: Story, visits: Mapping[Node, Visit]) -> Iterator[Step
                 found = story.partial(target, share, share=len(shares) + 1)
                 notes = [remarks.on_fork(story.symbol(target), len(shares) + 1, uses[target])]
             shares.append(found)
-            yield chain_rule.step(position, found, notes)
+            yield partial(chain_rule.step, position, found, notes)
             if len(shares) == uses[target]:
                 if len(shares) > 1:
-                    yield _sum_step(story, arrival, shares)
-                yield from hook_step(story, arrival)
+                    yield partial(_sum_step, story, arrival, shares)
+                if arrival.was_hooked:
+                    yield partial(hook_step, story, arrival)
 
 
 def _sum_step(story: Story, visit: Visit, shares: Sequence[Partial]) -> Step:
     node, column = visit.node, story.upright(visit.node)
-    terms: list[Expression] = list(shares)
-    if len(terms) > MOST_TERMS:
-        terms[2:-1] = [Word("…")]
-    formula = reduce(lambda a, b: call("+", a, b), terms)
+    formula = sum_of(shares, most=MOST_TERMS)
     numbers = if_it_fits(with_numbers(formula, column=column))
     total = shown(visit.arrived, column=column)
     note = say(
@@ -168,14 +170,14 @@ def _sum_step(story: Story, visit: Visit, shares: Sequence[Partial]) -> Step:
     )
 
 
-def hook_step(story: Story, visit: Visit) -> Iterator[Step]:
-    """A step, if a hook has changed the gradient."""
+def hook_step(story: Story, visit: Visit) -> Step:
+    """What a hook has made of the gradient."""
     node, gradient = visit.node, visit.gradient
-    if gradient is not visit.arrived and not np.array_equal(gradient, visit.arrived, True):
-        heading = say("A hook replaces the gradient of {}", story.symbol(node))
-        equations = (gradient_equation(story, node, gradient),)
-        name = story.names[node]
-        yield Step("hook", heading, equations, name=name, gradient=gradient, nodes=(node,))
+    heading = say("A hook replaces the gradient of {}", story.symbol(node))
+    equations = (gradient_equation(story, node, gradient),)
+    return Step(
+        "hook", heading, equations, name=story.names[node], gradient=gradient, nodes=(node,)
+    )
 
 
 def _names_in_copy(story: Story, fused: Node) -> dict[Node, str]:

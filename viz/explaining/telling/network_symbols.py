@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
 from ....autograd import Array, InputError
-from ...formulas.expressions import Expression, Partial, Symbol, call
+from ...formulas.expressions import Expression, Partial, Symbol, call, sum_of
 from ...formulas.marking import product
 from ...formulas.parsing import symbol
 from ...network.layers import Layer, Network, Parameters
@@ -99,7 +98,7 @@ class Symbols:
             call(sign, move.parameter, source, like=self.sum(group)) if source else move.parameter
             for move, source in self._parameters(group)
         ]
-        return reduce(lambda a, b: call("+", a, b), terms)
+        return sum_of(terms)
 
     def upstream(self, group: Group) -> Expression:
         """∂L/∂a: from the loss, or from the δ of the next layer."""
@@ -115,7 +114,7 @@ class Symbols:
         ]
         if not terms:
             return Partial(self.top, a.name, shape=a.shape, value=arrived)
-        return reduce(lambda a, b: call("+", a, b), terms)
+        return sum_of(terms)
 
     def gradient_rules(self, group: Group) -> Iterator[tuple[Move, Expression, Array]]:
         """Each parameter that learns, the formula of this example's share, and that share."""
