@@ -37,7 +37,8 @@ OTHER_INPUTS = (
 
 # The grader has the true gradients, so it needs no finite differences. It calls `check_backward`
 # and the others only to have the student's code wrapped as a `run`, and takes over from here.
-EXAMINER: ContextVar[Callable[[Run, Sequence[Variable]], Report]] = ContextVar("examiner")
+Examiner = Callable[[Run, Sequence[Variable], Iterable[Any]], Report]  # as `check` is called
+EXAMINER: ContextVar[Examiner | None] = ContextVar("examiner")
 
 
 def check(
@@ -50,7 +51,7 @@ def check(
 ) -> Report:
     """Check the gradients that `run` gives. `code` is searched for random generators to replay."""
     if examiner := EXAMINER.get(None):
-        return examiner(run, variables)
+        return examiner(run, variables, code)
     with Replay(code, generators) as replay, np.errstate(all="ignore"), warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:

@@ -147,7 +147,7 @@ def out_of(score: float | None, points: float) -> str:
 
 def printable(text: str) -> str:
     """Keep students' text from steering a terminal, or failing to encode."""
-    return "".join(
-        c if c.isprintable() or c in "\n\t" or c.isspace() and c > "\x85" else "\ufffd"
-        for c in text
-    )
+    used = set(text) - set("\n\t")
+    odd = (c for c in used if not (c.isprintable() or c.isspace() and c > "\x85"))
+    table = dict.fromkeys(map(ord, odd), "\ufffd")
+    return text.translate(table) if table else text

@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from ...checker.arrays import is_float_array
 from ...checker.nesting import Path, leaves
-from .cases import Case, Question, draw_cases, is_float_array
+from .cases import Case, Question, draw_cases
 from .exercise import Exercise
 
 VISIBLE = 1e-4  # a smaller change is within the tolerance of a forward

@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import functools
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,13 +12,15 @@ import numpy as np
 
 from ...autograd import Tensor, enable_grad, tensor
 from ...checker import choose_upstreams
-from ...checker.names import name_at, parameters_of
+from ...checker.arrays import is_float_array
+from ...checker.names import name_among, parameters_of
 from ...checker.nesting import Path, leaves, rebuild
 from ..sandbox.runner import wire
 from .exercise import BACKWARD, FORWARD, Exercise, Inputs
 
 DRAWS = 3  # one draw of small inputs can miss a mistake: all of a ReLU's may be positive
 NUDGE = 1e-9  # off a kink, relative to the size of the inputs
+ENLARGED = 2.0**18  # a power of two, which changes no digit of a formula's rounding
 MIN_MASK = 1000  # entries; with fewer, a wrong chance of being kept could pass for luck
 
 Arrays = tuple[np.ndarray, ...]
@@ -41,8 +44,11 @@ class Question:
 
     def name_of(self, path: Path) -> str:
         """What a student calls an array: params["W1"] is just W1."""
-        is_key = len(path) == 2 and isinstance(path[1], str) and path[1] not in self.names
-        return path[1] if is_key else name_at(self.names[path[0]], path[1:])
+        return name_among(self.names, path)
+
+    def factor_of(self, path: Path) -> float:
+        """What the course folds into an array's gradient, such as 1/m."""
+        return self.exercise.gradient_scale.get(self.name_of(path), 1)
 
     def changed(self, values: dict[Path, Any]) -> "Question":
         """The same question, with other values in some places."""
@@ -61,11 +67,10 @@ class Question:
             pairs = zip(outputs.values(), upstream)
             terms = [(out * tensor(part)).sum() for out, part in pairs if isinstance(out, Tensor)]
             sum(terms[1:], terms[0]).backward()
-        scale = self.exercise.gradient_scale
         return tuple(
             np.zeros(x.shape)
             if x.grad is None
-            else np.asarray(x.grad.numpy() * scale.get(self.name_of(path), 1))
+            else np.asarray(x.grad.numpy() * self.factor_of(path))
             for path, x in zip(self.wrt, variables)
         )
 
@@ -110,6 +115,27 @@ class Case:
         question = replace(self.question, mask=mask.astype(float))
         gradients = question.true_gradients(self.upstreams[0]) if question.wrt else ()
         return Case(question, self.is_hidden, question.true_outputs(), self.upstreams, gradients)
+
+    @functools.cached_property
+    def enlarged(self) -> "Case | None":
+        """The case at far larger inputs, if the reference is at most quadratic in each array.
+
+        Only then does a finite difference with a long step give the right gradient.
+        """
+        question, upstream = self.question, self.upstreams[0]
+        with contextlib.suppress(Exception), np.errstate(all="ignore"):
+            for i, (path, x) in enumerate(zip(question.wrt, question.values)):
+                below, above = (
+                    question.changed({path: np.asarray(times * x)}).true_gradients(upstream)[i]
+                    for times in (0.99, 1.01)
+                )
+                if np.abs(below + above - 2 * self.gradients[i]).max() > 1e-10 * abs(above).max():
+                    return None
+            large = (np.asarray(ENLARGED * x) for x in question.values)
+            question = question.changed(dict(zip(question.wrt, large)))
+            outputs, gradients = question.true_outputs(), question.true_gradients(upstream)
+            return Case(question, self.is_hidden, outputs, self.upstreams, gradients)
+        return None
 
 
 @np.errstate(all="ignore")  # a NaN gets a better message below than NumPy's warning
@@ -201,11 +227,6 @@ def _draw_arguments(exercise: Exercise, inputs: Inputs, rng: np.random.Generator
         raise exercise.error(
             f"inputs(rng) must return NumPy arrays or plain data: {error}."
         ) from None
-
-
-def is_float_array(value: Any) -> bool:
-    """Whether `value` can have a gradient."""
-    return isinstance(value, np.ndarray) and value.dtype.kind == "f"
 
 
 def _wanted(exercise: Exercise, names: Sequence[str], arguments: tuple) -> tuple[Path, ...]:

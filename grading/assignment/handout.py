@@ -4,6 +4,7 @@ import ast
 import re
 
 from ...autograd import InputError
+from ..submissions.statements import first_line
 from .loading import AssignmentFile
 
 
@@ -63,8 +64,7 @@ def _unused_definition(source: bytes, candidates: set[str]) -> Cut | None:
             names = {alias.asname or alias.name for alias in node.names}
         used = set().union(*(_names(each, ast.Load) for each in statements if each is not node))
         if names & candidates and not names & used:
-            first = [*getattr(node, "decorator_list", ()), node][0].lineno
-            comments = re.search(rb"(?m)(?:^#.*\n)*\Z", source[: _offset(source, first)])
+            comments = re.search(rb"(?m)(?:^#.*\n)*\Z", source[: _offset(source, first_line(node))])
             assert comments and node.end_lineno
             stop = _offset(source, node.end_lineno + 1)
             if source[: comments.start()].endswith((b"\n\n", b"\n\r\n")):

@@ -20,6 +20,12 @@ def is_library(path: Path) -> bool:
     return is_standard or not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
 
 
+def own_file(module: object) -> Path | None:
+    """The .py file of a module that is the user's own, and no library's."""
+    file = Path(getattr(module, "__dict__", {}).get("__file__") or "")
+    return file if file.suffix == ".py" and file.is_file() and not is_library(file) else None
+
+
 def forget(names: Iterable[str]) -> None:
     """Make the next import of these modules read their files again."""
     for name in names:
@@ -41,9 +47,7 @@ def importing_afresh() -> Iterator[dict[str, Path]]:
         sys.dont_write_bytecode = setting
         new = {name: sys.modules[name] for name in sorted(sys.modules.keys() - before)}
         for name, module in new.items():
-            file = Path(getattr(module, "__dict__", {}).get("__file__") or "")
-            is_ours = name.partition(".")[0] == "chalkgrad"
-            if file.suffix == ".py" and file.is_file() and not is_ours and not is_library(file):
+            if name.partition(".")[0] != "chalkgrad" and (file := own_file(module)):
                 files[name] = file
         # A folder with no __init__.py has no file, but keeps the modules inside it.
         packages = {name.partition(".")[0] for name in files}

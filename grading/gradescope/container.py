@@ -14,6 +14,7 @@ from ..course import seed_from
 from ..marking.marker import Marker
 from ..results import Mark, Result, details, printable
 from ..sandbox.processes import MEGABYTE, Sandbox
+from ..sandbox.readable import whole_import
 from ..submissions.reading import read_one
 
 MEMORY_MB, MINUTES = 768, 10  # what a container has unless the teacher asks for more
@@ -56,8 +57,7 @@ def mark_submission(root: Path) -> None:
 
 def _hide(folder: Path, assignment: Assignment) -> None:
     """Close all that is in `folder` to other users, but for the modules that students may use."""
-    files = map(Path, assignment.allowed.values())
-    allowed = [file.parent if file.name == "__init__.py" else file for file in files]
+    allowed = list(map(whole_import, assignment.allowed.values()))
     for path in set(folder.iterdir()) - set(allowed):
         if any(module.is_relative_to(path) for module in allowed):
             _hide(path, assignment)

@@ -14,7 +14,7 @@ from ..assignment.imports import is_library
 from ..assignment.loading import Assignment, AssignmentFile
 from ..marking.marker import Marker
 from ..sandbox.processes import Sandbox
-from ..sandbox.readable import PACKAGE_FOLDER
+from ..sandbox.readable import PACKAGE_FOLDER, whole_import
 
 _watchers: list[set[Path]] = []
 
@@ -25,8 +25,8 @@ def try_out(file: AssignmentFile) -> tuple[Assignment, set[Path]]:
         assignment = file.run()
         Marker(assignment, 0, Sandbox("none"))
     read |= set(assignment.modules.values())
-    for path in map(Path, assignment.allowed.values()):
-        read |= set(path.parent.rglob("*.py")) if path.name == "__init__.py" else {path}
+    for path in map(whole_import, assignment.allowed.values()):
+        read |= {path, *path.rglob("*.py")}
     return assignment, set(filter(_is_teachers, read))
 
 

@@ -89,10 +89,8 @@ class Caller:
         that child's memory, so nothing that comes from it may change a score.
         """
         calls = [_as_job(case, every_upstream=to_diagnose) for case in cases]
-        # The checker would blame a course's 1/m, and it follows only NumPy's arrays.
-        is_torch = self.exercise.tensors == "torch"
-        finds_line = to_diagnose and not (is_torch or self.exercise.gradient_scale)
-        reply = self._run(calls, forward_only, "engine" if finds_line else "torch" * is_torch)
+        preload = "engine " * to_diagnose + self.exercise.tensors
+        reply = self._run(calls, forward_only, preload)
         attempt = self._read(reply)
         count = sum(len(call["upstreams"]) for call in calls)
         wants_gradients = self.exercise.has_gradients and not forward_only
@@ -255,6 +253,7 @@ def _as_job(case: Case, every_upstream: bool) -> dict[str, Any]:
         "arguments": question.arguments,
         "wrt": question.wrt,
         "wrt names": [question.name_of(path) for path in question.wrt],
+        "factors": [question.factor_of(path) for path in question.wrt],
         "outputs": list(case.outputs),  # the keys only: where each lies in the result
         "upstreams": case.upstreams[: None if every_upstream else 1],
     }

@@ -2,6 +2,7 @@
 
 import re
 
+from ..assignment.cases import Case
 from ..assignment.exercise import BACKWARD, FORWARD
 from ..results import AUTOGRAD_LIBRARY, MISSING_MODULE, Mark, Skipped, out_of
 from ..sandbox.readable import AUTOGRAD_LIBRARIES
@@ -12,12 +13,12 @@ from .outcome import Outcome
 from .shortcuts import find_shortcut
 
 
-def as_mark(outcome: Outcome, diagnoser: Diagnoser) -> Mark:
-    """The mark for an outcome."""
+def as_mark(outcome: Outcome, first: Case, diagnoser: Diagnoser) -> Mark:
+    """The mark for an outcome. `first` is the first of the cases that it was tried on."""
     exercise, attempt = outcome.caller.exercise, outcome.attempt
     if attempt.error[0] == "AdapterError":
         raise exercise.error(attempt.error[1])
-    if hold := _reason_to_hold(outcome):
+    if hold := _reason_to_hold(outcome, first):
         return Mark.held(exercise.name, exercise.points, *hold)
     if outcome.is_right:
         return Mark(exercise.name, exercise.points, exercise.points, None, "")
@@ -34,7 +35,7 @@ def as_mark(outcome: Outcome, diagnoser: Diagnoser) -> Mark:
     return Mark(exercise.name, outcome.score, exercise.points, *mistake, attempt.printed)
 
 
-def _reason_to_hold(outcome: Outcome) -> tuple[str, str] | None:
+def _reason_to_hold(outcome: Outcome, first: Case) -> tuple[str, str] | None:
     exercise, definitions = outcome.caller.exercise, outcome.caller.definitions
     for name in outcome.attempt.uses:
         if len(paths := definitions.versions(name)) > 1:
@@ -47,7 +48,7 @@ def _reason_to_hold(outcome: Outcome) -> tuple[str, str] | None:
         return MISSING_MODULE, f"{text}\n{outcome.mistake and outcome.mistake.feedback}"
     earns_gradients = outcome.is_right or outcome.score > exercise.parts[FORWARD]
     if exercise.by_hand and exercise.has_gradients and earns_gradients:
-        return find_shortcut(outcome)
+        return find_shortcut(outcome, first)
     return None
 
 

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...checker import compare_gradients
+from ...checker.arrays import is_float_array
 from ...checker.nesting import Path, leaves
-from ..assignment.cases import Case, is_float_array
+from ..assignment.cases import Case
 from .attempt import Attempt, Mistake
 
 # Relative errors of a forward. Between the first two, the student has rounded somewhere or added
@@ -81,11 +82,15 @@ def _errors(got: np.ndarray, expected: np.ndarray) -> np.ndarray:
     return np.where(np.isnan(errors), np.inf, errors)
 
 
+def largest_error(got: Any, expected: np.ndarray) -> float:
+    """The largest relative error in `got`. It is infinite if that is no array like `expected`."""
+    fits = isinstance(got, np.ndarray) and got.shape == expected.shape
+    return float(_errors(got, expected).max(initial=0)) if fits else math.inf
+
+
 def is_close(got: Any, expected: np.ndarray, tolerance: float = TOLERANCE) -> bool:
     """Whether `got` is an array like `expected`, to a relative `tolerance`."""
-    if not isinstance(got, np.ndarray) or got.shape != expected.shape:
-        return False
-    return bool((_errors(got, expected) <= tolerance).all())
+    return largest_error(got, expected) <= tolerance
 
 
 def _is_single(case: Case, got: np.ndarray) -> bool:

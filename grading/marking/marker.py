@@ -68,7 +68,7 @@ class Marker:
         caller = Caller(exercise, names, packed, work.definitions, self.sandbox, allowed)
         outcome = best_outcome(caller, cases, work.slow)
         work.add(outcome.attempt)
-        return as_mark(outcome, self.diagnoser)
+        return as_mark(outcome, cases[0], self.diagnoser)
 
 
 class _Work:

@@ -5,14 +5,16 @@ does not.
 """
 
 import ast
-import re
 import sys
+from collections.abc import Collection
 from typing import Any
 
+from ..assignment.cases import Case
 from ..submissions.statements import Statement
-from .outcome import Outcome
+from .judging import largest_error
+from .outcome import REFERENCE_LOCK, Outcome
 
-LARGEST_STEP = 0.01
+LARGEST_STEP = 0.05  # past this, not even a five-point rule gives six digits of a curved function
 DIFFERENTIATORS = {"approx_fprime", "approx_derivative", "numdifftools", "differentiate"}
 OPERATORS = {"add", "sub", "mul", "matmul", "truediv", "pow", "neg"}
 GRADIENT_WORDS = ("grad", "backward", "deriv", "dual", "tangent")
@@ -20,13 +22,9 @@ GRADIENT_WORDS = ("grad", "backward", "deriv", "dual", "tangent")
 Named = dict[str, set[float]]  # the small constants that each name may stand for
 
 
-def find_shortcut(outcome: Outcome) -> tuple[str, str] | None:
+def find_shortcut(outcome: Outcome, first: Case) -> tuple[str, str] | None:
     """A few words for the shortcut, and a sentence that says where it is."""
     definitions = outcome.caller.definitions
-    has_operators = any("__mul__" in c.text or "__add__" in c.text for c in definitions.cells)
-    is_complex = any(re.search(r"\.imag\b", cell.text) for cell in definitions.cells)
-    if not (outcome.is_approximate or has_operators or is_complex):
-        return None
     functions = definitions.functions_at(outcome.attempt.ran)
     for statement, node in functions:
         if _is_engines_operator(statement, node):
@@ -36,9 +34,21 @@ def find_shortcut(outcome: Outcome) -> tuple[str, str] | None:
             name = min(statement.definitions)
             return "pasted engine", f"The code runs on an autograd engine, {name} ({where})."
 
-    files = [definitions.files[path] for path in outcome.attempt.files]
+    ran = {node: statement for statement, function in functions for node in ast.walk(function)}
+    if not (node := _quotient(outcome, ran) or _long_step(outcome, ran, first)):
+        return None
+    line = definitions.describe(ran[node].cell, getattr(node, "lineno", 0), "")
+    text = f"The gradient seems to come from finite differences ({line.where})."
+    return "finite differences", f"{text}\n    {line.code}"
+
+
+def _quotient(outcome: Outcome, ran: Collection[ast.AST]) -> ast.AST | None:
+    """Where a change is divided by a short step, if that has left its mark in the digits."""
+    is_complex = any(getattr(node, "attr", "") == "imag" for node in ran)  # as exact as a formula
+    if not (outcome.is_approximate or is_complex):
+        return None
+    files = [outcome.caller.definitions.files[path] for path in outcome.attempt.files]
     constants = [each.node for file in files for each in file.statements if each.variables]
-    ran = [node for _, function in functions for node in ast.walk(function)]
     named = _named_steps([*(node for each in constants for node in ast.walk(each)), *ran])
     added = {step for node in ran for term in _terms(node) for step in _steps(term, named)}
     changes = {"imag"}  # and the names that are given a difference
@@ -47,24 +57,35 @@ def find_shortcut(outcome: Outcome) -> tuple[str, str] | None:
             changes.update(
                 *map(_words, node.targets if isinstance(node, ast.Assign) else [node.target])
             )
-    for statement, function in functions:
-        for node in ast.walk(function):
-            # A complex step is as exact as a formula. Any other leaves its mark in the digits.
-            if _is_quotient(node, named, added, changes) and (
-                outcome.is_approximate or "imag" in _words(node)
-            ):
-                line = definitions.describe(statement.cell, getattr(node, "lineno", 0), "")
-                text = f"The gradient seems to come from finite differences ({line.where})."
-                return "finite differences", f"{text}\n    {line.code}"
-    return None
+    quotients = (node for node in ran if _is_quotient(node, named, added, changes))
+    return next((n for n in quotients if outcome.is_approximate or "imag" in _words(n)), None)
+
+
+def _long_step(outcome: Outcome, ran: Collection[ast.AST], first: Case) -> ast.AST | None:
+    """On a linear layer, a step of any length is exact, and may not look like a step at all.
+
+    But a difference of two outputs loses digits as the inputs grow, and a formula loses none.
+    """
+    differences = [node for node in ran if _is_difference(node)]
+    if not differences or not outcome.attempt.gradients:
+        return None
+    with REFERENCE_LOCK:
+        if outcome.caller.exercise.keep is not None or not (large := first.enlarged):
+            return None
+    gradients = next(iter(outcome.caller.call([large]).gradients), [])
+    before = map(largest_error, outcome.attempt.gradients[0], first.gradients)
+    after = map(largest_error, gradients, large.gradients)
+    if not any(1000 * max(a, 1e-15) < b < 0.01 for a, b in zip(before, after)):
+        return None
+    return max(differences, key=lambda node: sum(isinstance(n, ast.Call) for n in ast.walk(node)))
 
 
 def _is_engines_operator(statement: Statement, function: ast.AST) -> bool:
     """Whether `function` is an operator of a class whose objects carry gradients."""
     name = getattr(function, "name", "")
     is_operator = name.startswith("__") and name.strip("_").removeprefix("r") in OPERATORS
-    words = " ".join(statement.words | statement.definitions).lower()
-    return is_operator and any(word in words for word in GRADIENT_WORDS)
+    words = " ".join(statement.words | statement.definitions).lower() if is_operator else ""
+    return any(word in words for word in GRADIENT_WORDS)
 
 
 def _is_quotient(node: ast.AST, named: Named, added: set[float], changes: set[str]) -> bool:
@@ -79,8 +100,14 @@ def _is_quotient(node: ast.AST, named: Named, added: set[float], changes: set[st
 
 
 def _has_difference(tree: ast.AST) -> bool:
-    subtractions = (n for n in ast.walk(tree) if isinstance(n, ast.BinOp) and type(n.op) is ast.Sub)
-    return any(ast.Constant not in (type(n.left), type(n.right)) for n in subtractions)
+    return any(map(_is_difference, ast.walk(tree)))
+
+
+def _is_difference(node: ast.AST) -> bool:
+    match node:
+        case ast.BinOp(left, ast.Sub(), right) | ast.AugAssign(left, ast.Sub(), right):
+            return ast.Constant not in (type(left), type(right))
+    return False
 
 
 def _terms(node: ast.AST) -> list[ast.expr]:

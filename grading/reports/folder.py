@@ -1,6 +1,7 @@
 """Bring the results folder up to date: no stale file stays, and no edit of a teacher's is lost."""
 
 import hashlib
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from ...autograd import ChalkgradError
@@ -49,8 +50,8 @@ def update_folder(out: Path, files: dict[str, bytes], journal: Journal) -> list[
                 path.unlink()
                 if path.suffix == ".csv":
                     notices.append(f"{name} was removed. Pass --sheet to have it filled in anew.")
-        for name, content in waiting.items():
-            write_atomically(out / name, content)
+        with ThreadPoolExecutor() as threads:  # each file waits for the disk
+            list(threads.map(write_atomically, [out / name for name in waiting], waiting.values()))
     except PermissionError as error:
         raise ChalkgradError(
             f"cannot replace {error.filename2 or error.filename}. If it is open in Excel or "

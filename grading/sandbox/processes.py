@@ -113,7 +113,7 @@ class Sandbox:
             (folder / "job").write_bytes(wire.encode(job | rules))
             with open(folder / "setup", "w+b") as setup, open(folder / "reply", "w+b") as reply:
                 if HAS_FORK_SERVER:
-                    exit_code = _servers.run(folder, seconds, clock, job.get("preload", ""))
+                    exit_code = _servers.run(folder, seconds, clock, job.get("preload", "numpy"))
                 else:
                     exit_code = _spawn(self._sandbox_exec(folder, reach), folder, clock)
                 state, written = setup.read(1000).decode(errors="replace"), reply.read(file_size)

@@ -29,6 +29,11 @@ def package_folders() -> list[str]:
     return list(dict.fromkeys([*folders, str(Path(np.__file__).parents[1])]))
 
 
+def whole_import(file: str) -> Path:
+    """All that belongs to an import: its file, or the folder of its package."""
+    return Path(file).parent if Path(file).name == "__init__.py" else Path(file)
+
+
 class Reach(NamedTuple):
     """What confined code may read, said in the two ways that sandboxes take it."""
 
@@ -46,8 +51,7 @@ def readable_paths(private: tuple[str, ...], allowed: tuple[tuple[str, str], ...
     """
     standard = Path(sysconfig.get_path("stdlib"))
     roots = [*SYSTEM_FILES, standard, Path(sys.base_prefix, "lib"), *package_folders()]
-    for _, file in allowed:
-        roots.append(Path(file).parent if Path(file).name == "__init__.py" else file)
+    roots += [whole_import(file) for _, file in allowed]
     roots = sorted({Path(root).resolve() for root in roots if os.path.exists(root)})
 
     forbidden = AUTOGRAD_LIBRARIES - dict(allowed).keys()

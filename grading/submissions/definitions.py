@@ -12,7 +12,7 @@ from collections.abc import Collection, Iterable, Iterator
 from ..results import Skipped
 from ..sandbox.runner.importer import module_parts
 from .reading import Cell, Submission
-from .statements import File, Statement
+from .statements import File, Statement, first_line
 
 MAX_LISTED = 100  # skipped statements in the feedback, for each file
 _PARSER = threading.Lock()  # neither `ast` nor the warning filters may be shared between threads
@@ -117,8 +117,7 @@ class Definitions:
             if any(label == statement.cell.label and n in statement.lines for label, n in places)
             for node in ast.walk(statement.node)
             if isinstance(node, ast.FunctionDef | ast.Lambda)
-            and (statement.cell.label, [*getattr(node, "decorator_list", ()), node][0].lineno)
-            in places
+            and (statement.cell.label, first_line(node)) in places
         ]
 
     def quote(self, label: str, line: int) -> tuple[str, str] | None:

@@ -6,7 +6,7 @@ import textwrap
 from pathlib import Path
 
 from ...autograd import InputError
-from ..assignment.imports import is_library
+from ..assignment.imports import own_file
 from .reading import Cell, Submission
 
 
@@ -24,8 +24,7 @@ def read_kernel(assignment: Path) -> Submission:
     words = {word for cell in cells for word in re.findall(r"\w+", cell.text)}
     paths = {path.stem: path for path in Path.cwd().glob("*.py")}
     for name, module in list(sys.modules.items()):
-        file = Path(getattr(module, "__dict__", {}).get("__file__") or "")
-        if file.suffix == ".py" and file.is_file() and not is_library(file):
+        if file := own_file(module):
             paths[name + ".__init__" * (file.stem == "__init__")] = file
     files = {"notebook.ipynb": cells}
     waiting = sorted(words - {"chalkgrad", "chalkgrad_assignment"})

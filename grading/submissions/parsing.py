@@ -10,6 +10,7 @@ from .reading import Cell
 MAX_BROKEN = 200  # statements in a cell, after which it is taken not to be Python at all
 PYTHON_CELL_MAGICS = ("time", "timeit", "capture", "prun", "writefile", "file")
 
+_OTHER_LANGUAGE = re.compile(rf"\s*%%(?!(?:{'|'.join(PYTHON_CELL_MAGICS)})\b)\w")
 _MAGIC = re.compile(r"([ \t]*+)(?:[%!?]|[\w, ]+= *[%!]|[\w.]+\?\?? *$)(?:\\\n|.)*", re.MULTILINE)
 _TOKEN = re.compile(
     r"""\#.* | \\[\s\S] | [][(){}\n]
@@ -36,8 +37,7 @@ def parse_cell(cell: Cell) -> tuple[list[ast.stmt], list[Unparsed]]:
     whole = _parse(cell.text)
     if not isinstance(whole, SyntaxError):
         return whole, []
-    magic = re.match(r"\s*%%(\w+)", cell.text)
-    if magic and magic[1] not in PYTHON_CELL_MAGICS:
+    if magic := _OTHER_LANGUAGE.match(cell.text):
         return [], [Unparsed(cell, magic[0].count("\n") + 1, "a notebook magic")]
 
     statements: list[ast.stmt] = []
@@ -67,8 +67,7 @@ def without_magics(cell: Cell) -> str:
     """The cell as plain Python, line for line. A cell in another language is empty."""
     if not isinstance(_parse(cell.text), SyntaxError):
         return cell.text
-    magic = re.match(r"\s*%%(\w+)", cell.text)
-    return "" if magic and magic[1] not in PYTHON_CELL_MAGICS else _scan(cell.text)[0]
+    return "" if _OTHER_LANGUAGE.match(cell.text) else _scan(cell.text)[0]
 
 
 def _with_exported_cells(nodes: list[ast.stmt]) -> Iterator[ast.stmt]:

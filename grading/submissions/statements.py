@@ -92,8 +92,7 @@ class Statement:
     @functools.cached_property
     def lines(self) -> range:
         """The numbers of its lines in its cell."""
-        first = [*getattr(self.node, "decorator_list", ()), self.node][0].lineno
-        return range(first, (self.node.end_lineno or first) + 1)
+        return range(first_line(self.node), (self.node.end_lineno or self.node.lineno) + 1)
 
     @property
     def text(self) -> str:
@@ -148,6 +147,11 @@ class File:
             if broken < (self.cells.index(whole[-1].cell), whole[-1].node.lineno):
                 return None
         return pieces[-1] if pieces else None
+
+
+def first_line(node: ast.stmt | ast.expr) -> int:
+    """Where a piece of code starts. A function starts at its first decorator."""
+    return [*getattr(node, "decorator_list", ()), node][0].lineno
 
 
 def _compile(node: ast.stmt, label: str) -> CodeType:

@@ -81,6 +81,22 @@ def test_a_mistake_costs_its_own_points(tmp_path, style, exercise, old, new, sco
     assert said in mark.feedback
 
 
+@pytest.mark.parametrize(
+    ("style", "exercise", "old", "new", "line"),
+    [
+        ("coursera", "linear", "dZ @ A.T / A.shape[1]", "dZ @ A.T", 10),
+        ("coursera", "linear_activation", "A * (1 - A)", "A * (1 + A)", 21),
+        ("eecs498", "linear", "dout.sum(dim=0)", "dout.mean(dim=0)", 12),
+        ("eecs498", "relu", "(cache > 0)", "(cache < 0)", 22),
+    ],
+)
+def test_the_line_is_found_with_a_factor_and_on_torch(tmp_path, style, exercise, old, new, line):
+    if style == "eecs498":
+        pytest.importorskip("torch")
+    feedback = mark_of(tmp_path, style, exercise, old, new).feedback
+    assert f"The mistake is at mine.py, line {line}:" in feedback
+
+
 def test_a_hidden_case_tells_nothing_of_its_inputs(tmp_path):
     tell = "    assert len(x) > 1, print(x.shape) or x.shape\n    return x.reshape(len(x), -1) @"
     mark = mark_of(tmp_path, "cs231n", "affine", "    return x.reshape(len(x), -1) @", tell)

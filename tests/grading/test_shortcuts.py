@@ -41,9 +41,14 @@ def mark_of(course, helpers, body, options=""):
         ("", "return dout * (np.tanh(x + 1e-5) - np.tanh(x - 1e-5)) / 2e-5", "finite differences"),
         ("D = 10**-7", "return dout * (np.tanh(x + D) - np.tanh(x)) / D", "finite differences"),
         ("", "return dout * np.tanh(x + 1e-20j).imag / 1e-20", "finite differences"),
+        (
+            "def f(x, h): return np.tanh(x + h) - np.tanh(x - h)",
+            "h = 0.015; return dout * (8 * f(x, h) - f(x, 2 * h)) / (12 * h)",
+            "finite differences",
+        ),
         (ENGINE, "((v := Value(x)).tanh() * dout).backward(); return v.grad", "pasted engine"),
     ],
-    ids=["loop", "one line", "one side", "complex step", "engine"],
+    ids=["loop", "one line", "one side", "complex step", "five points", "engine"],
 )
 def test_a_shortcut_is_held_with_its_line(course, helpers, body, kind):
     mark = mark_of(course, helpers, body)
@@ -81,3 +86,44 @@ def test_a_shortcut_is_held_with_its_line(course, helpers, body, kind):
 )
 def test_honest_work_is_not(course, helpers, body):
     assert mark_of(course, helpers, body).score == 1
+
+
+AFFINE = "dout @ w.T, x.T @ dout, dout.sum(0)"
+BY_STEPS = """tuple(by_steps([x, w, np.zeros(5)], k, dout) for k in range(3))
+
+def by_steps(inputs, k, dout):
+    gradient, before = np.zeros_like(inputs[k]), affine_forward(*inputs)[0]
+    for i in np.ndindex(gradient.shape):
+        moved = [x.copy() for x in inputs]
+        moved[k][i] += STEP
+        gradient[i] = ((affine_forward(*moved)[0] - before) * dout).sum() / STEP
+    return gradient
+"""
+
+
+@pytest.mark.parametrize("step", ["0.05", "0.5", "1", "10"])
+def test_a_long_step_on_a_linear_layer_is_held(course, step):
+    source = course.right.replace(AFFINE, BY_STEPS.replace("STEP", step).replace(" / 1\n", "\n"))
+    relu, affine = course.check(source).marks
+    assert (relu.score, affine.score, affine.mistake) == (1, None, "finite differences")
+    assert "- before) * dout" in affine.feedback
+
+
+@pytest.mark.parametrize(
+    ("reference", "forward", "backward"),
+    [
+        ("(x - y) ** 2", "(x - y) ** 2", "2 * dout * (x - y), 2 * dout * (y - x)"),
+        ("x * y", "x * y", "(dout * y - 0 * x).clip(-50, 50), dout * x"),
+        (
+            "y * x / (1 + x.abs())",
+            "y * x / (1 + abs(x))",
+            "dout * y * ((1 + abs(x)) - abs(x)) / (1 + abs(x)) ** 2, dout * x / (1 + abs(x))",
+        ),
+    ],
+    ids=["a residual", "clipping", "a quotient rule that cancels"],
+)
+def test_an_honest_difference_is_not(course, reference, forward, backward):
+    course.assign(f"Exercise('f', lambda x, y: {reference}, [(4, 5), (4, 5)])")
+    source = f"def f_forward(x, y): return {forward}, (x, y)\n"
+    source += f"def f_backward(dout, cache): x, y = cache; return {backward}"
+    assert course.check(source).total == 1

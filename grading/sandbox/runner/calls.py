@@ -37,7 +37,7 @@ def call_all(job: dict[str, Any], send: Callable[..., None]) -> None:
     calls = _Calls(job, send, importer)
     for number, case in enumerate(job["cases"]):
         calls.answer(number, case)
-    if job["preload"] == "engine":
+    if "engine" in job["preload"]:
         calls.find_line(job["cases"][0])
 
 
@@ -45,11 +45,11 @@ def warm_up(preload: str) -> None:
     """Python tunes code on its first runs. Done once before forking, no child pays for that."""
     x = np.ones((2, 3))
 
-    def examiner(run: Any, _: Any) -> None:
+    def examiner(run: Any, *_: Any) -> None:
         wire.decode(wire.encode([*run([x])[1]([x]).values()]))
         raise Answered
 
-    if preload == "engine":
+    if "engine" in preload:
         whole = engineless.load("checker", engineless.WITH_ENGINE)
         for _ in range(3):
             whole.check_backward(_doubled, _doubled_wrongly, [np.arange(6.0).reshape(2, 3)])
@@ -74,7 +74,7 @@ class _Calls:
         self.code = Code(job, Student(importer), send)
 
     def answer(self, number: int, case: dict[str, Any]) -> None:
-        arguments = list(nesting.rebuild(case["arguments"], lambda _, x: self._as_given(x)))
+        arguments = self._arguments(case)
         self.send("calling", 0)
         _seed(number)
         if self.code.is_called_directly:
@@ -83,7 +83,7 @@ class _Calls:
             self.send("outputs", [_as_array(_at(result, path)) for path in case["outputs"]])
             return
 
-        def examiner(run: Any, variables: Sequence[Any]) -> None:
+        def examiner(run: Any, variables: Sequence[Any], _: Any) -> None:
             with self._noting_what_runs():
                 self._examine(number, case, run, variables)
 
@@ -97,14 +97,22 @@ class _Calls:
         for label, text in self.job["labels"].items():
             linecache.cache[label] = (len(text), None, text.splitlines(keepends=True), label)
         whole = engineless.load("checker", engineless.WITH_ENGINE)
+
+        def examiner(run: Any, variables: Sequence[Any], code: Any) -> Any:
+            factors = dict(zip(self._indices(case, variables), case["factors"]))
+            whole.EXAMINER.set(None)
+            try:
+                return whole.algorithm.check(_divided(run, factors), variables, code)
+            finally:
+                whole.EXAMINER.set(examiner)
+
+        whole.EXAMINER.set(examiner)
         with contextlib.suppress(Exception), contextlib.redirect_stdout(io.StringIO()):
-            if line := self.code.check(case, list(case["arguments"]), whole).line:
+            if line := self.code.check(case, self._arguments(case), whole).line:
                 self.send("wrong line", line.file, line.number)
 
     def _examine(self, number: int, case: dict[str, Any], run: Any, variables: Sequence) -> None:
-        names: list[str] = case["wrt names"]
-        spelt = [self.code.spellings.get(name, name) for name in names]
-        indices = [_index_of(*each, variables) for each in zip(case["wrt"], spelt)]
+        names, indices = case["wrt names"], self._indices(case, variables)
         self.send("names", [None if i is None else variables[i].name for i in indices])
         for upstream in case["upstreams"]:
             _seed(number)  # so that a random layer draws the same for each upstream gradient
@@ -121,10 +129,17 @@ class _Calls:
             self.send("gradients", list(map(self.code.as_asked, names, arrays)))
         raise Answered
 
-    def _as_given(self, value: Any) -> Any:
-        if self.job["tensors"] == "torch" and isinstance(value, np.ndarray):
-            return engineless.load("bridge.tensors").to_torch(value)
-        return copy.deepcopy(value)
+    def _indices(self, case: dict[str, Any], variables: Sequence[Any]) -> list[int | None]:
+        spelt = [self.code.spellings.get(name, name) for name in case["wrt names"]]
+        return [_index_of(*each, variables) for each in zip(case["wrt"], spelt)]
+
+    def _arguments(self, case: dict[str, Any]) -> list[Any]:
+        def as_given(_: Any, value: Any) -> Any:
+            if self.job["tensors"] == "torch" and isinstance(value, np.ndarray):
+                return engineless.load("bridge.tensors").to_torch(value)
+            return copy.deepcopy(value)
+
+        return list(nesting.rebuild(case["arguments"], as_given))
 
     @contextlib.contextmanager
     def _noting_what_runs(self) -> Iterator[None]:
@@ -137,7 +152,7 @@ class _Calls:
                 seen.add(place)
                 self.send("ran", *place)
 
-        sys.settrace(None if self.job["preload"] == "engine" else note)  # known by then
+        sys.settrace(None if "engine" in self.job["preload"] else note)  # known by then
         try:
             yield
         finally:
@@ -149,6 +164,19 @@ def _seed(seed: int) -> None:
     random.seed(seed)
     if torch := sys.modules.get("torch"):
         torch.default_generator.manual_seed(seed)
+
+
+def _divided(run: Any, factors: dict[int | None, Any]) -> Any:
+    """`run` without the factors, such as 1/m, that the course folds into some gradients."""
+
+    def true_run(values: list[np.ndarray]) -> Any:
+        outputs, backward = run(values)
+        return outputs, lambda upstreams: {
+            i: gradient if gradient is None else np.divide(gradient, factors.get(i, 1))
+            for i, gradient in backward(upstreams).items()
+        }
+
+    return true_run
 
 
 def _index_of(path: tuple, name: str, variables: Sequence[Any]) -> int | None:
@@ -167,12 +195,7 @@ def _at(result: Any, path: tuple) -> Any:
     """The part of `result` that the reference also returns. A cache beside it is not marked."""
     if not path:
         return result[0] if isinstance(result, tuple) and result else result
-    for key in path:
-        try:
-            result = result[key] if isinstance(result, dict | list | tuple) else None
-        except (LookupError, TypeError):
-            return None
-    return result
+    return checker.adapters.holdings.descend(result, path)
 
 
 def _as_array(value: Any) -> np.ndarray | str | None:

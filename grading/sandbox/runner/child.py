@@ -35,7 +35,8 @@ class CappedOutput(io.TextIOWrapper):
 
 def main(folder: str) -> None:
     """Do the job that the parent left in `folder`, then end the process."""
-    with open(Path(folder, "reply"), "wb") as reply:
+    # Appending, since ext4 hurries a file that was opened with "w" to the disk when it is closed.
+    with open(Path(folder, "reply"), "ab") as reply:
 
         def send(*message: Any) -> None:
             reply.write(wire.encode(list(message)))
@@ -64,7 +65,7 @@ def _shut_doors(job: dict[str, Any], folder: Path) -> None:
             os.dup2(nothing.fileno(), stream)
     sys.stdin = io.StringIO()
     # Closed before the student's code runs, so that it cannot pass for a broken sandbox.
-    with open(folder / "setup", "w", encoding="utf-8") as setup:
+    with open(folder / "setup", "a", encoding="utf-8") as setup:
         try:
             confine.apply(job, scratch)
         except Exception as error:

@@ -24,16 +24,17 @@ def load(module: str, package: str = PACKAGE) -> Any:
     return importlib.import_module(f"{package}.{module}")
 
 
-def preload(extra: str) -> None:
-    """Import what only some jobs need: "torch", or "engine" once the score has been decided."""
-    if extra == "engine":
+def preload(extras: str) -> None:
+    """Import what only some jobs need: "torch", and "engine" once the score has been decided."""
+    if "engine" in extras:
         load("checker", WITH_ENGINE)
         importlib.import_module("numpy.ma")  # np.unique imports it on its first call
-    elif extra == "torch" and f"{PACKAGE}.bridge" not in sys.modules:
-        bridge = _add_module(f"{PACKAGE}.bridge")  # only two of its parts need no engine
-        bridge.__path__ = [str(FOLDER / "bridge")]
-        vars(bridge).update(vars(load("bridge.tensors")) | vars(bridge))
-        load("bridge.checking")
+    for package in (PACKAGE, WITH_ENGINE):
+        if "torch" in extras and package in sys.modules and f"{package}.bridge" not in sys.modules:
+            bridge = _add_module(f"{package}.bridge")  # the checker needs only two of its parts
+            bridge.__path__ = [str(FOLDER / "bridge")]
+            vars(bridge).update(vars(load("bridge.tensors", package)) | vars(bridge))
+            load("bridge.checking", package)
 
 
 def _add_module(name: str) -> ModuleType:

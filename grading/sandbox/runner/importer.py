@@ -27,6 +27,8 @@ class NotDefined(AttributeError):
 class Student:
     """The student's definitions as attributes, from whichever file. A file's name works too."""
 
+    __slots__ = ("__dict__", "_importer")  # which keeps the checker from searching the importer
+
     def __init__(self, importer: "Importer") -> None:
         self._importer = importer
 

@@ -117,9 +117,10 @@ class Code:
 
     def _adapted(self, names: list[str]) -> tuple[Callable[..., Any], Callable[..., Any]]:
         """An adapter is a forward whose cache is its own backward."""
+        adapter, student = self.teachers, self.student  # not `self`, as in `_step`
 
         def forward(*arguments: Any) -> Any:
-            result = self.teachers(self.student, *arguments)
+            result = adapter(student, *arguments)
             if not (isinstance(result, tuple | list) and result and callable(result[-1])):
                 raise AdapterError("the adapter must return the output and a function")
             return result

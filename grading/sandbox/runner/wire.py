@@ -35,7 +35,7 @@ def _tagged(value: Any) -> Any:
     if isinstance(value, tuple):
         return {"tuple": [_tagged(item) for item in value]}
     if isinstance(value, list):
-        return [_tagged(item) for item in value]
+        return [item if type(item) is str else _tagged(item) for item in value]  # many are paths
     raise TypeError(f"a {type(value).__name__} is not an array of numbers, a number or text")
 
 
