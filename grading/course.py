@@ -18,7 +18,7 @@ from .marking.marker import Marker
 from .reports.folder import update_folder
 from .reports.gradebook import Gradebook
 from .reports.journal import Journal
-from .reports.overrides import TITLES, overridden, read_overrides
+from .reports.overrides import TITLES, overridden, read_overrides, unread_overrides
 from .reports.pages import feedback_page, overview_page, page_names
 from .reports.spreadsheet import grades_csv, to_csv
 from .results import Mark, Result
@@ -114,6 +114,7 @@ def grade(
     results = [overridden(each, overrides.get(each.student, [])) for each in marked]
 
     notices = [*_notices(handed_in, results), *_outdated_overrides(handed_in, results, journal)]
+    notices += unread_overrides(out)
     notices += [f"{name} is nobody's .py file or notebook, and was passed over." for name in strays]
     tables = {"grades.csv": grades_csv(results)}
     if gradebook:

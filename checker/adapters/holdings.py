@@ -97,6 +97,15 @@ def descend(thing: Any, path: Path) -> Any:
     return thing
 
 
+def put(thing: Any, path: Path, value: Any) -> None:
+    """Replace what stands at `path`, unless that is in a tuple."""
+    holder, key = descend(thing, path[:-1]), path[-1]
+    if isinstance(holder, dict | list):
+        holder[key] = value
+    elif not isinstance(holder, tuple):
+        setattr(holder, key, value)
+
+
 class Original:
     """An object, from which copies are made with other numbers in them."""
 
@@ -115,11 +124,7 @@ class Original:
         twin = copy.deepcopy(self.owner, {id(h.value): x for h, x in new if is_array(h.value)})
         for held, x in new:
             if not is_array(held.value):  # two equal numbers may be one object, so go by the path
-                holder, key = descend(twin, held.path[:-1]), held.path[-1]
-                if isinstance(holder, dict | list):
-                    holder[key] = x
-                elif not isinstance(holder, tuple):
-                    setattr(holder, key, x)
+                put(twin, held.path, x)
         return twin
 
 

@@ -79,9 +79,13 @@ def zero(e: Evidence) -> str | None:
     other = e.other_gradients[e.index]
     if e.gradient.any() or (other is not None and other.any()):
         return None
-    state = "missing (None)" if e.gradients[e.index] is None else "all zeros"
+    if e.gradients[e.index] is None:
+        return (
+            f"{e.label} is missing (None), but the output depends on {e.name}. Is it computed, "
+            "and then returned or stored?"
+        )
     return (
-        f"{e.label} is {state}, but the output depends on {e.name}. Is it ever filled in? "
+        f"{e.label} is all zeros, but the output depends on {e.name}. Is it ever filled in? "
         "If a loop fills it, look for = where += is meant."
     )
 

@@ -133,8 +133,11 @@ class Case:
                     return None
             large = (np.asarray(ENLARGED * x) for x in question.values)
             question = question.changed(dict(zip(question.wrt, large)))
+            # A gradient that is read from a weight's update must grow as the weight does.
+            if not question.exercise.is_loss:
+                upstream = tuple(np.asarray(ENLARGED * part) for part in upstream)
             outputs, gradients = question.true_outputs(), question.true_gradients(upstream)
-            return Case(question, self.is_hidden, outputs, self.upstreams, gradients)
+            return Case(question, self.is_hidden, outputs, [upstream], gradients)
         return None
 
 
@@ -154,12 +157,11 @@ def _draw_case(exercise: Exercise, inputs: Inputs, hidden: bool, rng: np.random.
     known = [parameter.name for parameter in parameters_of(exercise.reference)]
     names = tuple(known[i] if i < len(known) else f"input{i}" for i in range(len(arguments)))
     question = Question(exercise, names, arguments, _wanted(exercise, names, arguments))
-    is_loss = exercise.shape in ("loss", "network")
     try:
         outputs, again = question.true_outputs(), question.true_outputs()
         shapes = [out.shape for out in outputs.values()]
         upstreams = choose_upstreams(shapes, seed=int(rng.integers(2**32)))
-        if is_loss or not question.wrt:
+        if exercise.is_loss or not question.wrt:
             upstreams = [tuple(map(np.ones, shapes))]
         gradients = question.true_gradients(upstreams[0]) if question.wrt else ()
     except Exception as error:
@@ -174,7 +176,7 @@ def _draw_case(exercise: Exercise, inputs: Inputs, hidden: bool, rng: np.random.
             "the reference is random, so no student could match it. For dropout, pass keep=, and "
             "take the mask as the last argument. Or draw the random part in inputs."
         )
-    if (is_loss or exercise.engine) and [out.size for out in outputs.values()] != [1]:
+    if (exercise.is_loss or exercise.engine) and [out.size for out in outputs.values()] != [1]:
         raise exercise.error("with loss=, cost= or engine=, the reference must return one number.")
     if exercise.engine and any(np.ndim(x) or not is_float_array(x) for x in arguments):
         raise exercise.error("a scalar engine takes single numbers, as in inputs=[(), ()].")

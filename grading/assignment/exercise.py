@@ -92,6 +92,11 @@ class Exercise:
         return next(given, "network" if self.cost else "pair" if self.has_gradients else "values")
 
     @property
+    def is_loss(self) -> bool:
+        """Whether the students' code ends in a loss, and so takes no upstream gradient."""
+        return self.shape in ("loss", "network")
+
+    @property
     def functions(self) -> tuple[str, ...]:
         """What students define, as expressions. An adapter finds that for itself."""
         forward = self.forward or f"{self.name}_forward"

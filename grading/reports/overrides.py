@@ -7,9 +7,10 @@ from pathlib import Path
 from ...autograd import InputError
 from ...tables import TableFile, as_number
 from ..results import TOTAL, Override, Result, number
-from .matching import letters
+from .matching import letters, plain_id
 
 MAX_MB = 5
+NAMES = ("overrides.csv", "overrides.xlsx")
 TITLES = ("student", "exercise", "points", "reason")
 
 
@@ -19,7 +20,7 @@ def read_overrides(
     """Each student's overrides. `points` has what each exercise is worth."""
     points = points | {TOTAL: sum(points.values())}
     found: dict[str, list[Override]] = {}
-    for path in filter(Path.is_file, (out / "overrides.csv", out / "overrides.xlsx")):
+    for path in sorted(path for path in out.glob("*") if path.name.lower() in NAMES):
         for student, exercise, text, reason in _rows(path):
             where = f"{path}, the row for {student!r} and {exercise!r}"
             student = _one_of(students, student, f"{where}: no single student has that name")
@@ -27,10 +28,19 @@ def read_overrides(
             score, most = as_number(text), points[exercise]
             if score is None or score > round(most, 4):
                 raise InputError(f"{where}: {text!r} is not a number from 0 to {number(most)}.")
-            if any(each.exercise == exercise for each in found.setdefault(student, [])):
+            if (override := Override(exercise, score, reason)) in found.setdefault(student, []):
+                continue  # as after "Save as" in Excel, which leaves both files
+            if any(each.exercise == exercise for each in found[student]):
                 raise InputError(f"{where}: there are two such rows. Keep one.")
-            found[student].append(Override(exercise, score, reason))
+            found[student].append(override)
     return found
+
+
+def unread_overrides(out: Path) -> list[str]:
+    """A notice for each file that seems meant for regrades, such as `overrides (1).csv`."""
+    names = sorted(path.name for path in out.glob("*") if path.name.lower().startswith("override"))
+    unread = (name for name in names if name.lower() not in NAMES)
+    return [f"{name} was not read. Save regrades as {' or '.join(NAMES)}." for name in unread]
 
 
 def overridden(result: Result, overrides: list[Override]) -> Result:
@@ -73,8 +83,9 @@ def _join_overflow(row: list[str], titles: list[str], delimiter: str, path: Path
 def _one_of(choices: list[str], typed: str, problem: str) -> str:
     if typed in choices:
         return typed
-    if len(alike := [each for each in choices if letters(each) == letters(typed)]) == 1:
-        return alike[0]
+    for spelt in (letters, lambda name: plain_id(name).lstrip("0") or name):  # Excel's 7 for 007
+        if len(alike := [each for each in choices if spelt(each) == spelt(typed)]) == 1:
+            return alike[0]
     close = difflib.get_close_matches(typed, choices, cutoff=0.5)
     hint = (
         f"Did you mean {' or '.join(map(repr, close))}?"

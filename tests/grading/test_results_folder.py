@@ -100,3 +100,19 @@ def test_identical_submissions_are_listed_for_the_teacher_alone(course, run):
         course.write(f"class/{name}.py", "print('the starter')")
     assert run(None).notices == ["These handed in identical code: bob, cy."]
     assert "identical" not in Path("results/feedback/bob.html").read_text("utf-8")
+
+
+def test_overrides_as_excel_leaves_them(course, run):
+    openpyxl = pytest.importorskip("openpyxl")
+    course.write("class/007.py", course.right)
+    course.write("results/Overrides.CSV", HEADER + "7,relu,0.5,Late")
+    book = openpyxl.Workbook()
+    for row in (HEADER.strip().split(","), [7, "relu", 0.5, "Late"], ["doeada", "affine", 1, ""]):
+        book.active.append(row)
+    book.save("results/overrides.xlsx")
+    course.write("results/overrides (1).csv", HEADER + "doeada,total,0,")
+    grades = run(None)
+    assert [result.total for result in grades.results] == [2.5, 2]
+    assert [notice.partition(" was not read")[0] for notice in grades.notices] == [
+        "overrides (1).csv"
+    ]

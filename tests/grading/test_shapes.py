@@ -211,3 +211,54 @@ def test_a_layer_keeps_its_parameters_in_its_own_way(course, W, b, shape, db, sc
     (mark,) = course.check(DENSE.format(W=W, b=b, shape=shape, db=db)).marks
     assert mark.score == score, mark.feedback
     assert said in mark.feedback
+
+
+WRAPPED = """
+import numpy as np
+
+class Parameter:
+    def __init__(self, *shape):
+        self.data, self.grad = np.zeros(shape), np.zeros(shape)
+
+class Dense:
+    def __init__(self):
+        self.weight, self.b = Parameter(3, 5), Parameter(1, 5)
+
+    def forward(self, x):
+        self.x = x
+        return x @ self.weight.data + self.b.data
+
+    def backward(self, dout):
+        self.weight.grad += self.x.T @ dout
+        self.b.grad += dout.sum(0)
+        return dout @ self.weight.data.T
+"""
+PLAIN = DENSE.format(W="W", b="b", shape=5, db="sum(0)")
+SLOTS = "Dense:\n    __slots__ = ('W', 'b', 'x', 'grad_W', 'grad_b')"
+UPDATING = """lr=0.01):
+        dx = dout @ self.W.T
+        self.W -= lr * self.x.T @ dout
+        self.b = self.b - lr * dout.sum(0)
+        return dx
+"""
+
+
+@pytest.mark.parametrize(
+    ("source", "score", "said"),
+    [
+        (WRAPPED, 3, ""),
+        (WRAPPED.replace("sum(0)", "mean(0)"), 2, "4 times too small"),
+        (PLAIN.replace("Dense:", SLOTS), 3, ""),
+        (PLAIN.partition("dout):")[0] + "dout, " + UPDATING, 3, ""),
+        (PLAIN.replace("return dout", "dx = dout"), 2, "dx is missing (None)"),
+        (PLAIN.partition("    def backward")[0], 0, "Dense needs a forward and a backward method."),
+    ],
+    ids=["objects", "objects, wrong", "slots", "an update", "no return", "no backward"],
+)
+def test_a_layer_is_marked_however_it_is_built(course, source, score, said):
+    course.assign(
+        "Exercise('dense', lambda x, W, b: x @ W + b, [(4, 3), (3, 5), (5,)], layer='Dense', "
+        "points={'x': 1, 'W': 1, 'b': 1})"
+    )
+    (mark,) = course.check(source).marks
+    assert (mark.score, said in mark.feedback) == (score, True), mark.feedback

@@ -16,7 +16,7 @@ from . import engineless
 from .importer import Student
 
 nesting, naming = engineless.load("checker.nesting"), engineless.load("checker.names")
-methods = engineless.load("checker.adapters.methods")
+methods, holdings = (engineless.load(f"checker.adapters.{n}") for n in ("methods", "holdings"))
 
 
 class WrongForm(Exception):
@@ -55,6 +55,8 @@ class Code:
             return checker.check_network(*functions, wrt=wrt, **dict(zip(names, arguments)))
         if self.shape == "layer":
             layer, _, given = self._layer(names, arguments)
+            if not (methods.method_names(layer) or checker.adapters.tensors.is_module(layer)):
+                raise WrongForm(f"{type(layer).__name__} needs a forward and a backward method.")
             return checker.check_layer(layer, given, [i for i in wrt if i < len(given)] or None)
         if self.shape == "loss":
             owner = getattr(loss := self._evaluate(0), "__self__", None)
@@ -91,11 +93,13 @@ class Code:
         for name, value in zip(names[count:], arguments[count:]):
             if not (place := _place(owner, name, names)):
                 raise WrongForm(f"{type(owner).__name__} should keep a parameter called {name}.")
-            holder, key = place
-            if _is_row_for(holder[key], value):
+            self.spellings[name] = place[-1]
+            parts = holdings.parts_of(holdings.descend(owner, place))
+            place += tuple(key for key in holdings.WRAPPED if key in parts)[:1]  # as in W.data
+            if _is_row_for(holdings.descend(owner, place), value):
                 self.rows.add(name)
                 value = value[None]
-            holder[key], self.spellings[name] = value, key
+            holdings.put(owner, place, value)
         return arguments[:count]
 
     def as_asked(self, name: str, gradient: Any) -> Any:
@@ -150,20 +154,22 @@ def _names_in(expression: str) -> list[str]:
     return [name for name in names if name not in ("np", "torch", *vars(builtins))]
 
 
-def _place(owner: Any, name: str, names: list[str]) -> tuple[dict[str, Any], str] | None:
-    """Where a parameter lies, among the attributes or in a dict such as `self.params`, and its key.
+def _place(owner: Any, name: str, names: list[str]) -> tuple[Any, ...] | None:
+    """The path to a parameter, among the attributes or in a dict such as `self.params`.
 
     The student may spell it otherwise, such as `weights` for W, if that can mean nothing else.
     """
-    dicts = [x for key, x in vars(owner).items() if isinstance(x, dict) and "grad" not in key]
-    places = [(holder, key) for holder in [vars(owner), *dicts] for key in holder]
-    exact = [(holder, key) for holder, key in places if key == name]
-    alike = [
-        (holder, key)
-        for holder, key in places
-        if key not in names and _stem(key) == _stem(name) and hasattr(holder[key], "shape")
-    ]
+    parts = holdings.parts_of(owner)
+    dicts = [key for key, x in parts.items() if isinstance(x, dict) and "grad" not in key]
+    places = [(key,) for key in parts] + [(key, inner) for key in dicts for inner in parts[key]]
+    exact = [place for place in places if place[-1] == name]
+    alike = [p for p in places if p[-1] not in names and _stem(p[-1]) == _stem(name)]
+    alike = [place for place in alike if _holds_an_array(holdings.descend(owner, place))]
     return exact[0] if exact else alike[0] if len(alike) == 1 else None
+
+
+def _holds_an_array(thing: Any) -> bool:
+    return hasattr(thing, "shape") or any(hasattr(thing, key) for key in holdings.WRAPPED)
 
 
 def _stem(name: Any) -> str:
