@@ -10,7 +10,6 @@ from .adapters.scalar_engines import check_value
 from .adapters.tensors import gradcheck
 from .algorithm import EXAMINER
 from .exceptions import failing_line
-from .names import gradient_key
 from .report import Finding, Report
 from .training.function import check_training
 from .training.script import check_cells, check_script
@@ -31,5 +30,4 @@ __all__ = [
     "compare_gradients",
     "failing_line",
     "gradcheck",
-    "gradient_key",
 ]

@@ -40,7 +40,7 @@ def name_at(argument: str, path: Path) -> str:
 def name_among(arguments: Sequence[str], path: Path) -> str:
     """Name the array at `path` in a call's arguments. `params["W1"]` is just W1."""
     is_key = len(path) == 2 and isinstance(path[1], str) and path[1] not in arguments
-    return path[1] if is_key else name_at(arguments[path[0]], path[1:])
+    return path[1] if is_key else name_at(arguments[int(path[0])], path[1:])
 
 
 def is_parameter_name(name: str) -> bool:

@@ -33,8 +33,14 @@ class Mistake(NamedTuple):
     html: str = ""
 
     def followed_by(self, text: str) -> "Mistake":
-        page = self.html and f'{self.html}<p class="said">{html.escape(text)}</p>'
-        return Mistake(self.kind, f"{self.feedback}\n\n{text}", page)
+        return Mistake(self.kind, f"{self.feedback}\n\n{text}", self.html and self.html + _p(text))
+
+    def preceded_by(self, text: str) -> "Mistake":
+        return Mistake(self.kind, f"{text}\n\n{self.feedback}", self.html and _p(text) + self.html)
+
+
+def _p(text: str) -> str:
+    return f'<p class="said">{html.escape(text)}</p>'
 
 
 class Loading(NamedTuple):
@@ -143,11 +149,8 @@ class Caller:
         if exercise.shape == "layer":
             return exercise.functions[0].partition("(")[0]
         if exercise.shape in ("adapter", "engine"):
-            return (
-                f"your {method} pass"
-                if exercise.adapter and exercise.has_gradients
-                else "your code"
-            )
+            has_passes = exercise.adapter and exercise.has_gradients
+            return f"your {method} pass" if has_passes else "your code"
         return exercise.functions[-step]
 
     def _read(self, reply: Reply) -> Attempt:

@@ -42,7 +42,7 @@ class Diagnoser:
                 return mistake
         mistake, line = self._known[key]
         if line is not None and (quote := definitions.quote(*places[line])):
-            return mistake.followed_by("The mistake is at {}:\n    {}".format(*quote))
+            return mistake.preceded_by("The mistake is at {}:\n    {}".format(*quote))
         return mistake
 
 

@@ -230,3 +230,11 @@ def test_the_size_of_a_window_is_recognised():
         lambda x: (x.reshape(5, 4).mean(1), None), lambda d, _: d.repeat(4), normal(20)
     )
     assert "4 is the number of entries of x to an output" in report.findings[0].hint
+
+
+def test_a_leaky_relu_that_takes_the_wrong_branch():
+    def forward(x):
+        return np.where(x > 0, x, 0.1 * x), x
+
+    report = check_backward(forward, lambda dout, x: dout * np.where(x < 0, 1, 0.1), normal(4, 5))
+    assert report.fault == "mask" and "0.1 or 1" in report.findings[0].hint

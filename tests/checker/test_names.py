@@ -2,7 +2,7 @@
 
 import pytest
 
-from chalkgrad.checker import gradient_key
+from chalkgrad.checker.names import gradient_key
 
 
 @pytest.mark.parametrize(

@@ -94,7 +94,7 @@ def test_the_line_is_found_with_a_factor_and_on_torch(tmp_path, style, exercise,
     if style == "eecs498":
         pytest.importorskip("torch")
     feedback = mark_of(tmp_path, style, exercise, old, new).feedback
-    assert f"The mistake is at mine.py, line {line}:" in feedback
+    assert feedback.startswith(f"The mistake is at mine.py, line {line}:"), feedback
 
 
 def test_a_hidden_case_tells_nothing_of_its_inputs(tmp_path):

@@ -130,7 +130,8 @@ class _Calls:
         raise Answered
 
     def _indices(self, case: dict[str, Any], variables: Sequence[Any]) -> list[int | None]:
-        spelt = [self.code.spellings.get(name, name) for name in case["wrt names"]]
+        names: list[str] = case["wrt names"]
+        spelt = [self.code.spellings.get(name, name) for name in names]
         return [_index_of(*each, variables) for each in zip(case["wrt"], spelt)]
 
     def _arguments(self, case: dict[str, Any]) -> list[Any]:
