@@ -42,11 +42,11 @@ def call_all(job: dict[str, Any], send: Callable[..., None]) -> None:
 
 
 def warm_up(preload: str) -> None:
-    """Python tunes code on its first runs. Done once before forking, no child pays for that."""
+    """First runs compile patterns and tune code. Done before forking, no child pays for that."""
     x = np.ones((2, 3))
 
-    def examiner(run: Any, *_: Any) -> None:
-        wire.decode(wire.encode([*run([x])[1]([x]).values()]))
+    def examiner(run: Any, variables: Sequence[Any], _: Any) -> None:
+        wire.decode(wire.encode([*run([each.value for each in variables])[1]([x]).values()]))
         raise Answered
 
     if "engine" in preload:
@@ -54,9 +54,11 @@ def warm_up(preload: str) -> None:
         for _ in range(3):
             whole.check_backward(_doubled, _doubled_wrongly, [np.arange(6.0).reshape(2, 3)])
     checker.EXAMINER.set(examiner)
-    for _ in range(10):
+    for _ in range(5):
         with contextlib.suppress(Answered):
             checker.check_backward(_doubled, _doubled_wrongly, [x], [0])
+        with contextlib.suppress(Answered):
+            checker.check_layer(_Scale(), [x], [0])
 
 
 def _doubled(x: np.ndarray) -> tuple[np.ndarray, None]:
@@ -65,6 +67,18 @@ def _doubled(x: np.ndarray) -> tuple[np.ndarray, None]:
 
 def _doubled_wrongly(dout: np.ndarray, cache: None) -> np.ndarray:
     return 3 * dout
+
+
+class _Scale:
+    def __init__(self) -> None:
+        self.w = np.arange(3.0)
+
+    def forward(self, x: np.ndarray) -> np.ndarray:
+        return x * self.w
+
+    def backward(self, dout: np.ndarray) -> np.ndarray:
+        self.dw = dout.sum(axis=0)
+        return dout * self.w
 
 
 class _Calls:

@@ -16,6 +16,7 @@ from .loader import LIBRARY, Loader
 from .standin import stand_in
 
 ROOT = "submission"  # the package that holds the student's files, for their relative imports
+COPY_NUMBER = re.compile(r"(-\d+| ?\(\d+\))$")
 
 Parts = tuple[str, ...]
 
@@ -138,6 +139,6 @@ def module_parts(path: str) -> Parts:
     The student's other files still import `utils`.
     """
     file = PurePosixPath(path)
-    stem = re.sub(r"(-\d+| ?\(\d+\))$", "", file.stem)
+    stem = COPY_NUMBER.sub("", file.stem)
     parts = (*file.parent.parts, stem if file.suffix.lower() == ".py" else stem + file.suffix)
     return (ROOT, *(part.replace(".", "_") for part in parts if part != "__init__"))
