@@ -52,6 +52,7 @@ def notebook_text(lesson: Path, *, solved: bool = False, source: str | None = No
     import nbformat  # comes with jupytext
 
     installer = nbformat.v4.new_code_cell(install_cell(source), id="install")
+    installer.metadata["jupyter"] = {"source_hidden": True}  # only its first line is in sight
     first = next(i for i, cell in enumerate(notebook.cells) if cell.cell_type == "code")
     notebook.cells.insert(first, installer)
     return nbformat.writes(notebook) + "\n"

@@ -149,6 +149,10 @@ def test_a_circuit_is_seen_whole_and_its_two_passes_have_two_colours(browser):
     )
     lit = "(go(arguments[0]), getComputedStyle(document.querySelector('.found > *')).stroke)"
     assert page.run(lit, 1) != page.run(lit, 12)
+    page.press("q")
+    page.click(".asking:not([hidden]) .hint")
+    page.click(".asking:not([hidden]) .check")
+    assert page.run("words.scrollHeight == words.clientHeight"), "a question with its rule fits too"
 
 
 def test_a_small_update_is_marked_by_its_move(browser):

@@ -86,7 +86,8 @@ class Stepper:
         # In a frame of its own, the page shares no ids, styles or keys with the notebook.
         return (
             '<iframe title="Backpropagation, step by step" sandbox="allow-scripts" '
-            'style="width:100%;height:620px;border:1px solid #d5dae1;border-radius:8px" '
+            'style="box-sizing:border-box;width:100%;height:620px;'
+            'border:1px solid #d5dae1;border-radius:8px" '
             f'srcdoc="{escape(self.html)}"></iframe>'
             # In a notebook from another computer, Jupyter removes the frame and this style.
             "<style>.chalkgrad-untrusted{display:none}</style>"
