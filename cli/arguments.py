@@ -7,10 +7,9 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from ..autograd import InputError, Tensor
-from ..expressions.notation import plain
 from ..expressions.parser import Expression
 from ..expressions.results import require_gradient
-from ..expressions.values import read_values
+from ..expressions.values import read_names, read_values
 from ..viz.debugging import find_nan
 
 
@@ -27,7 +26,7 @@ def add_expression(parser: argparse.ArgumentParser, *, required: bool = True) ->
     parser.add_argument(
         "--wrt",
         metavar="NAMES",
-        type=lambda names: plain(names).replace(",", " ").split(),
+        type=read_names,
         help="find the gradients of these variables only, such as w,b (default: of all)",
     )
     # argparse would take "-log(p)" for an option. With a space before it, it does not.

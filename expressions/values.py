@@ -36,6 +36,11 @@ def read_values(words: Sequence[str], blanks: bool = False) -> dict[str, np.ndar
     return values
 
 
+def read_names(text: str) -> list[str]:
+    """The names in a list such as `w,b` or `w b`."""
+    return plain(text).replace(",", " ").split()
+
+
 def _array(text: str, blanks: bool) -> np.ndarray:
     if "[" not in text:
         if "," in text:

@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 
 from ...autograd import Array, InputError, Node, Recording, Tensor, history
-from ...expressions.notation import plain
 from ...expressions.parser import Expression
 from ...expressions.results import require_gradient, require_scalar
-from ...expressions.values import read_values
+from ...expressions.values import read_names, read_values
 from ...viz.debugging import find_nan
 from ...viz.descent import descend
 from ...viz.drawing import Ids
@@ -33,7 +32,7 @@ class Typed:
         self.expression = _parse(formula, tuple(given))
         self.values = {name: given.get(name, np.array(1.0)) for name in self.expression.variables}
         self.assumed = [name for name in self.values if name not in given]
-        self.wrt = plain(wrt).replace(",", " ").split() or None
+        self.wrt = read_names(wrt) or None
         if not all(np.isfinite(value).all() for value in self.values.values()):
             raise InputError("each value must be a finite number.")
 

@@ -7,7 +7,7 @@ from graphviz import Digraph
 
 from ...autograd import Node
 from ..scopes import Calls
-from .arrows import arrow_label
+from .faces.arrows import arrow_label
 from .faces.boxes import folded_box, op_box, panel_title, statement_box
 from .faces.caption import caption
 from .faces.cards import card_box

@@ -15,7 +15,6 @@ from ..running import to_draw
 from .dot import Ids, Writer
 from .faces.alarms import masked_nodes
 from .faces.caption import notes
-from .faces.cards import is_small
 from .faces.shares import add_shares
 from .fonts import with_font
 from .layout import fit_to_cell, render, render_svgs
@@ -190,7 +189,7 @@ def draw_nodes(
             gradients = {twin: gradients.get(x) for x, twin in twins.items() if twin.requires_grad}
     picture = fold(nodes, ends, names, depth, max_nodes, named=detail == "named")
 
-    numeric = values and 2 * sum(map(is_small, picture.cards)) > len(picture.cards)
+    numeric = values and 2 * sum(card.is_small for card in picture.cards) > len(picture.cards)
     if local_gradients is None:
         plain = values and all(unit.kind == "op" for unit in picture.units)
         most = _SMALL if numeric else _SMALL // 2 if plain else 0

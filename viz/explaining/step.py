@@ -86,7 +86,7 @@ class Step:
 
     @property
     def html(self) -> str:
-        """The step as a piece of a page, which needs the style sheet `as_html.style()`."""
+        """The step as a piece of a page, which needs the style sheet assets/steps.css."""
         return as_html.step(self)
 
     def _repr_markdown_(self) -> str:

@@ -38,7 +38,8 @@ def _all_generators() -> Iterator[Any]:
     kinds, objects = {random.Random, *np.random.BitGenerator.__subclasses__()}, gc.get_objects()
     yield from compress(objects, map(kinds.__contains__, map(type, objects)))
     # After `gc.freeze()`, that list lacks what was made before.
-    yield from (np.random.get_bit_generator(), random.__dict__["_inst"])
+    yield np.random.get_bit_generator()  # pyright: ignore[reportAttributeAccessIssue]
+    yield random.__dict__["_inst"]
 
 
 def _state(generator: Any) -> bytes:

@@ -6,7 +6,6 @@ from ....autograd import Scope, shape_of
 from ...formulas import text as as_text
 from ...numbers import counted, format_shape
 from ...statements import formula_of
-from ..arrows import wrapped_formula
 from ..structure.labels import (
     commonest_ops,
     op_details,
@@ -19,6 +18,7 @@ from ..structure.picture import Card
 from ..structure.units import Unit
 from ..style import Style
 from .alarms import trouble
+from .arrows import wrapped_formula
 from .cards import alarm, gradient_norm
 from .markup import cell, shortened, stack, table, text
 

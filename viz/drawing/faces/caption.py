@@ -8,7 +8,6 @@ from ..structure.labels import round_label
 from ..structure.picture import Picture
 from ..style import Style
 from ..themes import BORDERS
-from .cards import is_small
 from .markup import cell, stack, table, text
 
 
@@ -82,7 +81,7 @@ def _key(picture: Picture, style: Style, arrow_labels: list[str]) -> list[str]:
         if any(UPSTREAM in label for label in arrow_labels):
             words += f", applied to the upstream gradient {UPSTREAM}"
         phrases.append(text(words, theme.local, 14))
-    waiting = (card.nodes[0] for card in picture.cards if card.nodes and is_small(card))
+    waiting = (card.nodes[0] for card in picture.cards if card.nodes and card.is_small)
     unknown = any(node.requires_grad and style.gradient(node) is None for node in waiting)
     if unknown and style.values and not style.forward_only and "gradients" not in style.blanks:
         phrases.append(text("? not computed", theme.faint, 14))

@@ -3,15 +3,13 @@
 import math
 from typing import Any
 
-from ....autograd import Array, Outline, shape_of
+from ....autograd import Array, shape_of
 from ...numbers import counted, format_number, format_shape, norm
-from ..structure.picture import Card
+from ..structure.picture import TABLE, Card
 from ..style import Style
 from ..themes import BORDERS
 from .alarms import is_mask, trouble
 from .markup import cell, shortened, table, text
-
-TABLE = 8  # the most rows, and the most columns, of a table
 
 
 def card_box(card: Card, id: str, style: Style) -> dict[str, str]:
@@ -25,7 +23,7 @@ def card_box(card: Card, id: str, style: Style) -> dict[str, str]:
         "fillcolor": fill,
         "color": outline,
         "penwidth": str(width),
-        "margin": "0.07,0.05" if style.values and is_small(card) else "0.08,0.035",
+        "margin": "0.07,0.05" if style.values and card.is_small else "0.08,0.035",
         "peripheries": "2" if len(card.nodes) > 1 else "1",
     }
 
@@ -37,7 +35,7 @@ def _face(card: Card, id: str, style: Style) -> str:
         return table([[cell(number, f"{id}-value")]])
     if len(card.nodes) > 1:
         return _bundle(card, style)
-    if not (style.values and (is_small(card) or style.every_entry)):
+    if not (style.values and (card.is_small or style.every_entry)):
         return _outline(card, id, style)
 
     hidden = "values" in style.blanks and card.kind == "result"
@@ -64,14 +62,6 @@ def _face(card: Card, id: str, style: Style) -> str:
         rows += [row for share in shares for row in ([cell(part, align="left")], [share])]
         rows += [[cell(word, align="left")], [gradient]] if gradient else []
     return table(rows + _footnote(card, style))
-
-
-def is_small(card: Card) -> bool:
-    """Whether the card has room for each entry of its value."""
-    shape = shape_of(card.value)
-    if len(card.nodes) > 1 or card.value is None or type(card.value) is Outline:
-        return False
-    return not shape or (0 < math.prod(shape[:-1]) <= TABLE and 0 < shape[-1] <= TABLE)
 
 
 def alarm(words: str, style: Style) -> str:
@@ -161,7 +151,7 @@ def _alarms(card: Card, style: Style) -> list[list[str]]:
 
 
 def _footnote(card: Card, style: Style) -> list[list[str]]:
-    word, size = "shared" * card.shared, 14 if style.values and is_small(card) else 12
+    word, size = "shared" * card.shared, 14 if style.values and card.is_small else 12
     return (
         [[cell(text(word, style.theme.faint, size), colspan=3)]] if word and not card.shares else []
     )

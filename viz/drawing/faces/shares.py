@@ -8,7 +8,6 @@ from ....autograd import Array, Node, Recording, fit
 from ...replay import share_of
 from ..structure.picture import Card, Picture, Use, group_by_unit
 from ..style import Style
-from .cards import is_small
 
 _MOST_USES = 200  # the rule of each is run again
 _MOST_ON_A_CARD = 4
@@ -20,7 +19,7 @@ def add_shares(picture: Picture, style: Style) -> None:
         return
     copies: dict[Node, list[Card]] = defaultdict(list)
     for card in [*picture.cards, *(card for found in picture.inside.values() for card in found)]:
-        if card.kind == "parameter" and is_small(card):
+        if card.kind == "parameter" and card.is_small:
             copies[card.nodes[0]].append(card)
     for node, cards in copies.items():
         groups = [(card, uses) for card in cards for uses in group_by_unit(card.uses).values()]

@@ -7,9 +7,8 @@ from ....autograd import Array, Node
 from ...names import Names
 from ...scopes import Calls
 from ...statements import statements
-from ..faces.cards import TABLE
 from .arranging import Arranger
-from .picture import Picture
+from .picture import TABLE, Picture
 from .repeats import fold_repeats
 from .units import LAYER, Unit, merged, statement_units, units_at
 

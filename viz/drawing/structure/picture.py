@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from ....autograd import Array, Node
+from ....autograd import Array, Node, Outline, shape_of
 from ...scopes import Calls
 from .units import Unit
 
+TABLE = 8  # the most rows, and the most columns, of a table on a card
 Kind = Literal["input", "parameter", "constant", "result"]
 
 
@@ -52,6 +54,14 @@ class Card:
     @property
     def value(self) -> Array:
         return self.values[0]
+
+    @property
+    def is_small(self) -> bool:
+        """Whether the card has room for each entry of its value."""
+        shape = shape_of(self.value)
+        if len(self.nodes) > 1 or self.value is None or type(self.value) is Outline:
+            return False
+        return not shape or (0 < math.prod(shape[:-1]) <= TABLE and 0 < shape[-1] <= TABLE)
 
 
 @dataclass(eq=False)

@@ -9,7 +9,6 @@ from dataclasses import replace
 from itertools import combinations, pairwise
 
 from ....autograd import shape_of
-from ..faces.cards import is_small
 from .picture import Card, Picture, Use
 from .units import Unit
 
@@ -75,7 +74,7 @@ def _places(picture: Picture) -> dict[Unit, int]:
 def _card_size(card: Card, numbers: bool) -> tuple[float, float]:
     if not card.nodes:
         return 30, 28
-    if not (numbers and is_small(card)):
+    if not (numbers and card.is_small):
         return 150, 32
     tables = 1 + card.nodes[0].requires_grad + card.shared
     if not (shape := shape_of(card.value)):

@@ -13,11 +13,6 @@ if TYPE_CHECKING:
     from ..step import Step
 
 
-def style() -> str:
-    """The style sheet that a step needs."""
-    return templating.asset("viz/explaining/assets/steps.css")
-
-
 def step(step: Step) -> str:
     """One step, as a piece of a page."""
     return render("viz/explaining/assets/step.html", step=step, form=None)

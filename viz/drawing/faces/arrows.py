@@ -5,14 +5,14 @@ import textwrap
 
 import numpy as np
 
-from ...autograd import shape_of
-from ..formulas import local_gradient
-from ..numbers import format_number
-from ..replay import local_gradients, slope_of
-from .faces.cards import blank
-from .faces.markup import cell, stack, table, text
-from .structure.picture import Arrow, Use
-from .style import Style
+from ....autograd import shape_of
+from ...formulas import local_gradient
+from ...numbers import format_number
+from ...replay import local_gradients, slope_of
+from ..structure.picture import Arrow, Use
+from ..style import Style
+from .cards import blank
+from .markup import cell, stack, table, text
 
 _WIDTH, _SLACK, _LINES = 22, 6, 3  # a longer formula is left to `explain`
 
