@@ -1,6 +1,7 @@
 // chalkgrad's own stepper (viz/explaining/assets), in a frame that can be given new steps.
 
 const REPLACED = ["#graph-pane", "#steps [aria-live]", "#plan"];
+const ROOM = { letters: 7, ems: 3.9 }; // for a number in the graph: see tabs/steady.py
 
 export class Stepping {
   place = { step: "1", quiz: undefined }; // as the link writes them
@@ -61,7 +62,9 @@ export class Stepping {
       if (texts.length !== entries.length || texts[0].textContent.startsWith("‖")) continue; // a summary
       texts.forEach((text, i) => {
         text.textContent = text.textContent.replace(/\S+$/, entries[i]);
-        text.removeAttribute("textLength");
+        const isTooLong = text.textContent === entries[i] && entries[i].length > ROOM.letters;
+        if (isTooLong) text.setAttribute("textLength", ROOM.ems * text.getAttribute("font-size"));
+        else text.removeAttribute("textLength");
       });
     }
   }
