@@ -10,6 +10,8 @@ from functools import partial
 
 import numpy as np
 
+from chalkgrad.autograd.inplace.indexing import pick
+from chalkgrad.autograd.inplace.patches import ARRAY
 from chalkgrad.autograd.ops import (
     arithmetic,
     choices,
@@ -44,6 +46,7 @@ TABLE = [  # the op, its inputs, and its options
     (elementary.log1p, [abs(normal(256, 256))], {}),
     (elementary.erf, [normal(256, 256)], {}),
     (softmax.softmax, [normal(1024, 27)], {"axis": 1}),
+    (softmax.log_softmax, [normal(1, 18)], {"axis": 1}),
     (losses.one_hot, [LABELS], {"classes": 27}),
     (losses.cross_entropy, [normal(1024, 27), LABELS], MEAN),
     (losses.nll_loss, [normal(1024, 27), LABELS], MEAN),
@@ -52,6 +55,7 @@ TABLE = [  # the op, its inputs, and its options
     (products.matmul, [normal(256, 16, 64), normal(64, 64).T], {}),
     (products.matmul, [normal(128, 1), normal(1, 784)], {}),
     (linear.linear, [normal(256, 16, 64), normal(64, 64), normal(64)], {}),
+    (pick, [normal(27, 10), LABELS], {"index": (ARRAY,)}),
     (linear.embedding, [normal(27, 10), LABELS], {"padding": None}),
     (shapes.stack, list(normal(64, 10)), {"axis": 0}),
 ]

@@ -57,6 +57,8 @@ class Module(Saving):
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         """Run `forward`. The nodes that it makes remember this call, so drawings can group them."""
+        if not (mode.recording or mode.trace or self._hooks):  # it will make no nodes
+            return self.forward(*args, **kwargs)
         caller = mode.scope
         if caller and self._overlooked != ():
             unlisted.check_call(self, caller)

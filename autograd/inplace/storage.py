@@ -107,6 +107,9 @@ class Storage:
     def _changed(self, writer: Tensor) -> None:
         """Make the sharers forget. The writer and the first few others that have the whole array
         are told at once instead, which is quicker as long as they are few."""
+        if len(self.sharers) == 1 and self.sharers[0]() is writer and not alias_of(writer).path:
+            writer.array = self.array  # as at each step of an optimizer
+            return
         sharers, self.sharers = self.sharers, []
         for sharer in sharers:
             tensor = sharer()

@@ -4,7 +4,7 @@ Finding each row's largest score takes longer than the rest of a softmax, and ev
 not need it. The plain losses multiply by one-hot rows, which are nearly all zeros.
 
 Gains, by benchmarks/kernels.py: softmax 1.5 times, cross-entropy 1.7 (and its rule needs no second
-softmax), nll_loss 4.6, and the others 2.3 to 2.4.
+softmax), log_softmax of one sample 1.5, nll_loss 4.6, and the others 2.3 to 2.4.
 """
 
 from typing import Any
@@ -27,10 +27,19 @@ def _(a: Array, *, axis: Axes) -> Array:
         totals = add_up(exps, axis=axis, keepdims=True)
         # Below -80 an exponential may lose digits. That does no harm to a masked score, far
         # below the rest of its row, whose probability rounds to 0 in any case.
-        if lowest(a) > -80 or (lowest(totals) > 1e-6 and not ((a <= -80) & (a > -800)).any()):
+        is_exact = lowest(a) > -80
+        if is_exact or lowest(totals) > 1e-6 and not np.count_nonzero((a <= -80) & (a > -800)):
             exps /= totals
             return exps
     return softmax.forward(a, axis=axis)
+
+
+@log_softmax.kernel
+def _(a: Array, *, axis: int) -> Array:
+    if not 0 < a.size == a.shape[axis]:
+        return log_softmax.forward(a, axis=axis)
+    shifted = a - highest(a)  # for one sample, a plain number is quicker than a column
+    return shifted - np.log(add_up(np.exp(shifted)))
 
 
 @losses.one_hot.kernel

@@ -2,10 +2,10 @@
 
 NumPy multiplies a stack's matrices one by one, so a stack becomes one tall matrix. `dot` starts
 sooner than `@`, and is far quicker on an outer product, such as a weight's gradient for one sample.
-A large product is cut into a piece for each thread.
+A large product is cut into a piece for each thread. Picking rows is a product too.
 
-Gains, by benchmarks/kernels.py: an outer product 4.6 times, embedding 3, a stack 1.25. `prod` gains
-4 times over the forward and the backward pass together, on 256 x 256 entries.
+Gains, by benchmarks/kernels.py: an outer product 4.6 times, picking rows 3, a stack 1.25. `prod`
+gains 4 times over the forward and the backward pass together, on 256 x 256 entries.
 """
 
 import math
@@ -13,6 +13,8 @@ from typing import Any
 
 import numpy as np
 
+from ..inplace.indexing import pick
+from ..inplace.patches import ARRAY, Index
 from ..ops.linear import embedding, linear
 from ..ops.products import matmul
 from ..ops.reductions import prod, restore
@@ -53,17 +55,28 @@ def _on_one_thread(a: Array, b: Array) -> Array:
 @linear.kernel
 def _(x: Array, weight: Array, bias: Array) -> Array:
     if HAS_AVX512 and x.ndim == 2 and 16 <= len(x) <= 64 < len(weight):
-        return np.add(_product(weight, x.T).T, bias, order="C")  # the taller one goes in front
-    out = _product(x, weight.T)
-    out += bias
+        out = _product(weight, x.T).T.copy()  # the taller one goes in front
+    else:
+        out = _product(x, weight.T)
+    if bias is not None:
+        out += bias
     return out
+
+
+@pick.kernel
+def _pick(a: Array, *arrays: Array, index: Index) -> Array:
+    is_whole_rows = index == (ARRAY,) and arrays[0].dtype.kind == "i"
+    # In any other order, `take` would copy all of `a`.
+    if is_whole_rows and type(a) is np.ndarray and a.ndim and a.flags.c_contiguous:
+        return a.take(arrays[0], 0)
+    return pick.forward(a, *arrays, index=index)
 
 
 @embedding.kernel
 def _(weight: Array, tokens: Array, *, padding: int | None) -> Array:
-    if not weight.flags.c_contiguous:  # `take` would copy the whole table
+    if not tokens.ndim:
         return embedding.forward(weight, tokens, padding=padding)
-    return weight.take(tokens, 0)
+    return _pick(weight, tokens, index=(ARRAY,))
 
 
 @prod.kernel

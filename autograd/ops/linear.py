@@ -13,8 +13,11 @@ from .products import as_rows, matmul
 
 @op("{x} @ {weight}.T + {bias}", fused=True)
 def linear(x: Array, weight: Array, bias: Array) -> Array:
-    """Each output is a weighted sum of the inputs, plus a bias. A row of `weight` is a neuron."""
-    return x @ weight.mT + bias
+    """Each output is a weighted sum of the inputs, plus a bias unless that is None.
+
+    A row of `weight` is a neuron.
+    """
+    return x @ weight.mT if bias is None else x @ weight.mT + bias
 
 
 @linear.gradient("x")

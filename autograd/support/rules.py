@@ -48,6 +48,8 @@ class Rule:
                 return lambda upstream, node: function(upstream)
             case [place], []:
                 return lambda upstream, node: function(upstream, node.values[place])
+            case [a, b], []:
+                return lambda upstream, node: function(upstream, node.values[a], node.values[b])
         pick = [itemgetter(place) for place in self.places]
         facts = [(name, self._finder(name, needs)) for name in self.facts]
 

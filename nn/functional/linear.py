@@ -15,7 +15,7 @@ def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     shape = weight.array.shape
     if input.array.shape[-1:] != shape[-1:]:
         raise ShapeError(_misfit(named(input, "x"), shape[-1]))
-    if bias is not None and len(shape) == 2 and bias.array.shape == shape[:1]:
+    if len(shape) == 2 and (bias is None or bias.array.shape == shape[:1]):
         return ops.linear.linear.apply((input, weight, bias), {})
     product = input @ weight.t()
     return product if bias is None else product + bias

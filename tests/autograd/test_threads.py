@@ -11,9 +11,9 @@ from chalkgrad.autograd.support.threads import in_parallel
 
 
 def blas_threads():
-    return {
-        library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"
-    }
+    """Those of NumPy's BLAS. Another test may have loaded SciPy's own since chalkgrad looked."""
+    found = [x for x in threadpool_info() if x["user_api"] == "blas"]
+    return {x["num_threads"] for x in found if "scipy.libs" not in x["filepath"]}
 
 
 @pytest.mark.skipif(not blas_threads(), reason="this NumPy's BLAS has no setting for its threads")

@@ -87,6 +87,8 @@ def fill_formula(node: Node, inputs: Sequence[Expression]) -> Expression:
     except (SyntaxError, ValueError, LookupError, AttributeError):  # none, or not Python
         given = [x for x in inputs[: op.shown_inputs] if x != NOTHING]
         formula, declared = call(op.name, *given), ""
+    if isinstance(formula, Call) and formula.head == "+" and NOTHING in formula.arguments:
+        formula = formula.arguments[0]  # a layer with no bias
     if declared.endswith(")") or not declared:
         unsaid = {name: x for name, x in node.options.items() if f"{{{name}}}" not in declared}
         settings = [at(index_parts(x, rest)) for name, x in unsaid.items() if _is_index(name, x)]

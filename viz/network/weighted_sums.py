@@ -63,9 +63,9 @@ def find_weighted_sums(nodes: Sequence[Node], names: Names) -> tuple[list[Weight
 
 def _product(node: Node, names: Names) -> WeightedSum | None:
     name = node.op and node.op.name
-    if name == "linear" and all(is_parameter(x, names) for x in node.parents[1:]):
-        source, weight, bias = node.parents
-        return WeightedSum(node, [Product(weight, source, node.values[0], False, False)], [bias])
+    if name == "linear" and all(is_parameter(x, names) for x in node.parents[1:] if x):
+        source, weight, *biases = filter(None, node.parents)
+        return WeightedSum(node, [Product(weight, source, node.values[0], False, False)], biases)
 
     factors, summed = node, name == "sum" and not shape_of(node.values[-1])
     if summed:  # (w * x).sum()

@@ -17,7 +17,7 @@ from .arguments import as_axis, as_shape, numpy_spelling
 
 def _parts(tensors: Sequence[Tensor], action: str) -> list[Tensor]:
     parts = [] if isinstance(tensors, Tensor) else list(tensors)
-    if not parts or not all(isinstance(x, Tensor) or hasattr(x, "shape") for x in parts):
+    if not parts or [x for x in parts if not isinstance(x, Tensor) and not hasattr(x, "shape")]:
         raise InputError(f"{action} takes a list of one or more tensors, as in {action}([a, b]).")
     return parts
 
@@ -32,14 +32,14 @@ def cat(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
         axis = as_axis(dim, like.ndim)
         nothing = (*like.shape[:axis], 0, *like.shape[axis + 1 :])
         parts = [x.reshape(nothing) if x.shape == (0,) else x for x in parts]
-    return shapes.cat(*parts, axis=as_axis(dim, parts[0].ndim))
+    return shapes.cat.apply(parts, {"axis": as_axis(dim, parts[0].ndim)})
 
 
 @numpy_spelling
 def stack(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
     """Tensors of one shape, side by side along a new dimension."""
     parts = _parts(tensors, "stack")
-    return shapes.stack(*parts, axis=as_axis(dim, parts[0].ndim + 1))
+    return shapes.stack.apply(parts, {"axis": as_axis(dim, parts[0].ndim + 1)})
 
 
 def hstack(tensors: Sequence[Tensor]) -> Tensor:

@@ -30,10 +30,10 @@ def _reduce(op: Op, input: Tensor, dim: Any, keepdim: bool, **options: Any) -> T
 
 def _along(op: Op, input: Tensor, dim: int, **options: Any) -> Tensor:
     """Run an op that needs exactly one axis, which a scalar lacks."""
-    axis = as_axis(dim, input.ndim)
-    if input.ndim:
-        return op(input, axis=axis, **options)
-    return op(input.reshape(1), axis=0, **options).reshape(())
+    options["axis"] = as_axis(dim, ndim := input.ndim)
+    if ndim:
+        return op.apply((input,), options) if isinstance(input, Tensor) else op(input, **options)
+    return op(input.reshape(1), **options).reshape(())
 
 
 def _widened(input: Tensor, dtype: Any) -> Tensor:

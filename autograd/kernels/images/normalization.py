@@ -126,7 +126,7 @@ class Parts:
     def mean(self, a: Array) -> Array:
         """Each part's mean."""
         if not self.are_images:
-            return a @ ones(self.n, a.dtype) / self.n
+            return a.dot(ones(self.n, a.dtype)) / self.n
         summed_down = ones(len(a), a.dtype) @ a.reshape(len(a), math.prod(a.shape[1:]))
         return ones(a.shape[2], a.dtype) @ summed_down.reshape(a.shape[1:]) / self.n
 

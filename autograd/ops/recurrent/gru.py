@@ -5,6 +5,7 @@ import numpy as np
 from ...engine import op
 from ...support.arrays import Array
 from ..elementary import sigmoid
+from ..linear import linear
 from ..products import as_rows
 from ..shapes import cat, stack
 from .through_time import (
@@ -15,7 +16,6 @@ from .through_time import (
     in_time_order,
     input_gradients,
     label,
-    project,
     split,
     through_time,
 )
@@ -34,7 +34,7 @@ def gru_gates(from_x: Array, from_h: Array) -> tuple[Array, Array, Array, Array]
 @op("gru_cell({x}, {h}, " + WEIGHTS + ")", fused=True)
 def gru_cell(x: Array, h: Array, w_ih: Array, w_hh: Array, b_ih: Array, b_hh: Array) -> Array:
     """One step of a GRU, which gives the new h."""
-    _, z, n, _ = gru_gates(project(x, w_ih, b_ih), project(h, w_hh, b_hh))
+    _, z, n, _ = gru_gates(linear(x, w_ih, b_ih), linear(h, w_hh, b_hh))
     return (1 - z) * n + z * h
 
 
@@ -76,7 +76,7 @@ def gru_backward(upstream: Array, gates: Array, h: Array, w_hh: Array, dh: Array
 @gru_cell.intermediate
 def step_gates(x: Array, h: Array, w_ih: Array, w_hh: Array, b_ih: Array, b_hh: Array) -> Array:
     """r, z, n and h_n of a sequence of one step: (4, 1, batch, hidden)."""
-    return stack(*gru_gates(project(x, w_ih, b_ih), project(h, w_hh, b_hh)), axis=0)[:, None]
+    return stack(*gru_gates(linear(x, w_ih, b_ih), linear(h, w_hh, b_hh)), axis=0)[:, None]
 
 
 @gru_cell.gradients
@@ -92,7 +92,7 @@ def gates(
 ) -> Array:
     """r, z, n and h_n: (4, steps, batch, hidden). With each h known, no step waits for another."""
     before = h_before(slice(0, len(x)), h, out)
-    rows = gru_gates(project(as_rows(x), w_ih, b_ih), project(before, w_hh, b_hh))
+    rows = gru_gates(linear(as_rows(x), w_ih, b_ih), linear(before, w_hh, b_hh))
     return stack(*rows, axis=0).reshape(4, *out.shape)
 
 

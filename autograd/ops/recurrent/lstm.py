@@ -5,6 +5,7 @@ import numpy as np
 from ...engine import op
 from ...support.arrays import Array
 from ..elementary import sigmoid
+from ..linear import linear
 from ..products import as_rows
 from ..shapes import cat, stack
 from .through_time import (
@@ -15,7 +16,6 @@ from .through_time import (
     in_time_order,
     input_gradients,
     label,
-    project,
     split,
     through_time,
 )
@@ -37,7 +37,7 @@ def lstm_cell(
     x: Array, h: Array, c: Array, w_ih: Array, w_hh: Array, b_ih: Array, b_hh: Array
 ) -> Array:
     """One step of an LSTM, which gives the new h and the new c, stacked."""
-    i, f, g, o = lstm_gates(project(x, w_ih, b_ih) + project(h, w_hh, b_hh))
+    i, f, g, o = lstm_gates(linear(x, w_ih, b_ih) + linear(h, w_hh, b_hh))
     c = f * c + i * g
     h = o * np.tanh(c)
     return stack(h, c, axis=0)
@@ -91,7 +91,7 @@ def step_gates(
     x: Array, h: Array, c: Array, w_ih: Array, w_hh: Array, b_ih: Array, b_hh: Array
 ) -> Array:
     """The gates and the memory of a sequence of one step."""
-    return gates_and_memory(project(x, w_ih, b_ih) + project(h, w_hh, b_hh), 1, c)
+    return gates_and_memory(linear(x, w_ih, b_ih) + linear(h, w_hh, b_hh), 1, c)
 
 
 @lstm_cell.gradients
@@ -108,9 +108,7 @@ def gates(
 ) -> Array:
     """The gates and the memory of all steps. With each h known, no gate waits for another."""
     before = h_before(slice(0, len(x)), h, out)
-    return gates_and_memory(
-        project(as_rows(x), w_ih, b_ih) + project(before, w_hh, b_hh), len(x), c
-    )
+    return gates_and_memory(linear(as_rows(x), w_ih, b_ih) + linear(before, w_hh, b_hh), len(x), c)
 
 
 @lstm.gradients

@@ -5,6 +5,7 @@ import numpy as np
 from ...engine import op
 from ...support.arrays import Array
 from ..choices import gate, relu
+from ..linear import linear
 from ..shapes import stack
 from .through_time import (
     WEIGHTS,
@@ -12,7 +13,6 @@ from .through_time import (
     StepGradients,
     in_time_order,
     input_gradients,
-    project,
     through_time,
 )
 
@@ -22,7 +22,7 @@ def rnn_cell(
     x: Array, h: Array, w_ih: Array, w_hh: Array, b_ih: Array, b_hh: Array, *, nonlinearity: str
 ) -> Array:
     """One step of a plain recurrent layer, which gives the new h."""
-    scores = project(x, w_ih, b_ih) + project(h, w_hh, b_hh)
+    scores = linear(x, w_ih, b_ih) + linear(h, w_hh, b_hh)
     return np.tanh(scores) if nonlinearity == "tanh" else relu(scores)
 
 

@@ -12,7 +12,6 @@ from typing import TypeAlias
 
 from ...engine import Tensor
 from ...support.arrays import Array
-from ..linear import linear
 from ..products import as_rows, matmul
 from ..reductions import sum_
 from ..shapes import cat
@@ -83,11 +82,6 @@ def h_before(piece: slice, first_h: Array, out: Array) -> Array:
 def in_time_order(last_first: Sequence[Array]) -> Array:
     """Join the rows that were collected on the way back."""
     return cat(*last_first[::-1], axis=0) if len(last_first) > 1 else last_first[0]
-
-
-def project(x: Array, weight: Array, bias: Array) -> Array:
-    """`x @ weight.T`, plus the bias if there is one."""
-    return x @ weight.mT if bias is None else linear(x, weight, bias)
 
 
 def split(scores: Array, count: int) -> list[Array]:

@@ -29,3 +29,12 @@ def test_a_large_batch(torch, name, options, spread, dtype):
         results.append((loss.item(), z.grad.numpy()))
     for found, expected in zip(*results):
         np.testing.assert_allclose(found, expected, rtol=1e-10, atol=1e-14)
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("odd", [0.0, 1e30, -np.inf, np.inf, np.nan])
+@pytest.mark.parametrize(("shape", "dim"), [((5,), 0), ((1, 5), 1), ((5, 1), 0), ((5, 1), 1)])
+def test_log_softmax_of_one_sample(torch, shape, dim, odd):
+    scores = np.float32([2, -1, odd, 90, 0.5]).reshape(shape)
+    found, expected = (T.tensor(scores).log_softmax(dim).numpy() for T in (cg, torch))
+    np.testing.assert_allclose(found, expected, rtol=1e-6, atol=1e-30)
