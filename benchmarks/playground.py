@@ -72,7 +72,7 @@ def visit(address, scratch):
         drags, words = browser.run(DRAG)
         return pictured / 1e3, live / 1e3, statistics.median(drags), words / 1e3, browser.run(TRAIN)
     finally:
-        browser.driver.quit()
+        browser.quit()
 
 
 def main(site):
@@ -83,7 +83,7 @@ def main(site):
         "first picture, s (target 1)",
         "live, s (target 5)",
         "a drag at 30 ops, median ms (target 50)",
-        "the steps' words after that drag, s",
+        "the other steps after that drag, s",
         "training steps a second (target 200)",
     ]
     for row, figures in zip(rows, zip(*runs)):

@@ -32,7 +32,7 @@ NOISE = [
     "return 1",
     "raise SystemExit",
     "x = " + "(" * 300 + ")" * 300,
-    "x = " + "1+" * 20_000 + "1",
+    "x = " + "1+" * 20_000 + "undefined",  # the newest Pythons can compile so long a sum
 ]
 
 
@@ -98,6 +98,7 @@ def test_a_notebook_full_of_noise(course):
     ],
 )
 def test_what_the_functions_need_is_loaded(course, definitions):
+    course.assign(options="seconds=1")
     source = course.right.replace("np.maximum(x, 0)", "np.maximum(x, zero())")
     assert course.check(f"{definitions}\n{source}").total == 3
 
@@ -190,6 +191,7 @@ def test_the_marks_come_first_and_unused_files_take_one_line(course):
     ],
 )
 def test_the_students_other_files_are_loaded_in_the_same_way(course, line):
+    course.assign(options="seconds=1")
     gates = "from base import ZERO\ndef gate(x): return x > ZERO\nwhile True: pass"
     course.write("ada/cs231n/__init__.py", "")
     course.write("ada/cs231n/gates.py", gates)

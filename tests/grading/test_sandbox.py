@@ -215,8 +215,9 @@ def test_the_child_starts_bare(course, sandbox, monkeypatch):
 
 
 def test_an_autograd_library_is_out_of_reach_even_without_the_import_rule(course, sandbox):
-    code = "sys.meta_path.pop(0)\nimport chalkgrad"
-    assert relu_mark(course, code).score == 0
+    code = "sys.meta_path.pop(0)\nimport importlib; importlib.import_module('chalkgrad').tensor"
+    mark = relu_mark(course, code)
+    assert mark.score == 0 and "Error" in mark.feedback
 
 
 def test_private_files_among_the_libraries_stay_private(course):
