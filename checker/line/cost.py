@@ -9,12 +9,9 @@ from .failure import Failure, ratio
 from .search import Blame
 
 
-def blame_the_cost(failure: Failure, cost: Node, variables: dict[str, list[Node]]) -> Blame | None:
-    """`cost` is the code's loss, and `variables` has the nodes of each claim's variable."""
+def blame_the_cost(failure: Failure, cost: Node, smooth: set[Node]) -> Blame | None:
+    """`cost` is the code's loss, and `smooth` depends smoothly on the variables."""
     values, truth = failure.points[0], failure.slopes[0].total
-    smooth = failure.tape.descendants(
-        (n for nodes in variables.values() for n in nodes), smooth=True
-    )
     backward = ancestors(node for claim in failure.claims for node in claim.nodes)
     losses = list(usual_losses(smooth, backward))
     seeds = [(node, seed) for loss in losses for node, seed in loss.seeds(values).items()]
@@ -25,9 +22,7 @@ def blame_the_cost(failure: Failure, cost: Node, variables: dict[str, list[Node]
     for loss in losses:
         total = Slopes(values, loss.seeds(values), smooth).total
         factors = [
-            ratio(
-                claim.value(values), sum(np.ravel(total.get(n, 0)) for n in variables[claim.name])
-            )
+            ratio(claim.value(values), sum(np.ravel(total.get(n, 0)) for n in claim.variables))
             for claim in failure.claims
         ]
         if site and all(f and f > 0 and np.isclose(f, factors[0] or 0) for f in factors):

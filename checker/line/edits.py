@@ -5,6 +5,7 @@ Each comes with a sentence that says what was wrong, without giving the edit awa
 
 import ast
 import math
+import re
 import types
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -124,6 +125,15 @@ def _indices(part: ast.expr, words: Vocabulary) -> Options:
             yield f"{holder}[{ast.unparse(index.left)}]", why
         if isinstance(index, ast.Name | ast.BinOp | ast.Constant | ast.UnaryOp):
             yield from ((f"{holder}[{ast.unparse(index)} {sign} 1]", why) for sign in "-+")
+        if not isinstance(index, ast.Constant) and (
+            key := re.search(r"'([A-Za-z_]+)", text := ast.unparse(index))
+        ):
+            # A key that is put together, as in `cache["A" + str(i)]`.
+            for shifted in (re.sub(r"(?<=[{(])([^{}()]+)", rf"\1 {sign} 1", text) for sign in "-+"):
+                yield f"{holder}[{shifted}]", why
+            why = f"`{ast.unparse(part)}` is not the value that the chain rule needs there."
+            for stem in dict.fromkeys(re.findall(r"\['([A-Za-z_]+)\d", " ".join(words.arrays))):
+                yield f"{holder}[{text.replace(key[0], chr(39) + stem, 1)}]", why
 
 
 def _names(part: ast.expr, words: Vocabulary) -> Options:
@@ -230,6 +240,16 @@ def _calls(part: ast.expr, words: Vocabulary) -> Options:
             ast.unparse(ast.Call(part.func, part.args[::-1], part.keywords)),
             f"The arguments of `{name}` are in the wrong order.",
         )
+    if (
+        getattr(part.func, "attr", "") in ("sum", "mean")
+        and not words.shapes.get(part)
+        and not part.keywords
+    ):
+        for more in ("axis=0", "axis=1, keepdims=True"):
+            yield (
+                ast.unparse(ast.Call(part.func, [*part.args, ast.Name(more)], [])),
+                f"`{name}` runs over all the entries, but the gradient has one for each unit.",
+            )
     for axis in (keyword for keyword in part.keywords if keyword.arg in ("axis", "dim")):
         for number in (0, 1):
             keywords = [

@@ -21,10 +21,12 @@ class Claim:
     """The code's gradient for one variable."""
 
     name: str
+    variables: list[Node]
     nodes: list[Node]  # those that `value` reads
     value: Callable[[Values], Array]
     expected: Array  # at the first point
     is_right: bool
+    gradient: Node | None = None  # as it was before the optimizer took it
 
     def holds(self, values: Values) -> bool:
         """Whether the gradient is right in a replay at the first point."""

@@ -45,6 +45,10 @@ class Gradients:
             s.shares[match.of][match.use] if match.use else s.total[match.of] for s in self.slopes
         ]
 
+    def of_size(self, size: int) -> list[Match]:
+        """All that have so many entries."""
+        return [match for _, _, match in self._filed.get(size, [])]
+
     def matches(self, values: Sequence[Any]) -> list[Match]:
         """What a value is the gradient of, given the value at the first point or at each."""
         check_time()
@@ -67,7 +71,7 @@ class Gradients:
 
 
 def _joined(arrays: Iterable[Any]) -> np.ndarray:
-    return np.concatenate(list(arrays), axis=None, dtype=float)
+    return np.concatenate([np.asarray(x, float).ravel() for x in arrays])
 
 
 def _key(arrays: Sequence[Any]) -> float | None:

@@ -1,6 +1,9 @@
 """Trying edits of one statement on its recorded variables: far quicker than running the program."""
 
 import ast
+import functools
+import itertools
+import re
 import types
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -9,6 +12,7 @@ import numpy as np
 
 from ..arrays import plain
 from ..tracing.functions import is_users
+from ..tracing.replay import Values
 from ..tracing.scopes import realise
 from ..tracing.tape import Moment, Node, is_followed
 from .edits import Change, Vocabulary, is_function_of_one, parts_of
@@ -22,7 +26,15 @@ class Rehearsal:
     def __init__(self, trail: Trail, moment: Moment) -> None:
         self.trail, self.moment = trail, moment
         self.expression: Any = moment.site.expression
-        self.namespace = {k: realise(v, self._value) for k, v in (moment.scope or {}).items()}
+        self.namespaces = [
+            {
+                k: realise(v, functools.partial(_value, point))
+                for k, v in (moment.scope or {}).items()
+            }
+            for point in trail.points_for(moment.node)
+        ]
+        self.namespace = self.namespaces[0]
+        self._owner = moment.site.source.class_around(self.expression)
         self._tried: set[Any] = set()
         # An expression with side effects, such as `stack.pop()`, cannot be tried twice.
         again = self._evaluate(self.expression) if self._is_harmless(self.expression) else None
@@ -46,23 +58,29 @@ class Rehearsal:
         mentions.sort(key=lambda node: abs(node.lineno - self.expression.lineno))
         texts = [ast.unparse(node) for node in mentions if getattr(node, "attr", "") != "T"]
         texts += self.namespace
-        indices = {
-            ast.unparse(n.slice) for n in ast.walk(self.expression) if isinstance(n, ast.Subscript)
-        }
-        lists = [name for name, thing in self.namespace.items() if type(thing) is list]
-        texts += [
-            f"{name}[{i}{shift}]"
-            for name in lists
-            for i in sorted(indices)
-            for shift in ("", " - 1", " + 1")
-        ]
-        for name, thing in self.namespace.items():
-            if name in texts[: len(mentions)] and type(thing) is dict:
-                texts += [f"{name}[{key!r}]" for key in thing if isinstance(key, str)]
+        indices = sorted(
+            {
+                ast.unparse(n.slice)
+                for n in ast.walk(self.expression)
+                if isinstance(n, ast.Subscript)
+            }
+        )
+        holders = list(
+            dict.fromkeys(
+                texts[: len(mentions)] + [k for k, x in self.namespace.items() if type(x) is list]
+            )
+        )
+        for name in itertools.islice(holders, 200):  # it grows: what they hold may hold more
+            thing, inside = self._evaluate(name), []
+            if type(thing) is list:
+                texts += [f"{name}[{i}{shift}]" for i in indices for shift in ("", " - 1", " + 1")]
+            elif type(thing) is dict:
+                inside = [f"{name}[{key!r}]" for key in thing if isinstance(key, str)]
             elif name == "self":
-                texts += [
-                    f"self.{key}" for key in (*getattr(thing, "__dict__", ()), *vars(type(thing)))
-                ]
+                keys = (*getattr(thing, "__dict__", ()), *vars(type(thing)))
+                inside = ["self." + key.replace(f"_{self._owner}__", "__") for key in keys]
+            holders += inside
+            texts += inside
         things = {text: self._evaluate(text) for text in list(dict.fromkeys(texts))[:300]}
         parts = {part: self._evaluate(part) for part in parts_of(self.expression)}
         return Vocabulary(
@@ -84,7 +102,8 @@ class Rehearsal:
             if self.trail.budget < 0:
                 return
             self.trail.budget -= 15 + self.moment.node.size // 100
-            value = self._evaluate(_with(self.expression, change))
+            text = ast.unparse(_with(self.expression, change))
+            value = self._evaluate(text)
             if not is_followed(value) or (
                 np.size(value) != self.moment.node.size
                 and self.moment.node not in self.trail.carrying
@@ -93,23 +112,16 @@ class Rehearsal:
             mark = np.shape(value), np.ravel(value)[:200].tobytes(), float(np.sum(value))
             if mark not in self._tried:
                 self._tried.add(mark)
-                if self.trail.improves(self.moment, value):
+                values = [value, *(self._evaluate(text, space) for space in self.namespaces[1:])]
+                if all(map(is_followed, values)) and self.trail.improves(self.moment, values):
                     yield change
 
-    def _value(self, thing: Any) -> Any:
-        """A value that cannot be written to: a function that tries then fails, and spoils
-        nothing.
-        """
-        value = self.trail.values[thing] if isinstance(thing, Node) else thing
-        if isinstance(value, np.ndarray):
-            value = value.view()
-            value.flags.writeable = False
-        return value
-
-    def _evaluate(self, expression: ast.expr | str) -> Any:
+    def _evaluate(self, expression: ast.expr | str, namespace: Any = None) -> Any:
+        text = expression if isinstance(expression, str) else ast.unparse(expression)
+        if self._owner:  # as Python spells a private name inside a class
+            text = re.sub(r"\.(__\w+)(?<!__)\b", rf"._{self._owner}\1", text)
         try:
-            text = expression if isinstance(expression, str) else ast.unparse(expression)
-            return plain(eval(text, self.namespace))
+            return plain(eval(text, namespace or self.namespace))
         except Exception:
             return None
 
@@ -133,6 +145,15 @@ class Rehearsal:
             ):
                 return False
         return True
+
+
+def _value(point: Values, thing: Any) -> Any:
+    """A value that cannot be written to: a function that tries then fails, and spoils nothing."""
+    value = point[thing] if isinstance(thing, Node) else thing
+    if isinstance(value, np.ndarray):
+        value = value.view()
+        value.flags.writeable = False
+    return value
 
 
 def _with(expression: ast.expr, change: Change) -> ast.expr:

@@ -10,24 +10,27 @@ import ast
 import dataclasses
 import itertools
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..exceptions import Line
 from ..report import Report
+from ..tracing.memory import View
 from ..tracing.source import Edit, Site
 from ..tracing.tape import Moment, Node, ancestors, in_order
 from .edits import MISSING_FACTOR, as_edit, insertions, other_slopes, replacements
-from .failure import Failure, ratio
+from .failure import Failure
 from .matching import Match
 from .rehearsal import Rehearsal
-from .structure import guesses, index_statements
+from .stretch import Stretch, find_stretch
+from .structure import guesses, index_statements, last_guesses
 from .trail import Trail
 from .wording import Wording, activation
 
 MAX_RUNS = 6  # of the program, for each kind of edit
 MAX_SUSPECTS = 10
+PLACES = (ast.Name, ast.Subscript, ast.Attribute)
 
 
 class Blame(NamedTuple):
@@ -68,15 +71,20 @@ def _search(trail: Trail) -> Blame | None:
     for edit, why in itertools.islice(guesses(trail), MAX_RUNS):
         if failure.passes(edit):
             return Blame(edit.source.line(edit.node), why, None if edit.dedent else edit.new_line)
-    lost = _lost_slope(trail)
+    stretch, lost = find_stretch(trail), _lost_slope(trail)
     partial = None
-    for moment, edit, why in itertools.islice(_promising_edits(trail, lost), MAX_RUNS):
+    for moment, edit, why in itertools.islice(_promising_edits(trail, stretch, lost), MAX_RUNS):
         is_before = (
             lost and moment is not lost.moment and moment.node in ancestors([lost.moment.node])
         )
         if lost and is_before and moment.node in trail.good and not _is_computed(trail, lost):
             continue  # the slope could be put in this early, but the statement is right as it is
-        if trail.is_only_scaled and moment.node not in trail.ends and trail.is_exact(moment.node):
+        if (
+            trail.is_only_scaled
+            and moment.node in trail.good
+            and moment.node not in trail.ends
+            and trail.is_on_scale(moment.node)
+        ):
             continue  # a factor could be put in here too, but that would spoil a right value
         is_slope = lost and (why == MISSING_FACTOR or _is_computed(trail, lost))
         blame = Blame(
@@ -84,11 +92,19 @@ def _search(trail: Trail) -> Blame | None:
         )
         if failure.passes(edit):
             return blame._replace(mend=edit.new_line)
-        if moment.node in trail.bad and not _returns_filled_array(moment):
+        if any(
+            n.site and n.site.statement is moment.site.statement
+            for n in stretch.carriers + stretch.helpers
+        ):
             partial = partial or blame  # there may be a second mistake
+    for edit, why in itertools.islice(last_guesses(trail, stretch), MAX_RUNS):
+        if failure.passes(edit):
+            return Blame(edit.source.line(edit.node), why, edit.new_line)
     if lost and not _is_computed(trail, lost) and activation(trail, lost.before, lost.after):
         return Blame(_line(lost.moment), _cause(trail, lost.moment, "", lost))
-    return _first_bad_statement(trail) or partial
+    if trail.is_only_scaled:
+        return _first_off_scale(trail)
+    return partial or _only_statement(trail, stretch) or _dropped_share(trail)
 
 
 def _stepped_too_early(trail: Trail) -> Blame | None:
@@ -121,7 +137,7 @@ def _lost_slope(trail: Trail) -> LostSlope | None:
         for match in trail.good[node][:2]:
             for before in trail.steps_before(match.of):
                 if Match(before, None) not in trail.good[node] and trail.follows(
-                    moment, trail.true_value(before, node, match)
+                    moment.node, moment.time, trail.true_values(before, node, match)
                 ):
                     return LostSlope(moment, before, match.of)
     return None
@@ -131,14 +147,31 @@ def _last_holder(trail: Trail, node: Node) -> Moment | None:
     """The last statement to hand `node` on, but for calls, which only pass on a function's
     result.
     """
-    holders = [m for m in trail.holders(node) if not _passes_on(m)]
-    return holders[-1] if holders else None
+    takers = {node, *(n for n in trail.behind if not n.site and node in n.inputs)}
+    users = {n.site.statement for n in trail.bad if n.site and not takers.isdisjoint(n.inputs)}
+    mentions = [{ast.unparse(n) for n in ast.walk(user) if isinstance(n, PLACES)} for user in users]
+    holders = trail.holders(node)
+    if isinstance(node.function, View) and node.inputs[0] in trail.good:
+        holders = [m for m in trail.moments if m.node is node.inputs[0]] or holders
+    own = [
+        m
+        for m in holders
+        if (all(m.target in names for names in mentions) if _renames(m) else not _passes_on(m))
+    ]
+    return (own or holders or [None])[-1]
 
 
-def _first_holder(trail: Trail, node: Node) -> Moment | None:
-    """The statement that first had this gradient, before any scaling."""
-    alike = ancestors([node], {n for n, found in trail.good.items() if found == trail.good[node]})
-    return next((m for m in trail.moments if m.node in alike and _is_whole_statement(m)), None)
+def _renames(moment: Moment) -> bool:
+    """Whether the statement is like `grads["dZ"] = grads["dA"]`, beside the one that made it."""
+    site, made = moment.site, moment.node.site
+    return (
+        made is not None
+        and moment.target is not None
+        and made.statement is not site.statement
+        and isinstance(site.expression, PLACES)
+        and made.source.function_around(made.statement)
+        is site.source.function_around(site.statement)
+    )
 
 
 def _passes_on(moment: Moment) -> bool:
@@ -165,33 +198,8 @@ def _is_computed(trail: Trail, lost: LostSlope) -> bool:
     """Whether the code does have the gradient with the slope in it, and only takes the wrong
     one.
     """
-    return any(Match(lost.before, None) in matches for matches in trail.good.values())
-
-
-def _suspects(trail: Trail, lost: LostSlope | None) -> tuple[list[Moment], list[Moment]]:
-    """The statements in which to try replacements, and those in which to try insertions."""
-    own = [m for m in trail.moments if not _passes_on(m) and m.node not in trail.forward]
-    carrying = [m for m in own if m.node in trail.carrying]
-    helping = [
-        m
-        for m in own
-        if m.node in trail.bad - trail.carrying and (m.node in trail.failure.live or not carrying)
-    ]
-    if carrying:  # the helpers of the first bad statement come right after it
-        first = ancestors([carrying[0].node], trail.bad)
-        carrying[1:1] = [m for m in reversed(helping) if m.node in first]
-    holding = [m for node in trail.last_good[:MAX_SUSPECTS] if (m := _last_holder(trail, node))]
-    uncleared = [m for m in own if m.node in trail.good and m.node not in trail.cleared]
-    rest = [m for m in trail.moments if m.node in trail.good and m.node not in trail.cleared]
-    if not carrying:  # all is right but for a factor or a sign, which a slope may have brought in
-        helping += [m for m in own if m.node in trail.failure.live and m.node not in trail.good]
-    holders_first = [lost.moment] if lost and not _is_computed(trail, lost) else []
-    return (
-        _once_each([*carrying[:6], *uncleared, *holding, *helping, *rest]),
-        _once_each(
-            [*holders_first, *carrying[:3], *(holding if carrying else []), *uncleared, *holding]
-        ),
-    )
+    later = trail.tape.descendants([lost.moment.node])
+    return any(Match(lost.before, None) in trail.good.get(node, ()) for node in later)
 
 
 def _once_each(moments: list[Moment]) -> list[Moment]:
@@ -207,16 +215,51 @@ def _once_each(moments: list[Moment]) -> list[Moment]:
     return kept
 
 
-def _promising_edits(trail: Trail, lost: LostSlope | None) -> Iterator[tuple[Moment, Edit, str]]:
-    first, second = _suspects(trail, lost)
-    # A wrong slope is better mended where it is worked out than where it is used.
-    helpers = [m for m in first[:4] if m.node not in trail.carrying and m.node not in trail.good]
-    rounds = [(m, replacements) for m in (*first[:1], *helpers)]
-    rounds += [(m, other_slopes) for m in (*helpers, *first[:1])]
-    rounds += [(m, replacements) for m in first] + [(m, other_slopes) for m in first[:3]]
-    rounds += [(m, insertions) for m in second]
-    if lost and not _is_computed(trail, lost) and lost.moment.scope:
-        rounds.insert(0, (lost.moment, insertions))
+def _rounds(trail: Trail, stretch: Stretch, lost: LostSlope | None) -> list[tuple[Moment, Any]]:
+    """Which kind of edit to try in which statement, the likeliest first."""
+    inside = _once_each([m for m in trail.moments if m.node in stretch.nodes])
+    helping = {n.site.statement for n in stretch.helpers if n.site}
+    bodies = [m for m in inside if m.site.statement in helping]
+    users = [m for m in inside if m not in bodies]
+    users.sort(key=lambda m: m.node not in trail.carrying or _passes_on(m))
+    # A value of the forward pass may have been stored wrongly, or fetched wrongly.
+    taken = {part for node in stretch.nodes for part in node.inputs} & trail.forward
+    taken -= {node for claim in trail.failure.claims for node in claim.variables}
+    handed = _once_each(
+        [m for m in trail.moments if m.node in taken and isinstance(m.site.expression, PLACES)]
+    )[::-1]
+    fetches = [m for m in handed if (m.target or "").isidentifier() and _is_near(m, stretch)]
+    holding = _once_each(
+        [m for node in trail.last_good[:MAX_SUSPECTS] if (m := _last_holder(trail, node))]
+    )
+    others = [
+        m for m in trail.moments if m.node not in trail.forward and m.node not in trail.cleared
+    ]
+    uncleared = _once_each([m for m in others if m.node in trail.good and not _passes_on(m)])
+    rest = _once_each(
+        [m for m in others if not trail.carrying or m.node in trail.good or not _passes_on(m)]
+    )
+
+    is_lost = lost and not _is_computed(trail, lost) and lost.moment.scope
+    rounds: list[tuple[list[Moment], Any]] = [
+        ([lost.moment] if lost and is_lost else [], insertions),
+        ([*fetches, *users, *handed, *bodies], replacements),
+        (bodies or users, other_slopes),
+        ([*uncleared, *holding, *rest], replacements),
+        ([] if bodies else [*users[:3], *holding, *uncleared], insertions),
+    ]
+    return [(moment, kind) for moments, kind in rounds for moment in moments]
+
+
+def _is_near(moment: Moment, stretch: Stretch) -> bool:
+    """Whether a statement ran after the last right gradient was made."""
+    return moment.time > min((node.index for node in stretch.inputs), default=0)
+
+
+def _promising_edits(
+    trail: Trail, stretch: Stretch, lost: LostSlope | None
+) -> Iterator[tuple[Moment, Edit, str]]:
+    rounds = _rounds(trail, stretch, lost)
     rehearsals, seen = {}, set()
     for moment, kind in dict.fromkeys(rounds):
         if trail.budget < 0:
@@ -233,88 +276,65 @@ def _promising_edits(trail: Trail, lost: LostSlope | None) -> Iterator[tuple[Mom
                 yield moment, edit, change.why
 
 
-def _first_bad_statement(trail: Trail) -> Blame | None:
-    """Without a mend: the statement that takes only right gradients in, and should give one out."""
-    moments = [
-        m
-        for m in trail.moments
-        if m.node in trail.carrying and not _passes_on(m) and _is_whole_statement(m)
-    ]
-    if not moments:
-        shares = [n for n in trail.last_good if not trail.is_whole(n) and n not in trail.cleared]
-        moment = _first_holder(trail, shares[0]) if len(shares) == 1 else None
-        what = moment and Wording(trail, moment.site).gradient_of(trail.good[moment.node])
-        if moment and what:
-            return Blame(
-                _line(moment),
-                f"This is only {what}. The loss depends on that in other ways too, and the "
-                "shares must add up.",
-            )
+def _only_statement(trail: Trail, stretch: Stretch) -> Blame | None:
+    """Without a mend: the statement that takes right gradients in, and should give one out."""
+    if len(stretch.carriers) != 1 or len(stretch.helpers) > 1:
         return None
-    moment = moments[0]
-    if _returns_filled_array(moment):
+    site, last = stretch.carriers[0].site, (stretch.helpers or stretch.carriers)[0].site
+    if not site or not last or index_statements(site):
         return None
-    feeding = ancestors([moment.node], trail.bad)
-    inputs = trail.good_inputs(feeding)
-    if (
-        not any(map(trail.is_whole, inputs))
-        or index_statements(moment.site)
-        or not _should_be_a_gradient(trail, moment)
-    ):
-        return None
-    # A function or a statement that serves only wrong results is as likely to hold the mistake.
-    proven = {node.site.statement for node in trail.cleared if node.site}
-    helpers = {
-        n.site.statement: n.site
-        for n in in_order(feeding - trail.carrying)
-        if n.site
-        and n in trail.failure.live
-        and n.site.statement not in proven
-        and n.site.statement is not moment.site.statement
-    }
-    forward = {node.site.statement for node in trail.forward if node.site}
-    helpers = [site for statement, site in helpers.items() if statement not in forward]
-    if len(helpers) > 1:
-        return None
-    why = "What the line makes of it is not the gradient of anything in the forward pass."
-    if helpers:
-        words = Wording(trail, helpers[0])
-        why = (
-            f"The gradient is right until {words.line(moment.site)} takes in this value, and "
-            "wrong after that. This is not the slope that the chain rule needs there."
+    given = {match.of for node in stretch.inputs for match in trail.good[node]}
+    is_adding_up = stretch.meant and stretch.meant.of in given
+    if stretch.inputs and not any(map(trail.is_whole, stretch.inputs)) and not is_adding_up:
+        return None  # it was given only a share, so the mistake may be earlier
+    words = Wording(trail, last)
+    if stretch.helpers:
+        cause = (
+            f"The gradient is right until {words.line(site)} takes in this value, and wrong after "
+            "that. This is not the slope that the chain rule needs there."
         )
-        return Blame(helpers[0].source.line(helpers[0].statement), why)
-    return Blame(_line(moment), _cause(trail, moment, why, None))
+    else:
+        meant = stretch.meant and words.gradient_of([stretch.meant])
+        cause = (
+            f"The line should give {meant}, and does not."
+            if meant
+            else "What the line gives is not the gradient of anything in the forward pass."
+        )
+        cause = f"{words.upstream(stretch.inputs[-1])} {cause}" if stretch.inputs else cause
+    return Blame(last.source.line(last.statement), cause)
 
 
-def _returns_filled_array(moment: Moment) -> bool:
-    """Whether a statement only returns an array that other lines have filled, piece by piece."""
-    return moment.node.site is None and isinstance(moment.site.statement, ast.Return)
+def _first_off_scale(trail: Trail) -> Blame | None:
+    """If all is right but for a factor: the first statement whose factor is not the others'."""
+    for moment in trail.moments:
+        node = moment.node
+        if (
+            node in trail.good
+            and node not in trail.cleared
+            and node not in trail.forward
+            and not _passes_on(moment)
+            and not trail.is_on_scale(node)
+        ):
+            what = Wording(trail, moment.site).gradient_of(trail.good[node]) or "a gradient"
+            return Blame(
+                _line(moment), f"This is {what} but for a constant factor, which comes in here."
+            )
+    return None
 
 
-def _is_whole_statement(moment: Moment) -> bool:
-    return not isinstance(moment.site.source.parents[moment.site.expression], ast.BinOp)
-
-
-def _should_be_a_gradient(trail: Trail, moment: Moment) -> bool:
-    """Whether a bad value is meant for a gradient, and is not just half of a long formula."""
-    later = {
-        n.site.statement for n in trail.tape.descendants([moment.node]) & trail.carrying if n.site
+def _dropped_share(trail: Trail) -> Blame | None:
+    """If a gradient is only a share: the statement that loses the others, or leaves them out."""
+    shares = {
+        n for n, found in trail.good.items() if any(m.use and m.of in trail.wanted for m in found)
     }
-    if moment.node in trail.ends or len(later) == 1:
-        return True
-    truths = [
-        (node, g) for node, g in trail.failure.slopes[0].total.items() if g.size == moment.node.size
-    ]
-    for _, gradient in truths[:40]:
-        options = [
-            gradient.reshape(moment.node.shape),
-            *([gradient.T] * (gradient.T.shape == moment.node.shape)),
-        ]
-        if any(trail.follows(moment, option) for option in options):
-            return True
-    value = trail.values[moment.node]
-    return any(ratio(claim.value(trail.values), value) for claim in trail.wrong)
+    holders = {m.node: m for m in trail.tape.moments if m.node in shares}
+    dropped = [m for node, m in holders.items() if node not in trail.behind]
+    found = dropped or [m for m in trail.moments if m.node in shares][:1]
+    if trail.carrying or len({moment.site for moment in found}) != 1:
+        return None
+    what = Wording(trail, found[0].site).gradient_of(trail.good[found[0].node]) or "one share"
+    cause = f"This is only {what}. The loss depends on that in other ways too, and the shares must add up."
+    return Blame(_line(found[0]), cause)
 
 
 def _cause(trail: Trail, moment: Moment, why: str, lost: LostSlope | None) -> str:

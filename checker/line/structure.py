@@ -1,12 +1,17 @@
 """Edits of whole statements, for slips in the order and the repetition of steps."""
 
 import ast
+import copy
 from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
+
 from ..tracing.source import Edit, Site
-from ..tracing.tape import in_order
+from ..tracing.tape import Node, ancestors, in_order
+from .failure import Claim, ratio
+from .stretch import Stretch
 from .trail import Trail
 
 
@@ -26,31 +31,108 @@ def guesses(trail: Trail) -> Iterator[Guess]:
 
 
 def _uphill(trail: Trail) -> Iterator[Guess]:
-    updates = {node: claim for node, claim in trail.failure.updates.items() if node.site}
-    usual = {node.name for node, claim in updates.items() if claim.is_right} or {"sub"}
+    """An update with the wrong sign, of a gradient that has the sign of the others."""
+    signs = {claim: _sign(trail, claim.gradient) for claim in trail.failure.claims}
+    usual = {sign for claim, sign in signs.items() if claim.is_right} or {1}
+    sites = {
+        node.site: claim
+        for node, claim in trail.failure.updates.items()
+        if _is_negated(trail, claim) and (signs[claim] in usual or not signs[claim])
+    }
+    for site, claim in sites.items():
+        if site and isinstance(at := site.expression, ast.AugAssign | ast.BinOp):
+            other = ast.Sub() if isinstance(at.op, ast.Add) else ast.Add()
+            why = (
+                f"The gradient is right, but this step takes {claim.name} the wrong way along it, "
+                "so the loss goes up."
+            )
+            yield Guess(_with_operator(site, at, other), why)
+
+
+def last_guesses(trail: Trail, stretch: Stretch) -> Iterator[Guess]:
+    """Those that are tried only if no edit of an expression has helped."""
+    for site in (node.site for node in stretch.carriers[:2]):
+        if site and isinstance(site.statement, ast.AugAssign):
+            for op in (ast.Add, ast.Sub, ast.Mult):
+                if not isinstance(site.statement.op, op):
+                    yield Guess(
+                        _with_operator(site, site.statement, op()), "Its operator is the wrong one."
+                    )
+    yield from _signs(trail)
+    yield from _short_loops(trail)
+
+
+def _with_operator(site: Site, at: ast.AugAssign | ast.BinOp, op: ast.operator) -> Edit:
+    new = copy.copy(at)
+    new.op = op
+    return Edit(site.source, at, ast.unparse(new))
+
+
+def _signs(trail: Trail) -> Iterator[Guess]:
+    """If all is right but for its sign: each statement where a sign turns, and the first."""
+    if not all(_is_negated(trail, claim) for claim in trail.wrong):
+        return
     seen = set()
-    for node, claim in updates.items():
-        if claim.is_right or node.name in usual or not node.site or node.site in seen:
-            continue
-        seen.add(node.site)
-        why = (
-            f"The gradient is right, but this step takes {claim.name} the wrong way along it, "
-            "so the loss goes up."
-        )
-        other = ast.Sub() if node.name == "add" else ast.Add()
-        match at := node.site.expression:
-            case ast.AugAssign():
-                yield Guess(
-                    Edit(
-                        node.site.source, at, ast.unparse(ast.AugAssign(at.target, other, at.value))
-                    ),
-                    why,
-                )
-            case ast.BinOp():
-                yield Guess(
-                    Edit(node.site.source, at, ast.unparse(ast.BinOp(at.left, other, at.right))),
-                    why,
-                )
+    for moment in trail.moments:
+        node, site = moment.node, moment.site
+        if (
+            node in trail.good
+            and node not in trail.cleared
+            and node.site
+            and node.site.statement is site.statement
+            and site not in seen
+        ):
+            before = ancestors(
+                [node],
+                {n for n in trail.behind if not n.site or n.site.statement is site.statement},
+            )
+            inputs = {p for n in before for p in n.inputs if p in trail.good and p not in before}
+            if _sign(trail, node) not in {_sign(trail, part) for part in inputs} and isinstance(
+                site.expression, ast.expr
+            ):
+                seen.add(site)
+                text = ast.unparse(ast.UnaryOp(ast.USub(), site.expression))
+                yield Guess(Edit(site.source, site.expression, text), "Its sign is wrong.")
+
+
+def _is_negated(trail: Trail, claim: Claim) -> bool:
+    return not claim.is_right and (ratio(claim.value(trail.values), claim.expected) or 0) < 0
+
+
+def _sign(trail: Trail, node: Node | None) -> float:
+    """That of a good node's factor, or else 0."""
+    if node is None or node not in trail.good:
+        return 0
+    return np.sign(trail.factor(node, trail.good[node][0]))
+
+
+def _short_loops(trail: Trail) -> Iterator[Guess]:
+    """A loop that stops a round too early leaves a gradient out, with nothing wrong in it."""
+    if any(
+        node.site and node not in trail.failure.updates
+        for node in trail.carrying
+        if node.name not in ("add", "sub", "mul", "truediv")
+    ):
+        return
+    sites = [node.site for node in reversed(trail.good) if node.site]
+    for source, function in dict.fromkeys(
+        (s.source, s.source.function_around(s.statement)) for s in sites
+    ):
+        for loop in (node for node in ast.walk(function) if isinstance(node, ast.For)):
+            calls = [
+                n
+                for n in ast.walk(loop.iter)
+                if isinstance(n, ast.Call) and ast.unparse(n.func) == "range"
+            ]
+            if not any(s.statement in ast.walk(loop) for s in set(sites) if s.source is source):
+                continue
+            for arguments in (call.args for call in calls):
+                steps = "+" if len(arguments) == 1 else "-+" if len(arguments) == 2 else "+-"
+                for bound, sign in zip(arguments, steps):
+                    yield Guess(
+                        Edit(source, bound, f"{ast.unparse(bound)} {sign} 1"),
+                        "This loop leaves out a round, and with it a part of the gradient.",
+                    )
 
 
 def _early_returns(trail: Trail) -> Iterator[Guess]:

@@ -21,7 +21,6 @@ from ..tracing.source import Edit
 from ..tracing.tape import Node, in_order
 from ..tracing.tensors import TensorRecorder
 from .cost import blame_the_cost
-from .elimination import only_line_left
 from .failure import Claim, Failure, ratio
 from .search import Blame, find_line
 
@@ -93,6 +92,7 @@ def _blame(report: Report, trial: Trial, functions: list[Any], upstream: Array) 
         claims.append(
             Claim(
                 name,
+                variables[i],
                 [node],
                 lambda v, n=node, c=factor, s=shape: c * v.array(n).reshape(s or np.shape(v[n])),
                 expected,
@@ -134,9 +134,8 @@ def _blame(report: Report, trial: Trial, functions: list[Any], upstream: Array) 
                 return False
 
     failure = Failure(tape, live, [values], [slopes], claims, passes, updates)
-    by_name = {subject.variables[i].name: nodes for i, nodes in variables.items()}
-    in_the_cost = blame_the_cost(failure, next(iter(seeds)), by_name) if subject.size == 1 else None
-    blame = in_the_cost or find_line(failure) or only_line_left(failure)
+    in_the_cost = blame_the_cost(failure, next(iter(seeds)), smooth) if subject.size == 1 else None
+    blame = in_the_cost or find_line(failure)
     # If no line takes the upstream gradient in, any line could. Only a mend then singles one out.
     is_ignored = not incoming and subject.size > 1 and report.fault == "upstream-ignored"
     return None if blame and is_ignored and not blame.mend else blame

@@ -1,12 +1,12 @@
 """The trail from each wrong gradient back to the last values that were still right."""
 
-import math
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from ..subject import join
 from ..tracing.memory import Gather, View
 from ..tracing.replay import Values
 from ..tracing.slopes import is_elementwise
@@ -14,6 +14,8 @@ from ..tracing.tape import Moment, Node, ancestors, in_order
 from .failure import Failure, ratio
 from .matching import Gradients, Match
 
+SMALL = 200  # entries
+MAX_LATER = 150  # nodes that one experiment computes again
 BUDGET = 60_000  # for all experiments, in the time of one small op
 
 
@@ -30,6 +32,7 @@ class Trail:
         right = [c for c in failure.claims if c.is_right and c.expected.any()]
         self.cleared = ancestors(node for claim in right for node in claim.nodes)
         self.start = min((node.index for node in self.forward if node.site), default=0)
+        self.wanted = {node for claim in self.wrong for node in claim.variables}
         self.budget = BUDGET
 
         self.good: dict[Node, list[Match]] = {}
@@ -43,12 +46,32 @@ class Trail:
                     self.good[node] = found
                 elif isinstance(node.function, View) and node.inputs[0] in self.good:
                     self.good[node] = self.good[node.inputs[0]]
-        self._known = {match for matches in self.good.values() for match in matches}
+        self._doubt_the_ends()
+        self.known = {match for matches in self.good.values() for match in matches}
+        self.served = self.cleared | ancestors(self.good.keys() & failure.live)  # a right value
         self.bad = ancestors(self.ends, self.behind - self.good.keys() - self.forward)
         inputs = {part for node in self.bad for part in node.inputs}
         self.last_good = in_order((inputs | set(self.ends)) & self.good.keys())
         self.carrying = self.tape.descendants(self.last_good) & self.bad  # they take a gradient in
-        self._later: dict[Moment, list[Node]] = {}
+        self._later: dict[tuple[Node, int], list[Node]] = {}
+
+    def _doubt_the_ends(self) -> None:
+        """A step along the gradient of something else is wrong from where it was first scaled."""
+        stack = list(self.ends)
+        while stack:
+            node = stack.pop()
+            is_other = node in self.good and self.wanted.isdisjoint(m.of for m in self.good[node])
+            if is_other and node not in self.cleared and self.is_scaling(node):
+                del self.good[node]
+                stack += node.inputs
+
+    def is_scaling(self, node: Node) -> bool:
+        """Whether a node only multiplies or divides by a constant number."""
+        constants = [part for part in node.inputs if part not in self.failure.live]
+        is_by_a_number = len(node.inputs) - len(constants) == 1 and all(
+            p.size == 1 for p in constants
+        )
+        return is_by_a_number and node.name in ("mul", "multiply", "truediv", "divide", "neg")
 
     @cached_property
     def moments(self) -> list[Moment]:
@@ -69,16 +92,51 @@ class Trail:
         """Whether a good node is all of a gradient."""
         return self.good[node][0].use is None
 
-    def is_exact(self, node: Node) -> bool:
-        """Whether a node is all of a gradient, with no factor."""
-        wholes = [match for match in self.good.get(node, []) if match.use is None]
-        factors = (ratio(self.values.array(node), self.gradients.arrays(m)[0]) for m in wholes)
-        return any(factor and math.isclose(factor, 1, rel_tol=1e-6) for factor in factors)
+    def is_on_scale(self, node: Node) -> bool:
+        """Whether a good node has a factor that the right gradients have at that stage."""
+        is_last = any(match.of in self.wanted for match in self.good[node])
+        usual = self._usual_factors[is_last] or self._usual_factors[False] or [1.0]
+        factors = [self.factor(node, match) for match in self.good[node][:8]]
+        return bool(np.isclose(np.c_[factors], usual, 1e-6, 0).any())
+
+    @cached_property
+    def _usual_factors(self) -> dict[bool, list[float]]:
+        """Those of the values that serve right gradients, and (True) of these gradients."""
+        right = {
+            node for claim in self.failure.claims if claim.is_right for node in claim.variables
+        }
+        found: dict[bool, list[float]] = {True: [], False: []}
+        for node in {m.node for m in self.tape.moments} & self.cleared & self.good.keys():
+            own = [match for match in self.good[node] if match.of in right]
+            found[False].append(self.factor(node, self.good[node][0]))
+            found[True] += [self.factor(node, match) for match in own[:1]]
+        return found
+
+    def factor(self, node: Node, match: Match) -> float:
+        """What multiple of a true gradient a good node is."""
+        got, truth = self.values.array(node), self.gradients.arrays(match)[0]
+        return ratio(got, truth) or ratio(got, truth.T) or 0.0
 
     @cached_property
     def is_only_scaled(self) -> bool:
         """Whether each wrong gradient is a multiple of the right one."""
-        return all(ratio(claim.value(self.values), claim.expected) for claim in self.wrong)
+        points, slopes = self.failure.points[1:], self.failure.slopes[1:]
+        return all(
+            ratio(
+                join([claim.value(self.values), *map(claim.value, points)]),
+                join(
+                    [
+                        claim.expected,
+                        *(
+                            s.total.get(v, np.zeros(v.shape))
+                            for s in slopes
+                            for v in claim.variables
+                        ),
+                    ]
+                ),
+            )
+            for claim in self.wrong
+        )
 
     def steps_before(self, node: Node) -> Iterator[Node]:
         """What the forward pass made `node` from, going back through elementwise steps."""
@@ -87,6 +145,7 @@ class Trail:
             step = stack.pop(0)
             if (
                 is_elementwise(step)
+                or step.size == 1
                 or step.name in ("assign", "copy")
                 or isinstance(step.function, View | Gather)
             ):
@@ -96,46 +155,63 @@ class Trail:
                         stack.append(part)
                         yield part
 
-    def improves(self, moment: Moment, value: Any) -> bool:
-        """Whether something that was wrong comes right, if the statement gives `value`."""
-        return self._is_news(value) or self.follows(moment, value)
+    def points_for(self, node: Node) -> list[Values]:
+        """Where to experiment on a node. With one example, a wrong factor looks like a constant."""
+        return self.failure.points if node.size <= SMALL else [self.values]
 
-    def follows(self, moment: Moment, value: Any) -> bool:
-        """Whether something later on comes right, if the statement gives `value`."""
-        if moment not in self._later:
-            later = {moment.node}
-            for node in in_order(self.behind):
-                if node.index >= moment.time and not later.isdisjoint(node.inputs):
+    def improves(self, moment: Moment, values: list[Any]) -> bool:
+        """Whether something that was wrong comes right, if the statement gives these `values`."""
+        matches = self.gradients.matches(values)
+        is_wanted = moment.node not in self.good and any(m.of in self.wanted for m in matches)
+        return is_wanted or self._is_news(matches) or self.follows(moment.node, moment.time, values)
+
+    def follows(self, start: Node, time: int, given: list[Any], but: Match | None = None) -> bool:
+        """Whether something comes right, if a node has other values from that `time` on.
+
+        They are `given` for each of its points. If they are a true gradient, that is `but`.
+        """
+        if (key := (start, time)) not in self._later:
+            # The other uses of a forward value are right, and keep it.
+            later, within = {start}, self.bad if start in self.forward else self.behind
+            for node in self.tape.nodes[time:]:
+                if (
+                    node in within
+                    and node not in self.cleared
+                    and not later.isdisjoint(node.inputs)
+                ):
                     later.add(node)
-            self._later[moment] = in_order(later - {moment.node})[:150]
-        later, skipped = self._later[moment], self.failure.skipped
-        values = Values(self.values)
-        values[moment.node] = value
-        self.budget -= len(values) // 200
+                    if len(later) > MAX_LATER:
+                        break
+            self._later[key] = in_order(later - {start})
+        later, skipped = self._later[key], self.failure.skipped
+        trials = [Values({start: x}, point) for x, point in zip(given, self.failure.points)]
         try:
             for node in later:
-                self.budget -= 2 + node.size // 500
-                values[node] = (
-                    values[skipped[node]] if node in skipped else node.compute(values.__getitem__)
-                )
-                if node in self.carrying and node.site and self._is_news(values[node]):
-                    return True
-            changed = {moment.node, *later}
-            return any(c.holds(values) for c in self.wrong if not changed.isdisjoint(c.nodes))
+                self.budget -= len(trials) * (2 + node.size // 300)
+                for values in trials:
+                    is_skipped = node in skipped
+                    values[node] = (
+                        values[skipped[node]] if is_skipped else node.compute(values.__getitem__)
+                    )
+                if node in self.bad and node.site:
+                    matches = self.gradients.matches([values[node] for values in trials])
+                    if but not in matches and self._is_news(matches):
+                        return True
+            changed = {start, *later}
+            claims = [c for c in self.wrong if not changed.isdisjoint(c.nodes) and not but]
+            return any(claim.holds(trials[0]) for claim in claims)
         except Exception:  # the value does not fit
             return False
 
-    def _is_news(self, value: Any) -> bool:
-        """Whether `value` is a true gradient that the code has nowhere."""
-        matches = self.gradients.matches([np.asarray(value, float)])
-        return bool(matches) and self._known.isdisjoint(matches)
+    def _is_news(self, matches: list[Match]) -> bool:
+        """Whether a value is a true gradient that the code has nowhere."""
+        return bool(matches) and self.known.isdisjoint(matches)
 
-    def true_value(self, node: Node, like: Node, match: Match) -> Any:
-        """The gradient of `node`, in the scale and the shape in which `like` has that of
-        `match`.
-        """
+    def true_values(self, node: Node, like: Node, match: Match) -> list[Any]:
+        """The gradient of `node`, in the scale and shape in which `like` has that of `match`."""
         got, truth = self.values.array(like), self.gradients.arrays(match)[0]
-        new = self.failure.slopes[0].total[node]
-        if got.shape != truth.shape and got.shape == truth.T.shape:
-            truth, new = truth.T, new.T
-        return np.vdot(got, truth) / np.vdot(truth, truth) * new.reshape(got.shape)
+        is_turned = got.shape != truth.shape and got.shape == truth.T.shape
+        turn = np.transpose if is_turned else np.asarray
+        factor = np.vdot(got, turn(truth)) / np.vdot(truth, truth)
+        new = self.gradients.arrays(Match(node, None))[: len(self.points_for(like))]
+        return [factor * turn(gradient).reshape(got.shape) for gradient in new]

@@ -38,8 +38,10 @@ WIDER = {np.float32: np.float64, np.float16: np.float64, "float32": "float64", "
 class Recorder:
     """Its public methods are the other halves of `rewriting.Hooks`."""
 
-    def __init__(self, exchange: Exchange, seconds: float = float("inf")) -> None:
-        self.exchange, self.tape = exchange, Tape()
+    def __init__(
+        self, exchange: Exchange, seconds: float = float("inf"), size: int = MAX_NODES
+    ) -> None:
+        self.exchange, self.tape, self.size = exchange, Tape(), size
         self.memory = Memory(self.tape)
         self.deadline = time.monotonic() + seconds
         self.stop_reason: str | None = None
@@ -60,7 +62,7 @@ class Recorder:
         """Stop the program if it is due. It is stopped again if it catches that."""
         if time.monotonic() > self.deadline:
             self.stop_reason = self.stop_reason or "time"
-        if len(self.tape.nodes) > MAX_NODES:
+        if len(self.tape.nodes) > self.size:
             self.stop_reason = self.stop_reason or "size"
         if self.stop_reason:
             raise Stop
@@ -221,7 +223,8 @@ class Recorder:
     ) -> Any:
         self.memory.before_write(target)
         result = write()
-        self.memory.bind(target, self.tape.add(target, function, arguments, named, site))
+        self.memory.bind(target, node := self.tape.add(target, function, arguments, named, site))
+        self.tape.moments.append(Moment(site, node, len(self.tape.nodes), None))
         return result
 
     def _record(

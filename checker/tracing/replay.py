@@ -11,8 +11,12 @@ from .tape import Node
 class Values(dict[Node, Any]):
     """The value of each node in one replay. Those that were not replayed keep the recorded one."""
 
+    def __init__(self, given: Mapping[Node, Any], others: "Values | None" = None) -> None:
+        super().__init__(given)
+        self.others = others  # an earlier replay, which this one changes in a few nodes
+
     def __missing__(self, node: Node) -> Any:
-        return node.value
+        return node.value if self.others is None else self.others[node]
 
     def array(self, node: Node) -> np.ndarray:
         """A value as float64."""

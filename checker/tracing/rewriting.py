@@ -176,6 +176,8 @@ class _Rewriter:
                 new.value = self._result(old.value, new.value)
                 if isinstance(old, ast.Assign) and isinstance(old.targets[0], ast.Tuple | ast.List):
                     new.value = self._hook("items", old.value, new.value)
+            case ast.ListComp():
+                new.elt = self._result(old.elt, new.elt)
             case ast.Lambda():
                 new.body = self._result(old.body, new.body)
             case ast.Expr(

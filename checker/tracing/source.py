@@ -29,6 +29,12 @@ class Source:
             node = self.parents[node]
         return node
 
+    def class_around(self, node: ast.AST) -> str:
+        """The name of the innermost class that holds `node`, if any."""
+        while not isinstance(node, ast.ClassDef | ast.Module):
+            node = self.parents[node]
+        return getattr(node, "name", "").lstrip("_")
+
     def line(self, node: ast.stmt | ast.expr) -> Line:
         """The line on which `node` starts."""
         function = getattr(self.function_around(node), "name", "<module>")

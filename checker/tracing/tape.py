@@ -80,6 +80,8 @@ class Moment:
     def target(self) -> str | None:
         """What the statement stores its value in."""
         match self.site.statement:
+            case ast.AugAssign(target=target) as statement if statement is self.site.expression:
+                return ast.unparse(target)
             case ast.Assign(targets=[target, *_]) | ast.AnnAssign(target=target):
                 if isinstance(target, ast.Tuple):
                     parts = getattr(self.site.statement.value, "elts", [])
@@ -117,6 +119,11 @@ class Tape:
         if self.on_node:
             self.on_node(node)
         return node
+
+    def cut(self, length: int) -> None:
+        """Forget all that came after the first `length` nodes."""
+        del self.nodes[length:]
+        self.moments = [moment for moment in self.moments if moment.time <= length]
 
     def descendants(self, starts: Iterable[Node], smooth: bool = False) -> set[Node]:
         """`starts`, and all that depends on them. `smooth` follows floats only."""

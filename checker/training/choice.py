@@ -1,16 +1,16 @@
 """Which loss the step is held to."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from ..line.failure import ratio
 from ..line.matching import Gradients
 from ..tracing.slopes import CannotFollow
 from ..tracing.tape import ancestors
 from .experiment import Experiment
 from .fit import Fit
-from .losses import Loss, is_curved
+from .losses import Loss, is_curved, usual_factor
 
 MAX_OWN = 6
 
@@ -30,6 +30,8 @@ def choose(experiment: Experiment, given: Loss | None) -> Choice:
     own: list[Fit] = []
     for loss in [given] if given else experiment.own[:MAX_OWN]:
         own.append(Fit(experiment, loss))
+        if own[-1].wrong and not given and _usual_factor(own[-1]) < 0:
+            own[-1] = Fit(experiment, replace(loss, sign=-1))
         if not own[-1].wrong and not own[-1].is_idle:
             return Choice(own[-1])
     costs = [fit for fit in own if not fit.is_idle and (given or _is_the_cost(experiment, fit))]
@@ -43,7 +45,7 @@ def choose(experiment: Experiment, given: Loss | None) -> Choice:
         if not costs or (not given and any(cost.is_like(fit) for cost in costs)):
             return Choice(fit)
         cost = max(costs, key=_score)
-        return Choice(cost, fit, not cost.factors and not _is_usual(experiment, cost))
+        return Choice(cost, fit, not cost.factors and not _usual_factor(cost))
     if not costs and not usual:
         raise CannotFollow(
             "The program computes no loss in its first step, and its backward pass does not start "
@@ -74,19 +76,14 @@ def _is_the_cost(experiment: Experiment, fit: Fit) -> bool:
     shared = behind & experiment.backward - set(experiment.roots)
     if any(node.site for node in shared) or not outputs:
         return True
-    return any(
-        n.size == out.size and np.array_equal(n.value, out.value)
-        for out in outputs[:1]
-        for n in behind
-    )
+    # It has a forward pass of its own, which may also cover other examples.
+    out = outputs[0]
+    sites = {n.site for n in behind if n.size == out.size and np.array_equal(n.value, out.value)}
+    seen = {np.asarray(n.value).tobytes() for n in experiment.backward if n.size == out.size}
+    twins = [n for n in behind if n.site in sites and n.size == out.size]
+    return bool(twins) and all(np.asarray(n.value).tobytes() in seen for n in twins)
 
 
-def _is_usual(experiment: Experiment, cost: Fit) -> bool:
-    """Whether the program's cost is one of the usual losses, rightly written."""
-    point, total = experiment.points[0], cost.slopes[0].total
-    for loss in experiment.usual:
-        out = loss.nodes[0]
-        twins = [n for n in total if n.size == out.size and np.array_equal(point[n], point[out])]
-        if any(ratio(total[twin], loss.seeds(point)[out]) for twin in twins):
-            return True
-    return False
+def _usual_factor(cost: Fit) -> float:
+    """What multiple of a usual loss the program's cost is, or 0 if it is none."""
+    return usual_factor(cost.experiment.usual, cost.slopes, cost.experiment.points)

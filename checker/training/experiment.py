@@ -20,6 +20,7 @@ from .updates import Step, Update, Watcher
 
 HEAVY = 4_000_000  # the cost of a replay, in entries, above which one point must do
 NODE_COST = 1_000
+KINKS = ("maximum", "gt", "ge", "lt", "le", "greater", "less")
 SATURATED = 14  # beyond this, a sigmoid has too few digits left to show its slope
 # How to scale the weights and how far to nudge them, until the program works there as it did.
 ATTEMPTS = [
@@ -79,15 +80,18 @@ class Experiment:
     def __init__(self, watcher: Watcher, step: Step, names: dict[Node, str]) -> None:
         self.tape = tape = watcher.tape
         self.roots = step.weights
+        self.end = step.updates[-1].node.index  # of the first step on the tape
         changes = [node for update in step.updates for node in (update.change, *update.others)]
         self.live = tape.descendants(self.roots)
         self.smooth = tape.descendants(self.roots, smooth=True)
         self.clips: dict[Node, Node] = {}
         behind = ancestors(changes, self.live)
         clips = {node: part for node in behind if (part := clipped_by(node, self.live))}
+        self.summed: set[Node] = set()  # all that the steps add up, but not Adam's squares
         self.weights = self._weights(watcher, step, names, clips)
         gradients = {reading.gradient for w in self.weights for _, _, reading in w.parts}
         self.backward = ancestors(gradients)
+        self.summed |= self.backward
 
         updated = tape.descendants(update.node for update in step.updates)
         self.own = own_losses(
@@ -118,8 +122,7 @@ class Experiment:
 
     def replay_the_rest(self) -> None:
         """Add what the step computes and never uses: the right gradient may be among it."""
-        end = max(update.node.index for w in self.weights for update, _, _ in w.parts)
-        for node in in_order(n for n in self.live.difference(self.order) if n.index <= end):
+        for node in in_order(n for n in self.live.difference(self.order) if n.index <= self.end):
             for values in self.points:
                 with contextlib.suppress(Exception):
                     values[node] = node.compute(values.__getitem__)
@@ -147,10 +150,28 @@ class Experiment:
                     "change of the weights. Mend that first: smaller weights or inputs often do."
                 )
             values, scale, amount = working[0]
+        if (mixed := self._across_the_kinks(values, rng, scale)) is not None:
+            return [mixed, values] if self.cost < HEAVY else [mixed]
         for shrink in (1, 1, 0.1, 0.001) if self.cost < HEAVY else ():
             if (second := self._nudged(rng, scale, amount * shrink)) is not None:
                 return [values, second]
         return [values]
+
+    def _across_the_kinks(
+        self, values: Values, rng: np.random.Generator, scale: float
+    ) -> Values | None:
+        """Where every ReLU is on, as with positive weights, a lost mask would not show."""
+        kinks = [node for node in self.order if node.name in KINKS and node.size > 1]
+
+        def one_sided(point: Values) -> int:
+            return sum(np.ptp(np.sign(point.array(node))) == 0 for node in kinks)
+
+        for _ in range(8 if one_sided(values) and self.cost < 4 * HEAVY else 0):
+            other = self._nudged(rng, scale, 2 * scale)
+            if other and one_sided(other) < one_sided(values) and self._is_unsaturated(other):
+                if all(weight.step(other, with_decay=False).any() for weight in self.weights):
+                    return other
+        return None
 
     def _nudged(self, rng: np.random.Generator, scale: float, amount: float) -> Values | None:
         given = {}
@@ -196,9 +217,9 @@ class Experiment:
             )
             for update in updates:
                 positions = watcher.positions(update) + starts[update.weight]
-                weight.parts.append(
-                    (update, positions, Optimizer(update, self.live, clips).reading())
-                )
+                optimizer = Optimizer(update, self.live, clips)
+                weight.parts.append((update, positions, optimizer.reading()))
+                self.summed |= optimizer.readings.keys()
             weights.append(weight)
         for name in {weight.name for weight in weights}:
             if len(namesakes := [weight for weight in weights if weight.name == name]) > 1:

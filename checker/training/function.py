@@ -35,13 +35,13 @@ def check_training(step: Callable[[], Any], loss: Callable[[], Any] | None = Non
                 f"net.{name}(X, y)`."
             )
 
-    def watch(edited: dict[str, str]) -> Watched:
+    def watch(edited: dict[str, str], size: int) -> Watched:
         things = [thing for _, thing in walk({"step": step, "loss": loss})]
         with _restored(things), Replay([step, loss]), Exchange(edited) as exchange:
             for thing in things:
                 if isinstance(thing, types.FunctionType):
                     exchange.take(thing)
-            watched = Watched(exchange, SECONDS)
+            watched = Watched(exchange, SECONDS, size)
 
             def program() -> None:
                 if loss is not None:
@@ -53,6 +53,10 @@ def check_training(step: Callable[[], Any], loss: Callable[[], Any] | None = Non
                         )
                     watched.loss = Loss([(node, None)], node.site)
                 step()
+                if not watched.watcher.step and watched.watcher.finish(is_cut_short=False):
+                    watched.watch_the_sums()
+                    if not watched.recorder.stop_reason:
+                        step()
 
             watched.run(program, lambda: _variables(step))
         return watched

@@ -8,9 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from ..subject import Array
+from ..line.failure import ratio
+from ..subject import Array, join
 from ..tracing.memory import Gather, View
 from ..tracing.replay import Values
+from ..tracing.slopes import Slopes
 from ..tracing.source import Site
 from ..tracing.tape import Node, Tape, ancestors, in_order
 from .optimizers import QUOTIENTS
@@ -38,6 +40,7 @@ class Loss:
     terms: list[tuple[Node, Any]]
     site: Site
     usual: str | None = None
+    sign: int = 1  # -1 for a likelihood, which the program climbs
 
     @property
     def nodes(self) -> list[Node]:
@@ -46,13 +49,13 @@ class Loss:
 
     def value(self, values: Values) -> float:
         """The loss in one replay."""
-        formula = USUAL[self.usual][0] if self.usual else lambda p, y: p
+        formula = USUAL[self.usual][0] if self.usual else lambda p, y: self.sign * p
         return sum(float(np.sum(formula(values.array(node), y))) for node, y in self.terms)
 
     def seeds(self, values: Values) -> dict[Node, Any]:
         """Its gradient at each of its nodes."""
         if not self.usual:
-            return dict.fromkeys(self.nodes, 1.0)
+            return dict.fromkeys(self.nodes, float(self.sign))
         return {node: USUAL[self.usual][1](values.array(node), y) for node, y in self.terms}
 
 
@@ -108,24 +111,70 @@ def usual_losses(live: set[Node], backward: set[Node]) -> Iterator[Loss]:
     for node in in_order(live & backward):
         if node.site and node.name in (*SIGNS, *QUOTIENTS) and len(node.arguments) == 2:
             outputs = [x for x in node.arguments if isinstance(x, Node) and x in live]
-            if len(outputs) != 1 or outputs[0].size != node.size or node.name == "add":
+            if len(outputs) != 1 or outputs[0].size != node.size:
                 continue
             out = outputs[0]
+            if node.name == "add" and not _may_be_a_slip(out, node):
+                continue
             target = node.arguments[node.arguments[0] is out]
             if node.name in QUOTIENTS and node.arguments[0] is out:
                 continue
-            if _is_literal_one(node) and not _is_picked(out) and node.name in SIGNS:
-                continue  # the 1 - a of a slope
+            if _is_literal_one(node) and not _is_picked(out):
+                continue  # the 1 - a of a slope, or the 1 / (1 + e) of a sigmoid
             y = np.asarray(getattr(target, "value", target), float)
             if node.name in QUOTIENTS:
                 y = np.abs(y)
             meetings[node.site].append((out, y.reshape(out.shape) if y.size == out.size else y))
     for site, terms in list(meetings.items())[:8]:
-        is_probability = all(
-            np.min(x) >= 0 and np.max(x) <= 1 + GUARD for out, y in terms for x in (out.value, y)
-        )
-        for name in USUAL if is_probability else ["squared error"]:
+        for name in _fitting(*(x for out, y in terms for x in (out.value, y))):
             yield Loss(terms, site, name)
+
+
+def _fitting(*arrays: Any) -> list[str]:
+    """The usual losses that can be taken of these outputs and targets."""
+    are_probabilities = all(np.min(x) >= 0 and np.max(x) <= 1 + GUARD for x in arrays)
+    return list(USUAL) if are_probabilities else ["squared error"]
+
+
+def usual_factor(usual: list[Loss], slopes: list[Slopes], points: list[Values]) -> float:
+    """What multiple of a usual loss a cost with these `slopes` is, or 0 if it is none.
+
+    The output may be another than the backward pass takes it for, but the targets are the same.
+    """
+    for out, y in {loss.site: loss.terms[0] for loss in usual}.values():
+        for node in [node for node in slopes[0].total if node.size == out.size][:60]:
+            truth = join([each.total[node] for each in slopes])
+            for name in _fitting(points[0].array(node), y):
+                slope = USUAL[name][1]
+                seed = join([slope(point.array(node).reshape(out.shape), y) for point in points])
+                if seed.size > 1 and (factor := ratio(truth, seed, 1e-3)):
+                    return factor
+    return 0.0
+
+
+def _may_be_a_slip(out: Node, total: Node) -> bool:
+    """Whether a sum may be `p - y` with the wrong sign: it adds ones and zeros to probabilities."""
+    other = total.arguments[total.arguments[0] is out]
+    is_target = np.isin(getattr(other, "value", other), (0, 1)).all() and np.any(total.value > 1)
+    is_output = any(n.name in (*QUOTIENTS, "expit") for n in (out, *out.inputs))
+    return bool(is_target and is_output and not _is_literal_one(total))
+
+
+def meets_a_slope(loss: Loss, tape: Tape, live: set[Node]) -> bool:
+    """Whether the error is multiplied at once by something that the targets have no part in.
+
+    That is meant for the output's slope, so the loss is a usual one even if no gradient fits.
+    """
+    errors = {node for node in live if node.site is loss.site}
+    with_targets = tape.descendants(errors)
+    for node in in_order(with_targets):
+        others = [part for part in node.inputs if part in live and part not in errors]
+        if node.name in (*PRODUCTS, *QUOTIENTS, "neg") and not errors.isdisjoint(node.inputs):
+            if not others:
+                errors.add(node)  # it is only scaled
+            elif others[0] not in with_targets and others[0].size == loss.nodes[0].size:
+                return True
+    return False
 
 
 def _is_literal_one(node: Node) -> bool:

@@ -49,7 +49,7 @@ class Optimizer:
 
     def __init__(self, update: Update, live: set[Node], clips: dict[Node, Node]) -> None:
         self.update, self.live, self.clips = update, live, clips
-        self._readings: dict[Node, Reading] = {}
+        self.readings: dict[Node, Reading] = {}
         self.statements = {update.node.site and update.node.site.statement}
 
     def reading(self) -> Reading:
@@ -81,10 +81,10 @@ class Optimizer:
         )
 
     def _read(self, node: Node) -> Reading:
-        if node not in self._readings:
+        if node not in self.readings:
             found = self._look_through(node)
-            self._readings[node] = replace(found, terms=[(1.0, node)]) if found.is_exact else found
-        return self._readings[node]
+            self.readings[node] = replace(found, terms=[(1.0, node)]) if found.is_exact else found
+        return self.readings[node]
 
     def _look_through(self, node: Node) -> Reading:
         if node not in self.live or (

@@ -1,6 +1,7 @@
 """Checking a whole script or notebook, in this process."""
 
 import builtins
+import functools
 import linecache
 import sys
 import types
@@ -52,7 +53,7 @@ def check_cells(
         linecache.cache[source.file] = (0, None, source.text.splitlines(keepends=True), source.file)
     try:
         with contained(path), np.errstate(all="ignore"):
-            return check_step(lambda edits: _watch(sources, path, edits, seconds, modules), broken)
+            return check_step(functools.partial(_watch, sources, path, seconds, modules), broken)
     finally:
         _forget_imports(modules)
         for file, entry in cached.items():
@@ -61,7 +62,12 @@ def check_cells(
 
 
 def _watch(
-    sources: list[Source], path: Path, edited: dict[str, str], seconds: float, modules: set[str]
+    sources: list[Source],
+    path: Path,
+    seconds: float,
+    modules: set[str],
+    edited: dict[str, str],
+    size: int,
 ) -> Watched:
     main = types.ModuleType("__main__")
     vars(main).update(__file__=str(path), __builtins__=builtins, display=lambda *things: None)
@@ -70,7 +76,7 @@ def _watch(
     try:
         with Exchange(edited) as exchange, Replay([]):
             codes = [exchange.script(source) for source in sources]
-            watched = Watched(exchange, seconds)
+            watched = Watched(exchange, seconds, size)
             watched.run(lambda: [exec(code, vars(main)) for code in codes], lambda: vars(main))
     finally:
         sys.modules["__main__"] = ours

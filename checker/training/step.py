@@ -6,6 +6,7 @@
 
 import dataclasses
 import functools
+import itertools
 import time
 from collections.abc import Callable
 from typing import Any
@@ -20,21 +21,27 @@ from ..numerics.finite_differences import Point
 from ..numerics.verdict import Trial, Verdict
 from ..report import Finding, Report
 from ..subject import Array, Backward, Subject, Variable
+from ..tracing.recorder import MAX_NODES
 from ..tracing.slopes import CannotFollow
 from ..tracing.source import Edit
 from ..tracing.tape import ancestors, in_order
 from .choice import Choice, choose
 from .experiment import HEAVY, Experiment, Weight
 from .fit import Fit
-from .losses import is_curved
+from .losses import is_curved, meets_a_slope
+from .omissions import never_stepped
 from .watching import Watched
 
-Watch = Callable[[dict[str, str]], Watched]  # runs the program, with other text for some files
+MIN_RUNS = 2  # of the program with an edit; more while their cost stays within the budget
+RUNS_BUDGET = 8_000_000
+
+# Runs the program, with other text for some files, for at most so many operations.
+Watch = Callable[[dict[str, str], int], Watched]
 
 
 def check_step(watch: Watch, if_untrained: Report | None = None) -> Report:
     """Watch a program's first step, and judge it."""
-    start, watched = time.monotonic(), watch({})
+    start, watched = time.monotonic(), watch({}, MAX_NODES)
     if not watched.step:
         return watched.failure if if_untrained is None or watched.error else if_untrained
     try:
@@ -42,20 +49,26 @@ def check_step(watch: Watch, if_untrained: Report | None = None) -> Report:
         choice = choose(experiment, watched.loss)
         report = _judge(choice)
         if report.ok:
-            return dataclasses.replace(report, undecided=watched.untrained(experiment.backward))
+            return _with_omissions(report, choice.fit, watched)
         watched.require_whole(experiment.live)
     except CannotFollow as reason:
         return Report(undecided=str(reason))
 
+    runs = itertools.count(1)
+
     def passes(edit: Edit) -> bool:
-        if time.monotonic() > start + watched.seconds:  # better a line without a mend than none
+        # Better a line without a mend, than a long wait.
+        is_dear = next(runs) > max(MIN_RUNS, RUNS_BUDGET // experiment.cost)
+        if is_dear or time.monotonic() > start + watched.seconds:
             return False
-        again = watch({edit.source.file: edit.whole_text})
+        again = watch({edit.source.file: edit.whole_text}, 4 * len(experiment.tape.nodes))
         try:
             fit = again.step and choose(Experiment(again.watcher, again.step, {}), again.loss).fit
-        except CannotFollow:
+        except Exception:  # an edit may make nonsense of the program
             return False
-        is_same_loss = fit and (fit.loss.usual is None or choice.fit.loss.usual is not None)
+        # To drop the output's slope, and so fit the binary cross-entropy, is no mend.
+        usual = choice.fit.loss.usual
+        is_same_loss = fit and fit.loss.usual in (None, usual, usual and "cross-entropy")
         return bool(
             fit and is_same_loss and not fit.wrong and len(fit.right) >= len(experiment.weights)
         )
@@ -87,6 +100,40 @@ def _judge(choice: Choice) -> Report:
         findings = [_finding(fit, w, rows.get(w.name, ())) for w in reversed(fit.wrong)]
         report = dataclasses.replace(report, findings=tuple(findings))
     return dataclasses.replace(report, notes=tuple(notes(choice)))
+
+
+def _with_omissions(report: Report, fit: Fit, watched: Watched) -> Report:
+    """Right gradients in the first step are not yet a pass."""
+    experiment, forward = fit.experiment, ancestors(fit.loss.nodes)
+    stale = {
+        old: new.site
+        for old, new in (watched.sums.stale if watched.sums else [])
+        if old in experiment.live and old not in forward and old in experiment.summed
+    }
+    if site := next(iter(stale.values()), None):
+        spoilt = experiment.tape.descendants(stale)
+        gradients = {w: Variable(w.name, np.zeros(0)) for w in experiment.weights}
+        wrong = [w for w in gradients if not spoilt.isdisjoint(w.terms)]
+        cause = (
+            "The first step is right. But in the second, this line adds to what is left over from "
+            "the first, so the gradients of all the steps pile up. Set the sum back to zero "
+            "between steps."
+        )
+        return Report(
+            findings=tuple(Finding.about(gradients[w], "other", "") for w in wrong),
+            right=tuple(v.gradient for w, v in gradients.items() if w not in wrong),
+            line=site.source.line(site.statement),
+            cause=cause,
+        )
+    roots, since = set(experiment.roots), experiment.end
+    if found := never_stepped(experiment.tape, forward, roots, watched.names, since):
+        reason = (
+            f"{found[0]} is used as a parameter at {found[1].place}, but the first step does not "
+            "update it. So its gradient was not checked. If it is meant to stay as it is, put "
+            "`fixed` or `frozen` in its name."
+        )
+        return dataclasses.replace(report, undecided=reason)
+    return report
 
 
 def _confirm(fit: Fit) -> None:
@@ -165,8 +212,14 @@ def notes(choice: Choice) -> list[str]:
             f"{why}, so the check took the {loss.usual}, as the backward pass starts at "
             f"{loss.site.place}."
         )
+        if loss.usual == "binary cross-entropy" and not fit.wrong:
+            found.append(
+                "If you meant the squared error, the slope of the output's sigmoid is missing "
+                "there. Compute the loss before the weights are updated, and the check can tell."
+            )
     else:
-        found.append(f"The loss is the one at {loss.site.place}.")
+        turned = "minus " * (loss.sign < 0)
+        found.append(f"The loss is {turned}the one at {loss.site.place}.")
     if choice.instead and not choice.suspect_the_cost:
         found.append(
             f"The backward pass is right for the {choice.instead.loss.usual}. If you meant "
@@ -197,7 +250,13 @@ def _with_line(report: Report, choice: Choice, passes: Callable[[Edit], bool]) -
     experiment.replay_the_rest()
     claims = {
         w: Claim(
-            w.name, w.terms, functools.partial(fit.gradient, w), fit.truth[w][0], w in fit.right
+            w.name,
+            w.nodes,
+            w.terms,
+            functools.partial(fit.gradient, w),
+            fit.truth[w][0],
+            w in fit.right,
+            w.parts[0][2].gradient,
         )
         for w in experiment.weights
     }
@@ -218,10 +277,9 @@ def _with_line(report: Report, choice: Choice, passes: Callable[[Edit], bool]) -
         report = dataclasses.replace(
             report, notes=("The check cannot tell on which line the mistake is.", *report.notes)
         )
-    if (
-        fit.loss.usual
-        and not fit.factors
-        and not (blame and (blame.mend or "is missing" in blame.cause))
+    is_plain_mistake = blame and (blame.mend or "is missing" in blame.cause)
+    if fit.loss.usual and not (
+        fit.factors or is_plain_mistake or meets_a_slope(fit.loss, experiment.tape, experiment.live)
     ):
         names = listing(list(dict.fromkeys(loss.usual or "" for loss in experiment.usual)))
         reason = (

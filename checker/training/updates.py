@@ -146,6 +146,12 @@ class Watcher:
     def _home(self, node: Node) -> Node:
         return self.home.get(node, node)
 
+    def _unscaled(self, node: Node) -> Node:
+        """The `x` of `-x` or `0.1 * x.T`."""
+        arrays = [part for part in node.inputs if part.size > 1]
+        is_scaled = node.name in ("neg", "truediv", *PRODUCTS) and len(arrays) == 1
+        return self._unscaled(arrays[0]) if is_scaled else self._home(node)
+
     def _see_sum(self, node: Node) -> bool:
         """Note a sum that may be an update, and say whether it was computed from the old value."""
         a, b = node.arguments
@@ -289,12 +295,14 @@ class Watcher:
             return None
         product = min(uses, key=lambda node: node.index)
         partners = {
-            self._home(part) for part in product.inputs if part.size > 1 or update.weight.size == 1
+            self._unscaled(part)
+            for part in product.inputs
+            if part.size > 1 or update.weight.size == 1
         } - {update.weight}
         computed = self.tape.descendants([product]) & later
         for node in computed:
             is_product = node.name not in SIGNS and node.site and node.site is not product.site
-            if is_product and not partners.isdisjoint(self._home(part) for part in node.inputs):
+            if is_product and not partners.isdisjoint(map(self._unscaled, node.inputs)):
                 return product
         return None
 

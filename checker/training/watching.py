@@ -1,4 +1,4 @@
-"""Run a program until its second training step begins."""
+"""Run a program through its first training step, and as far into the second as is needed."""
 
 import contextlib
 import sys
@@ -16,9 +16,10 @@ from ..tracing.functions import Exchange, is_users
 from ..tracing.recorder import MAX_NODES, Recorder
 from ..tracing.scopes import mirror, named
 from ..tracing.slopes import CannotFollow
-from ..tracing.tape import Node, in_order
+from ..tracing.tape import Node, ancestors
 from .losses import Loss
-from .updates import Watcher
+from .omissions import Sums
+from .updates import Step, Watcher
 
 NO_TRAINING = (
     "The program ended without training: no array was updated with a gradient that was computed "
@@ -29,12 +30,13 @@ NO_TRAINING = (
 class Watched:
     """One run of a program under the recorder."""
 
-    def __init__(self, exchange: Exchange, seconds: float) -> None:
-        self.recorder, self.seconds = Recorder(exchange, seconds), seconds
-        self.watcher = Watcher(self.recorder.tape, self._stop)
+    def __init__(self, exchange: Exchange, seconds: float, size: int) -> None:
+        self.recorder, self.seconds = Recorder(exchange, seconds, size), seconds
+        self.watcher = Watcher(self.recorder.tape, self.watch_the_sums)
         self.names: dict[Node, str] = {}
         self.loss: Loss | None = None  # if the user has said which it is
         self.step = self.watcher.step
+        self.sums: Sums | None = None
         self.error: BaseException | None = None
 
     def run(self, program: Callable[[], Any], variables: Callable[[], dict[str, Any]]) -> None:
@@ -49,6 +51,9 @@ class Watched:
             is_cut_short=self.error is not None and not isinstance(self.error, SystemExit)
         )
         self._name(variables())
+        if self.step:
+            self.sums = self.sums or self._sums_after(self.step)
+            self.recorder.tape.cut(self.step.end)
 
     @property
     def failure(self) -> Report:
@@ -98,27 +103,6 @@ class Watched:
             )
         return Report(undecided=reason)
 
-    def untrained(self, backward: set[Node]) -> str | None:
-        """Say so if an array is used just as the weights are, but was not updated."""
-        assert self.step
-        home, weights = self.watcher.home, set(self.step.weights)
-        live = self.recorder.tape.descendants(weights)
-        uses = [
-            (n.site, k, home.get(p, p))
-            for n in in_order(backward)
-            if n.site
-            for k, p in enumerate(n.inputs)
-        ]
-        places = {(site, k) for site, k, array in uses if array in weights and array.size > 1}
-        for site, k, array in uses:
-            if (site, k) in places and array not in live and array.size > 1:
-                return (
-                    f"{self.names.get(array, 'An array')} is used at {site.place} just as the "
-                    "weights are, but the first step does not update it. So its gradient was "
-                    "not checked."
-                )
-        return None
-
     def require_whole(self, live: set[Node]) -> None:
         """A gradient can be called wrong only if nothing that it depends on was out of sight."""
         assert self.step
@@ -132,8 +116,11 @@ class Watched:
         if unreadable := self.recorder.exchange.unreadable:
             raise CannotFollow(f"The source of {listing(unreadable)} cannot be read.")
 
-    def _stop(self) -> None:
-        self.recorder.stop_reason = "done"
+    def watch_the_sums(self) -> None:
+        """The first step is over. Go on only to see whether its sums start from zero again."""
+        tape, step = self.recorder.tape, self.watcher.step
+        assert step
+        tape.on_node = None
         frames: list[types.FrameType] = []
         frame = sys._getframe()
         while frame and frame.f_code is not Watched.run.__code__:
@@ -141,6 +128,22 @@ class Watched:
             frame = frame.f_back
         for frame in reversed(frames):
             self._name(frame.f_locals)
+        self.sums = sums = self._sums_after(step)
+
+        def see(node: Node) -> None:
+            sums.see(node)
+            if not sums.are_open or node.index > 3 * step.end:
+                self.recorder.stop_reason = "done"
+
+        tape.on_node = see
+        if not sums.are_open:
+            self.recorder.stop_reason = "done"
+
+    def _sums_after(self, step: Step) -> Sums:
+        sums = Sums(ancestors(n for u in step.updates for n in (u.change, *u.others)))
+        for node in self.recorder.tape.nodes[step.end :]:
+            sums.see(node)
+        return sums
 
     def _name(self, variables: Any) -> None:
         """The first name wins, since containers are made before the loops that go through them."""
