@@ -30,5 +30,5 @@ def blame_the_cost(failure: Failure, cost: Node, smooth: set[Node]) -> Blame | N
                 f"The gradient is right for the {loss.usual}, but this is not that loss, nor any "
                 "other usual one. So the cost may be what is wrong."
             )
-            return Blame(site.source.line(site.statement), cause)
+            return Blame(site.line, cause)
     return None

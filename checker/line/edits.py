@@ -15,12 +15,12 @@ from ..tracing.source import Edit, Source
 MISSING_FACTOR = "A factor of the chain rule is missing."
 SLOPES = ("{v}", "{v} > 0", "1 - {v} ** 2", "{v} * (1 - {v})", "1 - {np}.tanh({v}) ** 2")
 OTHER_OPERATORS = {
-    ast.Add: "-", ast.Sub: "+", ast.Mult: "/ @", ast.Div: "*", ast.MatMult: "*",
+    ast.Add: "- *", ast.Sub: "+", ast.Mult: "/ @", ast.Div: "*", ast.MatMult: "*",
     ast.Gt: "<=", ast.GtE: "<", ast.Lt: ">=", ast.LtE: ">", ast.Eq: "!=", ast.NotEq: "==",
 }  # fmt: skip
 OTHER_FUNCTIONS = {
     "sum": ["mean"], "mean": ["sum"], "dot": ["outer", "multiply"], "inner": ["outer"],
-    "multiply": ["dot"], "matmul": ["outer", "multiply"],
+    "multiply": ["dot"], "matmul": ["outer", "multiply"], "add": ["multiply"],
 }  # fmt: skip
 
 
@@ -182,7 +182,8 @@ def _drops(part: ast.expr, words: Vocabulary) -> Options:
         case ast.UnaryOp(op=ast.USub(), operand=operand):
             yield _text(operand), "Its sign is wrong."
         case ast.Call(func=function, args=[only]) if only in words.shapes:
-            yield _text(only), f"`{ast.unparse(function)}` is applied once too often."
+            why = f"Has `{ast.unparse(only)}` been through it already, in the forward pass?"
+            yield _text(only), f"`{ast.unparse(function)}` is applied once too often. {why}"
 
 
 def _constants(part: ast.expr, words: Vocabulary) -> Options:

@@ -26,7 +26,7 @@ class Claim:
     value: Callable[[Values], Array]
     expected: Array  # at the first point
     is_right: bool
-    gradient: Node | None = None  # as it was before the optimizer took it
+    gradients: list[Node] = field(default_factory=list)  # before the optimizer took them
 
     def holds(self, values: Values) -> bool:
         """Whether the gradient is right in a replay at the first point."""

@@ -6,31 +6,27 @@ turns into the first bad one. Nearby statements are then told apart by experimen
 evidence is a small edit after which the whole check passes.
 """
 
-import ast
 import dataclasses
 import itertools
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ..exceptions import Line
 from ..report import Report
-from ..tracing.memory import View
-from ..tracing.source import Edit, Site
-from ..tracing.tape import Moment, Node, ancestors, in_order
-from .edits import MISSING_FACTOR, as_edit, insertions, other_slopes, replacements
+from ..tracing.source import Edit
+from ..tracing.tape import Moment, ancestors, in_order
+from .edits import MISSING_FACTOR, as_edit
 from .failure import Failure
-from .matching import Match
 from .rehearsal import Rehearsal
 from .stretch import Stretch, find_stretch
-from .structure import guesses, index_statements, last_guesses
+from .structure import Guess, guesses, index_statements, last_guesses
+from .suspects import LostSlope, lost_slope, passes_on, rounds
 from .trail import Trail
 from .wording import Wording, activation
 
 MAX_RUNS = 6  # of the program, for each kind of edit
-MAX_SUSPECTS = 10
-PLACES = (ast.Name, ast.Subscript, ast.Attribute)
 
 
 class Blame(NamedTuple):
@@ -39,18 +35,16 @@ class Blame(NamedTuple):
     line: Line
     cause: str
     mend: str | None = None
+    explains_all: bool = False  # so that a guess from the numbers alone would only mislead
 
     def added_to(self, report: Report) -> Report:
         """The report with this in it."""
-        return dataclasses.replace(report, **self._asdict())
-
-
-class LostSlope(NamedTuple):
-    """`moment` has the gradient of `after`, and all comes right if it has that of `before`."""
-
-    moment: Moment
-    before: Node
-    after: Node
+        findings = report.findings
+        if self.explains_all:
+            findings = tuple(dataclasses.replace(f, fault="other", hint="") for f in findings)
+        return dataclasses.replace(
+            report, line=self.line, cause=self.cause, mend=self.mend, findings=findings
+        )
 
 
 def find_line(failure: Failure) -> Blame | None:
@@ -63,48 +57,39 @@ def find_line(failure: Failure) -> Blame | None:
 
 
 def _search(trail: Trail) -> Blame | None:
-    failure = trail.failure
     if not trail.wrong:
         return None
-    if blame := _stepped_too_early(trail):
+    if blame := _stepped_too_early(trail) or _first_that_passes(trail, guesses(trail)):
         return blame
-    for edit, why in itertools.islice(guesses(trail), MAX_RUNS):
-        if failure.passes(edit):
-            return Blame(edit.source.line(edit.node), why, None if edit.dedent else edit.new_line)
-    stretch, lost = find_stretch(trail), _lost_slope(trail)
-    partial = None
+    stretch, lost, partial = find_stretch(trail), lost_slope(trail), None
+    suspects = {site.statement for site in (*stretch.carriers, *stretch.helpers)}
     for moment, edit, why in itertools.islice(_promising_edits(trail, stretch, lost), MAX_RUNS):
-        is_before = (
-            lost and moment is not lost.moment and moment.node in ancestors([lost.moment.node])
-        )
-        if lost and is_before and moment.node in trail.good and not _is_computed(trail, lost):
-            continue  # the slope could be put in this early, but the statement is right as it is
-        if (
-            trail.is_only_scaled
-            and moment.node in trail.good
-            and moment.node not in trail.ends
-            and trail.is_on_scale(moment.node)
-        ):
-            continue  # a factor could be put in here too, but that would spoil a right value
-        is_slope = lost and (why == MISSING_FACTOR or _is_computed(trail, lost))
-        blame = Blame(
-            edit.source.line(edit.node), _cause(trail, moment, why, lost if is_slope else None)
-        )
-        if failure.passes(edit):
+        is_slope = lost and (why == MISSING_FACTOR or lost.is_computed)
+        cause = _cause(trail, moment, why, lost if is_slope else None)
+        blame = Blame(edit.source.line(edit.node), cause)
+        if trail.failure.passes(edit):
             return blame._replace(mend=edit.new_line)
-        if any(
-            n.site and n.site.statement is moment.site.statement
-            for n in stretch.carriers + stretch.helpers
-        ):
+        if moment.site.statement in suspects:
             partial = partial or blame  # there may be a second mistake
-    for edit, why in itertools.islice(last_guesses(trail, stretch), MAX_RUNS):
-        if failure.passes(edit):
-            return Blame(edit.source.line(edit.node), why, edit.new_line)
-    if lost and not _is_computed(trail, lost) and activation(trail, lost.before, lost.after):
-        return Blame(_line(lost.moment), _cause(trail, lost.moment, "", lost))
+    if blame := _first_that_passes(trail, last_guesses(trail, stretch)):
+        return blame
+    if lost and not lost.is_computed and (cause := _cause(trail, lost.moment, "", lost)):
+        return Blame(_line(lost.moment), cause)
     if trail.is_only_scaled:
         return _first_off_scale(trail)
-    return partial or _only_statement(trail, stretch) or _dropped_share(trail)
+    return (
+        _wrong_argument(trail, stretch)
+        or partial
+        or _only_statement(trail, stretch)
+        or _dropped_share(trail)
+    )
+
+
+def _first_that_passes(trail: Trail, options: Iterator[Guess]) -> Blame | None:
+    for edit, why in itertools.islice(options, MAX_RUNS):
+        if trail.failure.passes(edit):
+            return Blame(edit.source.line(edit.node), why, None if edit.dedent else edit.new_line)
+    return None
 
 
 def _stepped_too_early(trail: Trail) -> Blame | None:
@@ -114,6 +99,8 @@ def _stepped_too_early(trail: Trail) -> Blame | None:
             for n in in_order(trail.tape.descendants([node]) & trail.bad)
             if n.site and n not in trail.failure.updates
         ]
+        shared = {n.statement for n in trail.forward}  # such as a function for dot products
+        users = [n for n in users if n.statement not in shared] or users
         if users and users[0].site and node.site:
             site = users[0].site
             cause = (
@@ -122,166 +109,68 @@ def _stepped_too_early(trail: Trail) -> Blame | None:
                 "has already updated it. The gradient must go back through the old "
                 "weights, which the forward pass used."
             )
-            return Blame(site.source.line(site.expression), cause)
+            return Blame(site.source.line(site.expression), cause, explains_all=True)
     return None
-
-
-def _lost_slope(trail: Trail) -> LostSlope | None:
-    """Try each last good gradient as it would be after one more elementwise step back."""
-    for node in trail.last_good[:MAX_SUSPECTS]:
-        products = [n for n in trail.carrying if node in n.inputs and n.name in ("mul", "multiply")]
-        factors = {part for product in products for part in product.inputs}
-        has_a_slope = bool(factors & trail.bad & trail.failure.live - trail.carrying)  # a wrong one
-        if has_a_slope or not (moment := _last_holder(trail, node)):
-            continue
-        for match in trail.good[node][:2]:
-            for before in trail.steps_before(match.of):
-                if Match(before, None) not in trail.good[node] and trail.follows(
-                    moment.node, moment.time, trail.true_values(before, node, match)
-                ):
-                    return LostSlope(moment, before, match.of)
-    return None
-
-
-def _last_holder(trail: Trail, node: Node) -> Moment | None:
-    """The last statement to hand `node` on, but for calls, which only pass on a function's
-    result.
-    """
-    takers = {node, *(n for n in trail.behind if not n.site and node in n.inputs)}
-    users = {n.site.statement for n in trail.bad if n.site and not takers.isdisjoint(n.inputs)}
-    mentions = [{ast.unparse(n) for n in ast.walk(user) if isinstance(n, PLACES)} for user in users]
-    holders = trail.holders(node)
-    if isinstance(node.function, View) and node.inputs[0] in trail.good:
-        holders = [m for m in trail.moments if m.node is node.inputs[0]] or holders
-    own = [
-        m
-        for m in holders
-        if (all(m.target in names for names in mentions) if _renames(m) else not _passes_on(m))
-    ]
-    return (own or holders or [None])[-1]
-
-
-def _renames(moment: Moment) -> bool:
-    """Whether the statement is like `grads["dZ"] = grads["dA"]`, beside the one that made it."""
-    site, made = moment.site, moment.node.site
-    return (
-        made is not None
-        and moment.target is not None
-        and made.statement is not site.statement
-        and isinstance(site.expression, PLACES)
-        and made.source.function_around(made.statement)
-        is site.source.function_around(site.statement)
-    )
-
-
-def _passes_on(moment: Moment) -> bool:
-    site, made = moment.site, moment.node.site
-    if made and made.statement is site.statement:
-        return False
-    is_one_of_several = (
-        isinstance(site.statement, ast.Return) and site.statement.value is not site.expression
-    )
-    is_stored = isinstance(site.statement, ast.Expr) or not (moment.target or "x").isidentifier()
-    is_returned_by_its_maker = (
-        isinstance(site.statement, ast.Return)
-        and made is not None
-        and made.source.function_around(made.statement)
-        is site.source.function_around(site.statement)
-    )
-    is_fetched = isinstance(site.expression, ast.Call | ast.Subscript | ast.Attribute)
-    return made is not None and (
-        is_fetched or is_one_of_several or is_stored or is_returned_by_its_maker
-    )
-
-
-def _is_computed(trail: Trail, lost: LostSlope) -> bool:
-    """Whether the code does have the gradient with the slope in it, and only takes the wrong
-    one.
-    """
-    later = trail.tape.descendants([lost.moment.node])
-    return any(Match(lost.before, None) in trail.good.get(node, ()) for node in later)
-
-
-def _once_each(moments: list[Moment]) -> list[Moment]:
-    """Each statement's first two runs: the first may have zeros that hide the mistake."""
-    kept: list[Moment] = []
-    for moment in dict.fromkeys(moments):
-        if (
-            moment.scope
-            and len(kept) < MAX_SUSPECTS
-            and sum(m.site is moment.site for m in kept) < 2
-        ):
-            kept.append(moment)
-    return kept
-
-
-def _rounds(trail: Trail, stretch: Stretch, lost: LostSlope | None) -> list[tuple[Moment, Any]]:
-    """Which kind of edit to try in which statement, the likeliest first."""
-    inside = _once_each([m for m in trail.moments if m.node in stretch.nodes])
-    helping = {n.site.statement for n in stretch.helpers if n.site}
-    bodies = [m for m in inside if m.site.statement in helping]
-    users = [m for m in inside if m not in bodies]
-    users.sort(key=lambda m: m.node not in trail.carrying or _passes_on(m))
-    # A value of the forward pass may have been stored wrongly, or fetched wrongly.
-    taken = {part for node in stretch.nodes for part in node.inputs} & trail.forward
-    taken -= {node for claim in trail.failure.claims for node in claim.variables}
-    handed = _once_each(
-        [m for m in trail.moments if m.node in taken and isinstance(m.site.expression, PLACES)]
-    )[::-1]
-    fetches = [m for m in handed if (m.target or "").isidentifier() and _is_near(m, stretch)]
-    holding = _once_each(
-        [m for node in trail.last_good[:MAX_SUSPECTS] if (m := _last_holder(trail, node))]
-    )
-    others = [
-        m for m in trail.moments if m.node not in trail.forward and m.node not in trail.cleared
-    ]
-    uncleared = _once_each([m for m in others if m.node in trail.good and not _passes_on(m)])
-    rest = _once_each(
-        [m for m in others if not trail.carrying or m.node in trail.good or not _passes_on(m)]
-    )
-
-    is_lost = lost and not _is_computed(trail, lost) and lost.moment.scope
-    rounds: list[tuple[list[Moment], Any]] = [
-        ([lost.moment] if lost and is_lost else [], insertions),
-        ([*fetches, *users, *handed, *bodies], replacements),
-        (bodies or users, other_slopes),
-        ([*uncleared, *holding, *rest], replacements),
-        ([] if bodies else [*users[:3], *holding, *uncleared], insertions),
-    ]
-    return [(moment, kind) for moments, kind in rounds for moment in moments]
-
-
-def _is_near(moment: Moment, stretch: Stretch) -> bool:
-    """Whether a statement ran after the last right gradient was made."""
-    return moment.time > min((node.index for node in stretch.inputs), default=0)
 
 
 def _promising_edits(
     trail: Trail, stretch: Stretch, lost: LostSlope | None
 ) -> Iterator[tuple[Moment, Edit, str]]:
-    rounds = _rounds(trail, stretch, lost)
+    # A slope or a factor could be put in earlier too, but those statements are right as they are.
+    early = ancestors([lost.moment.node]) if lost and not lost.is_computed else set()
     rehearsals, seen = {}, set()
-    for moment, kind in dict.fromkeys(rounds):
+    for moment, kind in rounds(trail, stretch, lost):
+        if (node := moment.node) in trail.good and node not in trail.ends:
+            is_early = node in early and lost and moment is not lost.moment
+            if is_early or (trail.is_only_scaled and trail.is_on_scale(node)):
+                continue
+        if node in trail.stepping and trail.negated:
+            continue  # the sign of the step itself has been tried
         if trail.budget < 0:
             return
         if moment not in rehearsals:
             rehearsal = Rehearsal(trail, moment)
             rehearsals[moment] = rehearsal, rehearsal.is_possible and rehearsal.vocabulary()
         rehearsal, words = rehearsals[moment]
-        for change in itertools.islice(
-            rehearsal.improvements(kind(rehearsal.expression, words)) if words else (), 2
-        ):
+        changes = rehearsal.improvements(kind(rehearsal.expression, words)) if words else ()
+        for change in itertools.islice(changes, 2):
             if (edit := as_edit(moment.site.source, change)) not in seen:
                 seen.add(edit)
                 yield moment, edit, change.why
+
+
+def _wrong_argument(trail: Trail, stretch: Stretch) -> Blame | None:
+    """The call of a slope's function, if that is right for a nearby value of the forward pass."""
+    if len(stretch.carriers) != 1 or len(stretch.helpers) != 1:
+        return None
+    body, slopes = stretch.helpers[0], stretch.nodes - trail.carrying
+    calls = (
+        m.site
+        for m in trail.moments
+        if m.node in slopes and m.site.function is stretch.carriers[0].function
+    )
+    for given in (
+        trail.taken_by(slopes) if body.function is not stretch.carriers[0].function else ()
+    ):
+        alike = [node for node in trail.forward if node.shape == given.shape and node is not given]
+        for other in sorted(alike, key=lambda node: abs(node.index - given.index))[:8]:
+            if trail.follows(given, given.index, [p[other] for p in trail.points_for(given)]):
+                call = next(calls, stretch.carriers[0])
+                words = Wording(trail, call)
+                cause = (
+                    f"The slope of {words.line(body)} is written for {words.value(other)}, but "
+                    f"here it is taken at {words.value(given)}. One of the two must change."
+                )
+                return Blame(call.line, cause)
+    return None
 
 
 def _only_statement(trail: Trail, stretch: Stretch) -> Blame | None:
     """Without a mend: the statement that takes right gradients in, and should give one out."""
     if len(stretch.carriers) != 1 or len(stretch.helpers) > 1:
         return None
-    site, last = stretch.carriers[0].site, (stretch.helpers or stretch.carriers)[0].site
-    if not site or not last or index_statements(site):
+    site, last = stretch.carriers[0], (stretch.helpers or stretch.carriers)[0]
+    if index_statements(site):
         return None
     given = {match.of for node in stretch.inputs for match in trail.good[node]}
     is_adding_up = stretch.meant and stretch.meant.of in given
@@ -301,24 +190,18 @@ def _only_statement(trail: Trail, stretch: Stretch) -> Blame | None:
             else "What the line gives is not the gradient of anything in the forward pass."
         )
         cause = f"{words.upstream(stretch.inputs[-1])} {cause}" if stretch.inputs else cause
-    return Blame(last.source.line(last.statement), cause)
+    return Blame(last.line, cause)
 
 
 def _first_off_scale(trail: Trail) -> Blame | None:
     """If all is right but for a factor: the first statement whose factor is not the others'."""
+    if trail.negated:
+        return None
     for moment in trail.moments:
-        node = moment.node
-        if (
-            node in trail.good
-            and node not in trail.cleared
-            and node not in trail.forward
-            and not _passes_on(moment)
-            and not trail.is_on_scale(node)
-        ):
-            what = Wording(trail, moment.site).gradient_of(trail.good[node]) or "a gradient"
-            return Blame(
-                _line(moment), f"This is {what} but for a constant factor, which comes in here."
-            )
+        is_suspect = moment.node in trail.good and moment.node not in trail.cleared
+        if is_suspect and not passes_on(moment) and not trail.is_on_scale(moment.node):
+            what = Wording(trail, moment.site).gradient_of(trail.good[moment.node]) or "a gradient"
+            return Blame(_line(moment), f"This is {what} times a factor, which comes in here.")
     return None
 
 
@@ -330,11 +213,11 @@ def _dropped_share(trail: Trail) -> Blame | None:
     holders = {m.node: m for m in trail.tape.moments if m.node in shares}
     dropped = [m for node, m in holders.items() if node not in trail.behind]
     found = dropped or [m for m in trail.moments if m.node in shares][:1]
-    if trail.carrying or len({moment.site for moment in found}) != 1:
+    if not trail.good.keys() >= set(trail.ends) or len({moment.site for moment in found}) != 1:
         return None
     what = Wording(trail, found[0].site).gradient_of(trail.good[found[0].node]) or "one share"
-    cause = f"This is only {what}. The loss depends on that in other ways too, and the shares must add up."
-    return Blame(_line(found[0]), cause)
+    more = "The loss depends on that in other ways too, and the shares must add up."
+    return Blame(_line(found[0]), f"This is only {what}. {more}")
 
 
 def _cause(trail: Trail, moment: Moment, why: str, lost: LostSlope | None) -> str:
@@ -344,6 +227,17 @@ def _cause(trail: Trail, moment: Moment, why: str, lost: LostSlope | None) -> st
         or lost.moment.node in ancestors([moment.node], trail.bad | {lost.moment.node})
     ):
         kind, line = words.step(lost.before, lost.after)
+        if moment is lost.moment and not activation(trail, lost.before, lost.after):
+            uses = trail.failure.slopes[0].shares[lost.before]
+            given = {match.use for match in trail.good[moment.node] if match.of is lost.before}
+            if others := [
+                use.site for use in uses if use and use.site and given and use not in given
+            ]:
+                return (
+                    f"This is the gradient of {words.value(lost.after)}, and only one share of that "
+                    f"of {words.value(lost.before)}. The share from {words.line(others[0])} is missing."
+                )
+            return why
         slope = "factor" if kind == "product" else "slope"
         if moment is lost.moment:
             start = f"`{moment.target}` is" if moment.target else "This gives"
@@ -362,5 +256,4 @@ def _cause(trail: Trail, moment: Moment, why: str, lost: LostSlope | None) -> st
 
 
 def _line(moment: Moment) -> Line:
-    site: Site = moment.site
-    return site.source.line(site.expression)
+    return moment.site.source.line(moment.site.expression)

@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..tracing.source import Edit, Site
+from ..tracing.source import Edit, Site, Source
 from ..tracing.tape import Node, ancestors, in_order
-from .failure import Claim, ratio
 from .stretch import Stretch
 from .trail import Trail
 
@@ -32,12 +31,15 @@ def guesses(trail: Trail) -> Iterator[Guess]:
 
 def _uphill(trail: Trail) -> Iterator[Guess]:
     """An update with the wrong sign, of a gradient that has the sign of the others."""
-    signs = {claim: _sign(trail, claim.gradient) for claim in trail.failure.claims}
-    usual = {sign for claim, sign in signs.items() if claim.is_right} or {1}
+    signs = {
+        claim: next(filter(None, (_sign(trail, node) for node in claim.gradients)), 0)
+        for claim in trail.failure.claims
+    }
+    usual = {sign for claim, sign in signs.items() if claim.is_right and sign} or {1}
     sites = {
         node.site: claim
         for node, claim in trail.failure.updates.items()
-        if _is_negated(trail, claim) and (signs[claim] in usual or not signs[claim])
+        if claim in trail.negated and signs[claim] in usual
     }
     for site, claim in sites.items():
         if site and isinstance(at := site.expression, ast.AugAssign | ast.BinOp):
@@ -51,15 +53,16 @@ def _uphill(trail: Trail) -> Iterator[Guess]:
 
 def last_guesses(trail: Trail, stretch: Stretch) -> Iterator[Guess]:
     """Those that are tried only if no edit of an expression has helped."""
-    for site in (node.site for node in stretch.carriers[:2]):
-        if site and isinstance(site.statement, ast.AugAssign):
+    for site in stretch.carriers[:2]:
+        if isinstance(site.statement, ast.AugAssign):
             for op in (ast.Add, ast.Sub, ast.Mult):
                 if not isinstance(site.statement.op, op):
                     yield Guess(
                         _with_operator(site, site.statement, op()), "Its operator is the wrong one."
                     )
     yield from _signs(trail)
-    yield from _short_loops(trail)
+    if not stretch.carriers:
+        yield from _short_loops(trail)
 
 
 def _with_operator(site: Site, at: ast.AugAssign | ast.BinOp, op: ast.operator) -> Edit:
@@ -69,85 +72,61 @@ def _with_operator(site: Site, at: ast.AugAssign | ast.BinOp, op: ast.operator) 
 
 
 def _signs(trail: Trail) -> Iterator[Guess]:
-    """If all is right but for its sign: each statement where a sign turns, and the first."""
-    if not all(_is_negated(trail, claim) for claim in trail.wrong):
+    """If all is right but for its sign: where a sign turns, and the slope that turns it."""
+    if trail.negated != trail.wrong:
         return
-    seen = set()
-    for moment in trail.moments:
-        node, site = moment.node, moment.site
-        if (
-            node in trail.good
-            and node not in trail.cleared
-            and node.site
-            and node.site.statement is site.statement
-            and site not in seen
-        ):
-            before = ancestors(
-                [node],
-                {n for n in trail.behind if not n.site or n.site.statement is site.statement},
-            )
-            inputs = {p for n in before for p in n.inputs if p in trail.good and p not in before}
-            if _sign(trail, node) not in {_sign(trail, part) for part in inputs} and isinstance(
-                site.expression, ast.expr
-            ):
-                seen.add(site)
-                text = ast.unparse(ast.UnaryOp(ast.USub(), site.expression))
-                yield Guess(Edit(site.source, site.expression, text), "Its sign is wrong.")
+    makers = {
+        m.node: m.site for m in reversed(trail.moments) if m.node.statement is m.site.statement
+    }
+    turning: dict[Site, None] = {}
+    for node in in_order(makers.keys() & trail.good.keys() - trail.stepping):
+        own = ancestors([node], {n for n in trail.behind if n.statement in (None, node.statement)})
+        inputs = in_order({part for n in own for part in n.inputs} - own - trail.forward)
+        if _sign(trail, node) not in {_sign(trail, part) for part in inputs}:
+            slopes = [part for part in inputs if part in makers and part not in trail.good]
+            turning |= dict.fromkeys(makers[n] for n in (*slopes, node))
+    for site in turning:
+        at = site.expression
+        if isinstance(at, ast.BinOp) and isinstance(at.op, ast.Sub):
+            yield Guess(_with_operator(site, at, ast.Add()), "Its sign is wrong.")
+        if isinstance(at, ast.expr):
+            text = ast.unparse(ast.UnaryOp(ast.USub(), at))
+            yield Guess(Edit(site.source, at, text), "Its sign is wrong.")
 
 
-def _is_negated(trail: Trail, claim: Claim) -> bool:
-    return not claim.is_right and (ratio(claim.value(trail.values), claim.expected) or 0) < 0
-
-
-def _sign(trail: Trail, node: Node | None) -> float:
+def _sign(trail: Trail, node: Node) -> float:
     """That of a good node's factor, or else 0."""
-    if node is None or node not in trail.good:
-        return 0
-    return np.sign(trail.factor(node, trail.good[node][0]))
+    return np.sign(trail.factor(node, trail.good[node][0])) if node in trail.good else 0
+
+
+def _loops(trail: Trail) -> Iterator[tuple[Source, ast.For | ast.While]]:
+    """Those in which a right gradient was computed, the latest first."""
+    sites = dict.fromkeys(node.site for node in reversed(trail.good) if node.site)
+    statements = {site.statement for site in sites}
+    for source, function in dict.fromkeys((site.source, site.function) for site in sites):
+        for loop in (node for node in ast.walk(function) if isinstance(node, ast.For | ast.While)):
+            if not statements.isdisjoint(ast.walk(loop)):
+                yield source, loop
 
 
 def _short_loops(trail: Trail) -> Iterator[Guess]:
-    """A loop that stops a round too early leaves a gradient out, with nothing wrong in it."""
-    if any(
-        node.site and node not in trail.failure.updates
-        for node in trail.carrying
-        if node.name not in ("add", "sub", "mul", "truediv")
-    ):
-        return
-    sites = [node.site for node in reversed(trail.good) if node.site]
-    for source, function in dict.fromkeys(
-        (s.source, s.source.function_around(s.statement)) for s in sites
-    ):
-        for loop in (node for node in ast.walk(function) if isinstance(node, ast.For)):
-            calls = [
-                n
-                for n in ast.walk(loop.iter)
-                if isinstance(n, ast.Call) and ast.unparse(n.func) == "range"
-            ]
-            if not any(s.statement in ast.walk(loop) for s in set(sites) if s.source is source):
-                continue
-            for arguments in (call.args for call in calls):
-                steps = "+" if len(arguments) == 1 else "-+" if len(arguments) == 2 else "+-"
-                for bound, sign in zip(arguments, steps):
-                    yield Guess(
-                        Edit(source, bound, f"{ast.unparse(bound)} {sign} 1"),
-                        "This loop leaves out a round, and with it a part of the gradient.",
-                    )
+    for source, loop in _loops(trail):
+        for call in ast.walk(getattr(loop, "iter", loop)):
+            if isinstance(call, ast.Call) and ast.unparse(call.func) == "range" and call.args:
+                for bound, sign in zip(call.args, ("+", "-+", "+-")[len(call.args) - 1]):
+                    why = "This loop leaves out a round, and with it a part of the gradient."
+                    yield Guess(Edit(source, bound, f"{ast.unparse(bound)} {sign} 1"), why)
 
 
 def _early_returns(trail: Trail) -> Iterator[Guess]:
     sites = [m.site for m in trail.tape.moments if m.time > trail.start]
     sites += [node.site for node in trail.good if node.site]
-    for source, function in dict.fromkeys(
-        (s.source, s.source.function_around(s.statement)) for s in sites
-    ):
+    for source, function in dict.fromkeys((site.source, site.function) for site in sites):
         for loop in (node for node in ast.walk(function) if isinstance(node, ast.For | ast.While)):
             if isinstance(last := loop.body[-1], ast.Return):
                 edit = Edit(source, last, ast.unparse(last), last.col_offset - loop.col_offset)
-                yield Guess(
-                    edit,
-                    "This `return` is inside the loop, so the loop ends after its first round.",
-                )
+                why = "This `return` is inside the loop, so the loop ends after its first round."
+                yield Guess(edit, why)
 
 
 def _overwrites(trail: Trail) -> Iterator[Guess]:
@@ -181,7 +160,7 @@ def _strides(trail: Trail) -> Iterator[Guess]:
     """
     products = {}
     forward = (node.site for node in in_order(trail.forward) if node.site)
-    for function, site in {s.source.function_around(s.statement): s for s in forward}.items():
+    for function, site in {s.function: s for s in forward}.items():
         counters = _counters(site)
         for node in ast.walk(function):
             if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult):
@@ -215,9 +194,7 @@ class _Scaled(ast.NodeTransformer):
 
 
 def _counters(site: Site) -> set[str]:
-    loops = (
-        n for n in ast.walk(site.source.function_around(site.statement)) if isinstance(n, ast.For)
-    )
+    loops = (n for n in ast.walk(site.function) if isinstance(n, ast.For))
     return {n.id for loop in loops for n in ast.walk(loop.target) if isinstance(n, ast.Name)}
 
 
@@ -225,7 +202,7 @@ def index_statements(site: Site) -> list[ast.Assign]:
     """The statements beside this one that work out the positions in its square brackets."""
     brackets = [node.slice for node in ast.walk(site.statement) if isinstance(node, ast.Subscript)]
     names = {n.id for index in brackets for n in ast.walk(index) if isinstance(n, ast.Name)}
-    around = site.source.function_around(site.statement)
+    around = site.function
     return [
         node
         for node in ast.walk(around)

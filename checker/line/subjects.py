@@ -114,6 +114,8 @@ def _blame(report: Report, trial: Trial, functions: list[Any], upstream: Array) 
             ):
                 updates[step] = claims[-1]
 
+    if subject.size == 1 and not any(claim.value(values).any() for claim in claims):
+        return None  # the gradient of the output itself was never set to 1, on any line
     if not claims and (upstream != 1).any():  # a derivative, which the adapter multiplies in
         return _blame(report, trial, functions, np.ones(subject.size))
 

@@ -33,6 +33,7 @@ class Trail:
         self.cleared = ancestors(node for claim in right for node in claim.nodes)
         self.start = min((node.index for node in self.forward if node.site), default=0)
         self.wanted = {node for claim in self.wrong for node in claim.variables}
+        self.negated = [c for c in self.wrong if (ratio(c.value(self.values), c.expected) or 0) < 0]
         self.budget = BUDGET
 
         self.good: dict[Node, list[Match]] = {}
@@ -48,7 +49,13 @@ class Trail:
                     self.good[node] = self.good[node.inputs[0]]
         self._doubt_the_ends()
         self.known = {match for matches in self.good.values() for match in matches}
-        self.served = self.cleared | ancestors(self.good.keys() & failure.live)  # a right value
+        # What has gone into a right value. But a sum can be right where its entries are not.
+        self.served, proofs = set(self.cleared), self.good.keys() & failure.live
+        for size in {node.size for node in proofs}:
+            within = {node for node in failure.live if node.size <= size}
+            self.served |= ancestors((node for node in proofs if node.size == size), within)
+        read = {node for claim in failure.claims for node in claim.gradients}
+        self.stepping = self.tape.descendants(read) - ancestors(read)  # the optimizer's work
         self.bad = ancestors(self.ends, self.behind - self.good.keys() - self.forward)
         inputs = {part for node in self.bad for part in node.inputs}
         self.last_good = in_order((inputs | set(self.ends)) & self.good.keys())
@@ -78,10 +85,10 @@ class Trail:
         """The statements on the way to a wrong gradient. A call hands on its callee's value."""
         return [m for m in self.tape.moments if m.node in self.behind and m.time > self.start]
 
-    def holders(self, node: Node) -> list[Moment]:
-        """The statements that had `node` for their value, before a bad node took it."""
-        used = min((n.index for n in self.bad if node in n.inputs), default=len(self.tape.nodes))
-        return [m for m in self.moments if m.node is node and m.time <= used]
+    def taken_by(self, nodes: set[Node]) -> set[Node]:
+        """The values of the forward pass that go into `nodes`, the variables aside."""
+        variables = {node for claim in self.failure.claims for node in claim.variables}
+        return {part for node in nodes for part in node.inputs} & self.forward - variables
 
     def good_inputs(self, nodes: set[Node]) -> list[Node]:
         """The last good values that go into `nodes`."""
@@ -195,7 +202,9 @@ class Trail:
                     )
                 if node in self.bad and node.site:
                     matches = self.gradients.matches([values[node] for values in trials])
-                    if but not in matches and self._is_news(matches):
+                    # A mere sum may come right by chance.
+                    is_full = node.size >= start.size or any(m.of in self.wanted for m in matches)
+                    if is_full and but not in matches and self._is_news(matches):
                         return True
             changed = {start, *later}
             claims = [c for c in self.wrong if not changed.isdisjoint(c.nodes) and not but]

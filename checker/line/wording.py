@@ -7,7 +7,7 @@ import numpy as np
 
 from ..tracing.memory import View
 from ..tracing.source import Site
-from ..tracing.tape import Moment, Node
+from ..tracing.tape import Moment, Node, ancestors
 from .matching import Match
 from .trail import Trail
 
@@ -62,11 +62,17 @@ class Wording:
     def gradient_of(self, matches: list[Match]) -> str | None:
         """Such as "the gradient of `h` (line 18)"."""
         for match in [m for m in matches if not m.use] or matches:
-            if moment := self.made(match.of):
-                what = moment.target or ast.unparse(moment.site.expression)
-                part = "one share of the gradient" if match.use else "the gradient"
-                return f"{part} of `{what}` ({self.line(moment.site)})"
+            if self.made(match.of):
+                return f"{'one share of ' * bool(match.use)}the gradient of {self.value(match.of)}"
         return None
+
+    def value(self, node: Node) -> str:
+        """Such as "`h` (line 18)"."""
+        moment = self.made(node)
+        if not (site := moment.site if moment else node.site):
+            names = (claim.name for claim in self.trail.failure.claims if node in claim.variables)
+            return next((f"`{name}`" for name in names), "an input")
+        return f"`{moment and moment.target or ast.unparse(site.expression)}` ({self.line(site)})"
 
     def step(self, before: Node, after: Node) -> tuple[str, str]:
         """What the forward pass did between two values, such as "tanh", and on which line."""
@@ -95,7 +101,14 @@ def activation(trail: Trail, before: Node, after: Node) -> str | None:
     out = trail.values.array(after).ravel()
     inputs = [trail.values.array(node).ravel() for node in (before, *trail.steps_before(after))]
     fitting = (name for name, f in ACTIVATIONS.items() for z in inputs if np.allclose(f(z), out))
-    return next(fitting, None)
+    between = ancestors([after], trail.tape.descendants([before])) - {before}
+    is_alone = all(
+        part in between or part is before or part not in trail.failure.live
+        for n in between
+        for part in n.inputs
+    )
+    is_elementwise = is_alone and len(between) > 1 and all(n.size == after.size for n in between)
+    return next(fitting, "activation" if is_elementwise else None)
 
 
 def _is_layer_call(moment: Moment) -> bool:

@@ -76,21 +76,17 @@ RULES: dict[str, Callable[..., Any]] = {
     "norm": lambda x, axis=None, keepdims=False: RULES["sum"](x * x, axis, keepdims).sqrt(),
 }
 ELEMENTWISE = {
-    *[
-        "add",
-        "sub",
-        "mul",
-        "truediv",
-        "pow",
-        "neg",
-        "abs",
-        "where",
-        "clip",
-        "float",
-        "astype",
-        "max",
-        "min",
-    ]
+    "add",
+    "sub",
+    "mul",
+    "truediv",
+    "pow",
+    "neg",
+    "abs",
+    "where",
+    "clip",
+    "float",
+    "astype",
 }
 
 
@@ -206,14 +202,7 @@ def _by_picking(node: Node, wanted: list[Node], values: Values, upstream: Array)
         or not np.array_equal(moved[picked > 0], real[picked > 0])
     ):
         return []
-    if node.name in (
-        "max",
-        "min",
-        "amax",
-        "amin",
-        "sort",
-        "median",
-    ):  # their picks depend on values
+    if node.name in ("max", "min", "amax", "amin", "sort", "median"):  # the values decide
         return []
     total = _add_up(picked.astype(np.intp), upstream.ravel(), (starts[-1],))
     return [total[a:b].reshape(n.shape) for n, a, b in zip(wanted, starts, starts[1:])]

@@ -53,6 +53,16 @@ class Site:
     expression: ast.expr | ast.stmt
 
     @property
+    def function(self) -> Any:
+        """The innermost function around it, or else the whole module."""
+        return self.source.function_around(self.statement)
+
+    @property
+    def line(self) -> Line:
+        """The line on which its statement starts."""
+        return self.source.line(self.statement)
+
+    @property
     def place(self) -> str:
         """Such as "net.py:18"."""
         return f"{PurePath(self.source.file).name}:{self.expression.lineno}"

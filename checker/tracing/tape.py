@@ -38,6 +38,11 @@ class Node:
         return getattr(self.function, "__name__", "")
 
     @property
+    def statement(self) -> Any:
+        """The statement that made it. A constant or a view has none."""
+        return self.site and self.site.statement
+
+    @property
     def shape(self) -> tuple[int, ...]:
         """The value's shape, which is () for a number."""
         return getattr(self.value, "shape", ())

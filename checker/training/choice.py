@@ -7,10 +7,10 @@ import numpy as np
 
 from ..line.matching import Gradients
 from ..tracing.slopes import CannotFollow
-from ..tracing.tape import ancestors
+from ..tracing.tape import ancestors, in_order
 from .experiment import Experiment
 from .fit import Fit
-from .losses import Loss, is_curved, usual_factor
+from .losses import Loss, is_curved, meets_a_slope, usual_factor
 
 MAX_OWN = 6
 
@@ -53,17 +53,21 @@ def choose(experiment: Experiment, given: Loss | None) -> Choice:
         )
     if uphill := [fit for fit in costs if fit.is_uphill]:
         return Choice(uphill[0])
-    return Choice(max([*costs, *(fit for fit in own if fit.factors), *usual], key=_score))
+    others = [fit for fit in (*own, *usual) if fit.factors or (fit.loss.usual and not costs)]
+    return Choice(max([*costs, *others], key=_score))
 
 
-def _score(fit: Fit) -> tuple[int, int, bool]:
-    """How much of the backward pass is right for this loss."""
+def _score(fit: Fit) -> tuple[bool, int, int, bool]:
+    """How far the backward pass is right for this loss."""
     experiment, gradients = fit.experiment, Gradients(fit.slopes)
-    nodes = [node for node in experiment.backward & experiment.smooth if node.site]
-    sites = {
-        n.site for n in nodes[:3000] if gradients.matches([point[n] for point in experiment.points])
-    }
-    return len(fit.factors), len(sites), not fit.loss.usual
+    nodes = [node for node in in_order(experiment.backward & experiment.smooth) if node.site]
+    good = (n for n in nodes[-3000:][::-1] if gradients.matches([p[n] for p in experiment.points]))
+    # Who multiplies the error by the output's slope means the squared error.
+    is_meant = fit.loss.usual == "squared error" and meets_a_slope(
+        fit.loss, experiment.tape, experiment.live
+    )
+    reach = next((node.index for node in good), 0)
+    return is_meant and bool(fit.factors), len(fit.factors), reach, not fit.loss.usual
 
 
 def _is_the_cost(experiment: Experiment, fit: Fit) -> bool:

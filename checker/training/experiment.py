@@ -46,6 +46,11 @@ class Weight:
         """The nodes that its step is read from."""
         return [node for _, _, reading in self.parts for _, node in reading.terms]
 
+    @property
+    def gradients(self) -> list[Node]:
+        """The nodes that the optimizer makes its step from."""
+        return [reading.gradient for _, _, reading in self.parts]
+
     def gather(self, arrays: Any) -> Array:
         """Its entries of a mapping from nodes. Those that are missing are zero."""
         return join([arrays.get(node, np.zeros(node.shape)) for node in self.nodes]).reshape(
@@ -89,7 +94,7 @@ class Experiment:
         clips = {node: part for node in behind if (part := clipped_by(node, self.live))}
         self.summed: set[Node] = set()  # all that the steps add up, but not Adam's squares
         self.weights = self._weights(watcher, step, names, clips)
-        gradients = {reading.gradient for w in self.weights for _, _, reading in w.parts}
+        gradients = {node for weight in self.weights for node in weight.gradients}
         self.backward = ancestors(gradients)
         self.summed |= self.backward
 
@@ -168,9 +173,12 @@ class Experiment:
 
         for _ in range(8 if one_sided(values) and self.cost < 4 * HEAVY else 0):
             other = self._nudged(rng, scale, 2 * scale)
-            if other and one_sided(other) < one_sided(values) and self._is_unsaturated(other):
-                if all(weight.step(other, with_decay=False).any() for weight in self.weights):
-                    return other
+            if not other or one_sided(other) >= one_sided(values):
+                continue
+            if self._is_unsaturated(other) and all(
+                w.step(other, False).any() for w in self.weights
+            ):
+                return other
         return None
 
     def _nudged(self, rng: np.random.Generator, scale: float, amount: float) -> Values | None:

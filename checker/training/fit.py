@@ -28,10 +28,10 @@ class Fit:
             self._try("has_own_rates", True)
 
     def _try(self, setting: str, value: bool) -> None:
-        before = len(self.wrong)
+        before = len(self.wrong), -len(self.factors)
         setattr(self, setting, value)
         self._measure()
-        if len(self.wrong) >= before:
+        if (len(self.wrong), -len(self.factors)) >= before:
             setattr(self, setting, not value)
             self._measure()
 
@@ -74,7 +74,7 @@ class Fit:
 
         def support(w: Weight) -> tuple[bool, int, int, int]:
             alike = [v for v in weights if _is_close(sizes[v], sizes[w])]
-            first = min(reading.gradient.index for v in alike for _, _, reading in v.parts)
+            first = min(node.index for v in alike for node in v.gradients)
             is_plain = not self.loss.usual and _is_close(
                 sizes[w] * self._rate(w), w.parts[0][2].rate
             )

@@ -161,7 +161,7 @@ def _may_be_a_slip(out: Node, total: Node) -> bool:
 
 
 def meets_a_slope(loss: Loss, tape: Tape, live: set[Node]) -> bool:
-    """Whether the error is multiplied at once by something that the targets have no part in.
+    """Whether the error meets at once something that the targets have no part in.
 
     That is meant for the output's slope, so the loss is a usual one even if no gradient fits.
     """
@@ -169,7 +169,9 @@ def meets_a_slope(loss: Loss, tape: Tape, live: set[Node]) -> bool:
     with_targets = tape.descendants(errors)
     for node in in_order(with_targets):
         others = [part for part in node.inputs if part in live and part not in errors]
-        if node.name in (*PRODUCTS, *QUOTIENTS, "neg") and not errors.isdisjoint(node.inputs):
+        if node.name in (*PRODUCTS, *QUOTIENTS, *SIGNS, "neg") and not errors.isdisjoint(
+            node.inputs
+        ):
             if not others:
                 errors.add(node)  # it is only scaled
             elif others[0] not in with_targets and others[0].size == loss.nodes[0].size:
@@ -204,11 +206,8 @@ def guards(nodes: list[Node], live: set[Node]) -> dict[Node, Node]:
                 node = node.inputs[0]
             if isinstance(node, Node) and node.name == "add" and len(node.inputs) == 2:
                 for main, tiny in (node.inputs, node.inputs[::-1]):
-                    if (
-                        main in live
-                        and tiny not in live
-                        and tiny.size == 1
-                        and 0 < tiny.value < GUARD
-                    ):
+                    is_tiny = tiny not in live and tiny.size == 1 and 0 < tiny.value < GUARD
+                    # Adam divides by a root that is zero for each dead unit.
+                    if is_tiny and main in live and (main.name != "sqrt" or np.all(main.value)):
                         found[node] = main
     return found

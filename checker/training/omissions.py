@@ -78,7 +78,7 @@ def never_stepped(
         for k, part in enumerate(node.inputs)
         for origin in (_origins(part) if not isinstance(part.function, Gather) else [])
     ]
-    places = {(node.site, k) for node, k, array in uses if array in weights and array.size > 1}
+    places = {(node.site, k) for node, k, array in uses if array in weights}
     inside = ancestors(node for node, _, array in uses if array in weights)
     repeated = {node.site for node in tape.nodes[since:]}
     for node, k, array in uses:
@@ -89,7 +89,9 @@ def never_stepped(
         is_in_the_model = node in live or (node in inside and node.site in repeated)
         is_bias = node.name == "add" and BIAS.fullmatch(word)
         is_weight = node.name in ("dot", "matmul") and WEIGHT.fullmatch(word)
-        is_like_the_weights = (node.site, k) in places and array.size > 1
+        is_like_the_weights = (node.site, k) in places and (
+            array.size > 1 or node.size == 1 and node.name == "mul"
+        )
         if is_like_the_weights or (is_in_the_model and (is_bias or is_weight)):
             return name, node.site
     return None

@@ -122,7 +122,7 @@ def _with_omissions(report: Report, fit: Fit, watched: Watched) -> Report:
         return Report(
             findings=tuple(Finding.about(gradients[w], "other", "") for w in wrong),
             right=tuple(v.gradient for w, v in gradients.items() if w not in wrong),
-            line=site.source.line(site.statement),
+            line=site.line,
             cause=cause,
         )
     roots, since = set(experiment.roots), experiment.end
@@ -256,7 +256,7 @@ def _with_line(report: Report, choice: Choice, passes: Callable[[Edit], bool]) -
             functools.partial(fit.gradient, w),
             fit.truth[w][0],
             w in fit.right,
-            w.parts[0][2].gradient,
+            w.gradients,
         )
         for w in experiment.weights
     }
@@ -277,7 +277,7 @@ def _with_line(report: Report, choice: Choice, passes: Callable[[Edit], bool]) -
         report = dataclasses.replace(
             report, notes=("The check cannot tell on which line the mistake is.", *report.notes)
         )
-    is_plain_mistake = blame and (blame.mend or "is missing" in blame.cause)
+    is_plain_mistake = blame and (blame.mend or blame.explains_all or "is missing" in blame.cause)
     if fit.loss.usual and not (
         fit.factors or is_plain_mistake or meets_a_slope(fit.loss, experiment.tape, experiment.live)
     ):
@@ -298,4 +298,4 @@ def _blame_the_cost(cost: Fit, usual: Fit) -> Blame:
         f"The backward pass is right for the {usual.loss.usual}, but this cost is not that "
         "loss, nor any other usual one. So suspect the cost, not the backward pass."
     )
-    return Blame(site.source.line(site.statement), cause)
+    return Blame(site.line, cause)

@@ -136,6 +136,8 @@ class Watcher:
             if part not in self.stepped:
                 readers.setdefault(node.site, node)
             elif node.site in readers and (home, node.site) not in self._tried:
+                if self._is_going_back(node, home):
+                    continue
                 self._tried.add((home, node.site))
                 self._fallback = self._fallback or node.index
                 if step := self._first_step(node.index, node, True):
@@ -143,14 +145,20 @@ class Watcher:
                     self.on_step()
                     return
 
+    def _is_going_back(self, node: Node, weight: Node) -> bool:
+        """Whether a stepped weight meets what was computed from it earlier, as a gradient was."""
+        early = (p for p in node.inputs if self._home(p).index < self._updates[-1].node.index)
+        return any(self._depends(part, weight) for part in early if part not in self.stepped)
+
     def _home(self, node: Node) -> Node:
         return self.home.get(node, node)
 
     def _unscaled(self, node: Node) -> Node:
         """The `x` of `-x` or `0.1 * x.T`."""
+        node = self._home(node)
         arrays = [part for part in node.inputs if part.size > 1]
         is_scaled = node.name in ("neg", "truediv", *PRODUCTS) and len(arrays) == 1
-        return self._unscaled(arrays[0]) if is_scaled else self._home(node)
+        return self._unscaled(arrays[0]) if is_scaled else node
 
     def _see_sum(self, node: Node) -> bool:
         """Note a sum that may be an update, and say whether it was computed from the old value."""
