@@ -108,7 +108,6 @@ def insertions(expression: ast.expr, words: Vocabulary) -> Iterator[Change]:
             "A share of the gradient is left out. Where a value is used twice, the shares "
             "from its uses add up.",
         )
-    yield Change(expression, f"-{whole}", "Its sign is wrong.")
     for number in words.numbers:
         for sign in "/*":
             yield Change(expression, f"{whole} {sign} {number}", "A constant factor is missing.")

@@ -81,6 +81,7 @@ class Rehearsal:
                 inside = ["self." + key.replace(f"_{self._owner}__", "__") for key in keys]
             holders += inside
             texts += inside
+        texts.sort(key=lambda text: bool(re.search(r"\[-?\d+\]", text)))  # right for one layer only
         things = {text: self._evaluate(text) for text in list(dict.fromkeys(texts))[:300]}
         parts = {part: self._evaluate(part) for part in parts_of(self.expression)}
         return Vocabulary(

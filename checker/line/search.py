@@ -61,16 +61,12 @@ def _search(trail: Trail) -> Blame | None:
         return None
     if blame := _stepped_too_early(trail) or _first_that_passes(trail, guesses(trail)):
         return blame
-    stretch, lost, partial = find_stretch(trail), lost_slope(trail), None
-    suspects = {site.statement for site in (*stretch.carriers, *stretch.helpers)}
+    stretch, lost = find_stretch(trail), lost_slope(trail)
     for moment, edit, why in itertools.islice(_promising_edits(trail, stretch, lost), MAX_RUNS):
-        is_slope = lost and (why == MISSING_FACTOR or lost.is_computed)
-        cause = _cause(trail, moment, why, lost if is_slope else None)
-        blame = Blame(edit.source.line(edit.node), cause)
         if trail.failure.passes(edit):
-            return blame._replace(mend=edit.new_line)
-        if moment.site.statement in suspects:
-            partial = partial or blame  # there may be a second mistake
+            is_slope = lost and (why == MISSING_FACTOR or lost.is_computed)
+            cause = _cause(trail, moment, why, lost if is_slope else None)
+            return Blame(edit.source.line(edit.node), cause, edit.new_line)
     if blame := _first_that_passes(trail, last_guesses(trail, stretch)):
         return blame
     if lost and not lost.is_computed and (cause := _cause(trail, lost.moment, "", lost)):
@@ -78,10 +74,7 @@ def _search(trail: Trail) -> Blame | None:
     if trail.is_only_scaled:
         return _first_off_scale(trail)
     return (
-        _wrong_argument(trail, stretch)
-        or partial
-        or _only_statement(trail, stretch)
-        or _dropped_share(trail)
+        _wrong_argument(trail, stretch) or _only_statement(trail, stretch) or _dropped_share(trail)
     )
 
 
@@ -94,15 +87,19 @@ def _first_that_passes(trail: Trail, options: Iterator[Guess]) -> Blame | None:
 
 def _stepped_too_early(trail: Trail) -> Blame | None:
     for node in in_order(trail.bad & trail.failure.updates.keys()):
-        users = [
-            n
-            for n in in_order(trail.tape.descendants([node]) & trail.bad)
-            if n.site and n not in trail.failure.updates
+        later = trail.tape.descendants([node]) & trail.bad - trail.failure.updates.keys()
+        # Not a function that the forward pass shares, such as one for dot products, but its call.
+        shared = {n.statement for n in trail.forward}
+        users = [(n.index, n.site) for n in later if n.site and n.statement not in shared]
+        users += [
+            (m.time, m.site)
+            for m in trail.moments
+            if m.node in later
+            and m.node.statement in shared - {None}
+            and m.site.statement not in shared
         ]
-        shared = {n.statement for n in trail.forward}  # such as a function for dot products
-        users = [n for n in users if n.statement not in shared] or users
-        if users and users[0].site and node.site:
-            site = users[0].site
+        if users and node.site:
+            site = min(users, key=lambda user: user[0])[1]
             cause = (
                 f"It uses {trail.failure.updates[node].name} after "
                 f"{Wording(trail, site).line(node.site)} "
@@ -200,6 +197,8 @@ def _first_off_scale(trail: Trail) -> Blame | None:
     for moment in trail.moments:
         is_suspect = moment.node in trail.good and moment.node not in trail.cleared
         if is_suspect and not passes_on(moment) and not trail.is_on_scale(moment.node):
+            if moment.node.name in ("add", ""):
+                return None  # it only collects pieces, which had the factor already
             what = Wording(trail, moment.site).gradient_of(trail.good[moment.node]) or "a gradient"
             return Blame(_line(moment), f"This is {what} times a factor, which comes in here.")
     return None
@@ -233,9 +232,10 @@ def _cause(trail: Trail, moment: Moment, why: str, lost: LostSlope | None) -> st
             if others := [
                 use.site for use in uses if use and use.site and given and use not in given
             ]:
+                has, needs = words.value(lost.after), words.value(lost.before)
                 return (
-                    f"This is the gradient of {words.value(lost.after)}, and only one share of that "
-                    f"of {words.value(lost.before)}. The share from {words.line(others[0])} is missing."
+                    f"This is the gradient of {has}, and only one share of that of {needs}. The "
+                    f"share from {words.line(others[0])} is missing."
                 )
             return why
         slope = "factor" if kind == "product" else "slope"

@@ -5,6 +5,7 @@ and is none: if the true one is put in its place, something further on comes rig
 is only half of a long formula fails that test.
 """
 
+import ast
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -41,14 +42,12 @@ def find_stretch(trail: Trail) -> Stretch:
 def _misses(trail: Trail) -> Iterator[tuple[list[Node], Match]]:
     """The values that are meant for a gradient, each with the one that it should be."""
     last: dict[object, Node] = {}  # of each statement's first run
-    seen, over = set(), set()
     for node in in_order((trail.bad - trail.served) & (trail.carrying or trail.failure.live)):
         if isinstance(node.function, Gather):
             last.setdefault((node.inputs[-1].site, node.shape), node)
         elif not _only_hands_on(trail, node):
-            over |= {node.statement} if node.site in seen else set()
-            seen.add(node.site)
-            if node.statement not in over:
+            inner = last.setdefault(node.statement, node).site
+            if inner and node.site and inner.expression in list(ast.walk(node.site.expression))[1:]:
                 last[node.statement] = node
     for node in in_order(last.values())[:MAX_ENDS]:
         for match in _meanings(trail, node)[:MAX_MEANINGS]:
@@ -76,13 +75,14 @@ def _before(trail: Trail, ends: list[Node], meant: Match | None) -> Stretch:
     working |= {_maker(n) for n in nodes & trail.carrying if isinstance(n.function, Gather)}
     sites = _sites(working or {node for node in carriers if node.statement not in steps})
     # A small function that has served well elsewhere was given the wrong thing here.
-    lent = [s for s in sites if s.statement in proven and len(s.function.body) <= 3]
+    has_a_call = sites and any(isinstance(n, ast.Call) for n in ast.walk(sites[-1].statement))
+    lent = [s for s in sites if has_a_call and s.statement in proven and len(s.function.body) <= 3]
     known = proven | {site.statement for site in sites}
     helpers = {n for n in nodes & trail.failure.live - trail.carrying if n.statement not in known}
     return Stretch(
         nodes,
         [site for site in sites if site not in lent or site.function is sites[-1].function],
-        _sites({node for node in helpers if trail.carrying and not _is_recomputed(trail, node)}),
+        _sites({node for node in helpers if trail.carrying and not trail.is_forward(node)}),
         trail.good_inputs(nodes),
         meant,
     )
@@ -90,12 +90,6 @@ def _before(trail: Trail, ends: list[Node], meant: Match | None) -> Stretch:
 
 def _sites(nodes: set[Node]) -> list[Site]:
     return list({node.statement: node.site for node in in_order(nodes) if node.site}.values())
-
-
-def _is_recomputed(trail: Trail, node: Node) -> bool:
-    """Whether the forward pass had the same value."""
-    alike = (other for other in trail.forward if other.name == node.name)
-    return any(np.array_equal(trail.values[other], trail.values[node]) for other in alike)
 
 
 def _only_hands_on(trail: Trail, node: Node) -> bool:

@@ -2,7 +2,6 @@
 
 import ast
 import copy
-from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -61,7 +60,7 @@ def last_guesses(trail: Trail, stretch: Stretch) -> Iterator[Guess]:
                         _with_operator(site, site.statement, op()), "Its operator is the wrong one."
                     )
     yield from _signs(trail)
-    if not stretch.carriers:
+    if not (stretch.carriers and stretch.inputs):
         yield from _short_loops(trail)
 
 
@@ -78,20 +77,23 @@ def _signs(trail: Trail) -> Iterator[Guess]:
     makers = {
         m.node: m.site for m in reversed(trail.moments) if m.node.statement is m.site.statement
     }
-    turning: dict[Site, None] = {}
+    turning, first = [], []
     for node in in_order(makers.keys() & trail.good.keys() - trail.stepping):
         own = ancestors([node], {n for n in trail.behind if n.statement in (None, node.statement)})
-        inputs = in_order({part for n in own for part in n.inputs} - own - trail.forward)
-        if _sign(trail, node) not in {_sign(trail, part) for part in inputs}:
-            slopes = [part for part in inputs if part in makers and part not in trail.good]
-            turning |= dict.fromkeys(makers[n] for n in (*slopes, node))
-    for site in turning:
-        at = site.expression
-        if isinstance(at, ast.BinOp) and isinstance(at.op, ast.Sub):
-            yield Guess(_with_operator(site, at, ast.Add()), "Its sign is wrong.")
-        if isinstance(at, ast.expr):
-            text = ast.unparse(ast.UnaryOp(ast.USub(), at))
-            yield Guess(Edit(site.source, at, text), "Its sign is wrong.")
+        inputs = in_order({part for n in own for part in n.inputs} - own)
+        signs = {_sign(trail, part) for part in inputs} - {0}
+        if _sign(trail, node) not in signs:
+            slopes = [
+                p for p in inputs if p in makers and not (p in trail.good or p in trail.forward)
+            ]
+            (turning if signs else first).extend(makers[n] for n in (*slopes, node))
+    for site in dict.fromkeys(turning + first):
+        if isinstance(at := site.expression, ast.BinOp) and isinstance(at.op, ast.Sub):
+            options = [ast.BinOp(at.right, at.op, at.left), ast.BinOp(at.left, ast.Add(), at.right)]
+        else:
+            options = [ast.UnaryOp(ast.USub(), at)] if isinstance(at, ast.expr) else []
+        for new in options:
+            yield Guess(Edit(site.source, at, ast.unparse(new)), "Its sign is wrong.")
 
 
 def _sign(trail: Trail, node: Node) -> float:
@@ -136,9 +138,9 @@ def _overwrites(trail: Trail) -> Iterator[Guess]:
         m for m in trail.tape.moments if m.time > trail.start and m.node in trail.failure.live
     ]
     lost = {m.target for m in moments if m.node not in used and m.target}
-    fed = trail.tape.descendants(trail.good)
-    runs = Counter(m.site for m in moments if m.target in lost and m.node in fed)
-    for site in runs:
+    fed = trail.tape.descendants(trail.good) & trail.behind
+    runs = {m.site: m.target or "" for m in moments if m.target in lost and m.node in fed}
+    for site in sorted(runs, key=lambda site: runs[site].isidentifier()):  # `dx[i] = ...` first
         if isinstance(at := site.statement, ast.Assign) and at.value is site.expression:
             target = ast.unparse(at.targets[0])
             why = (

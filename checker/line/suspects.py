@@ -45,7 +45,7 @@ def lost_slope(trail: Trail) -> LostSlope | None:
 
 def rounds(trail: Trail, stretch: Stretch, lost: LostSlope | None) -> list[tuple[Moment, Any]]:
     """Which kind of edit to try in which statement, the likeliest first."""
-    inside = _few(m for m in trail.moments if m.node in stretch.nodes - trail.stepping)
+    inside = _few(m for m in trail.moments if m.node in stretch.nodes)
     bodies = [m for m in inside if any(m.site.statement is s.statement for s in stretch.helpers)]
     users = sorted(
         (m for m in inside if m not in bodies), key=lambda m: m.node not in trail.carrying
@@ -61,12 +61,14 @@ def rounds(trail: Trail, stretch: Stretch, lost: LostSlope | None) -> list[tuple
     ]
     uncleared = _few(m for m in others if m.node in trail.good and not passes_on(m))
     rest = _few(m for m in others if not trail.carrying or m.node in trail.good or not passes_on(m))
+    has_lost = lost.moment.site.statement if lost and not lost.is_computed else None
+    losing = _few(m for m in trail.moments if m.site.statement is has_lost)
     kinds = [
-        (_few([lost.moment] if lost and not lost.is_computed else []), insertions),
-        ([*fetches, *users, *handed, *bodies], replacements),
+        (_few([lost.moment] if lost and has_lost else []), insertions),
+        ([*losing, *fetches, *users, *handed, *bodies], replacements),
         (bodies or users, other_slopes),
         ([*uncleared, *holding, *rest], replacements),
-        ([] if bodies else [*users[:3], *holding, *uncleared], insertions),
+        ([] if bodies or has_lost else [*users[:3], *holding, *uncleared], insertions),
     ]
     return list(dict.fromkeys((moment, kind) for moments, kind in kinds for moment in moments))
 
@@ -92,8 +94,12 @@ def _last_holder(trail: Trail, node: Node) -> Moment | None:
     holders = [m for m in trail.moments if m.node is node and m.time <= used]
 
     def is_on_the_way(moment: Moment) -> bool:
-        is_beside = node.site and node.site.function is moment.site.function
-        if is_beside and moment.target and _is_a_place(moment):  # as in `dz = da`
+        earlier = [node.site, *(m.site for m in holders[: holders.index(moment)])]
+        if (
+            any(s and s.function is moment.site.function for s in earlier)
+            and moment.target
+            and _is_a_place(moment)
+        ):  # as in `dz = da`
             return all(moment.target in names for names in mentions)
         return not passes_on(moment)
 

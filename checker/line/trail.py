@@ -36,13 +36,14 @@ class Trail:
         self.negated = [c for c in self.wrong if (ratio(c.value(self.values), c.expected) or 0) < 0]
         self.budget = BUDGET
 
+        self._by_site: dict[object, list[Node]] = {}
+        for node in self.forward:
+            self._by_site.setdefault(node.site, []).append(node)
         self.good: dict[Node, list[Match]] = {}
         for node in self.tape.nodes:
             # A constant number is a multiple of the loss's own gradient, which is 1.
             is_given = node.size > 1 and node in self.behind and node.index > self.start
-            # So is an output whose target is 0. Of the forward pass, only an error can count.
-            is_output = node in self.forward and node.name not in ("sub", "subtract", "add", "neg")
-            if node.is_float and (node in failure.live or is_given) and not is_output:
+            if node.is_float and (node in failure.live or is_given) and not self._is_output(node):
                 if found := self.gradients.matches([point[node] for point in failure.points]):
                     self.good[node] = found
                 elif isinstance(node.function, View) and node.inputs[0] in self.good:
@@ -71,6 +72,17 @@ class Trail:
             if is_other and node not in self.cleared and self.is_scaling(node):
                 del self.good[node]
                 stack += node.inputs
+
+    def _is_output(self, node: Node) -> bool:
+        """With a target of 0, an output equals its gradient. But only an error can count."""
+        if node.name == "neg":
+            return node.inputs[0] in self.forward and node.inputs[0] not in self.good
+        return node.name not in ("sub", "subtract", "add") and self.is_forward(node)
+
+    def is_forward(self, node: Node) -> bool:
+        """Whether a node is of the forward pass, or computes one of its values again."""
+        twins = self._by_site.get(node.site, [])[:50] if node.site else []
+        return node in self.forward or any(np.array_equal(n.value, node.value) for n in twins)
 
     def is_scaling(self, node: Node) -> bool:
         """Whether a node only multiplies or divides by a constant number."""

@@ -102,7 +102,7 @@ class Experiment:
         self.own = own_losses(
             tape, self.smooth - updated, behind, gradients - self._errors(gradients)
         )
-        self.usual = list(usual_losses(self.smooth, self.backward))
+        self.usual = self._usual_losses(gradients, self.smooth - updated)
         outputs = [node for loss in (*self.own, *self.usual) for node in loss.nodes]
         forward = ancestors(outputs)
         self.clips = {node: part for node, part in clips.items() if node not in forward}
@@ -234,6 +234,16 @@ class Experiment:
                 for k, weight in enumerate(namesakes, start=1):
                     weight.name = f"{name} ({k})"
         return sorted(weights, key=lambda weight: weight.nodes[0].index)
+
+    def _usual_losses(self, gradients: set[Node], before: set[Node]) -> list[Loss]:
+        """They also count the examples whose gradients a loop computes, and then overwrites."""
+        sites = {node.site for node in gradients}
+        runs = ancestors(node for node in before if node.site in sites and node.index < self.end)
+        usual = list(usual_losses(self.smooth, self.backward))
+        wider = list(usual_losses(self.smooth, self.backward | runs))
+        gaps = np.diff([node.index for node in wider[0].nodes]) if usual else []
+        is_a_loop = len(gaps) > 1 and max(gaps) < 1.3 * min(gaps)
+        return wider if is_a_loop and len(usual[0].terms) == 1 else usual
 
     def _errors(self, gradients: set[Node]) -> set[Node]:
         """With one example, the last bias's gradient is the error itself, which a loss may

@@ -32,7 +32,7 @@ from .losses import is_curved, meets_a_slope
 from .omissions import never_stepped
 from .watching import Watched
 
-MIN_RUNS = 2  # of the program with an edit; more while their cost stays within the budget
+MIN_RUNS = 3  # of the program with an edit; more while their cost stays within the budget
 RUNS_BUDGET = 8_000_000
 
 # Runs the program, with other text for some files, for at most so many operations.

@@ -205,3 +205,43 @@ def test_the_verdict_stands_when_the_time_is_up(monkeypatch):
     report = CHECKS["layer"]()
     assert report.findings
     assert report.line is None
+
+
+def test_a_lost_mean_is_named_as_a_missing_share():
+    def forward(x):
+        mean = x.mean(axis=1, keepdims=True)
+        centred = x - mean
+        return centred**2, centred
+
+    def backward(up, centred):
+        return 2 * centred * up
+
+    report = cg.check_backward(forward, backward, normal(5, 4))
+    assert report.line and "only one share of that of `x`" in (report.cause or "")
+
+
+def test_weights_stepped_too_early_get_no_other_explanation():
+    class Early(Dense):
+        def backward(self, up, rate):
+            dz = up * (1 - self.a**2)
+            self.W -= rate * self.x.T @ dz
+            return dz @ self.W.T
+
+    report = cg.check_layer(Early(), normal(5, 4))
+    assert "already updated" in (report.cause or "") and not report.findings[0].hint
+
+
+def test_an_engine_that_never_seeds_its_root_gets_no_line():
+    class Value:
+        def __init__(self, data, parts=()):
+            self.data, self.grad, self.parts = data, 0.0, parts
+
+        def __mul__(self, other):
+            return Value(self.data * other.data, ((self, other.data), (other, self.data)))
+
+        def backward(self):
+            for part, slope in self.parts:
+                part.grad += slope * self.grad
+
+    report = cg.check_value(Value)
+    assert report.fault == "zero" and report.line is None
