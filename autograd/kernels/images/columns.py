@@ -49,7 +49,9 @@ def filter_gradient(x: Array, y: Array, size: Pair, slide: Slide, groups: int) -
         return total
 
     # These pieces are added up, so they depend on the shapes alone, and not on the threads.
-    first, *others = in_parallel(work, cut(height, y.size * entries // 4, most=8))
+    # Neighbours both copy the rows at their border, so a piece should be several rows high.
+    pieces = cut(height, y.size * entries // 4, most=min(max(height // 8, 2), 8))
+    first, *others = in_parallel(work, pieces)
     dw: Array = sum(others, first)
     dw = dw.reshape(groups, *size, -1, outputs // groups).transpose(0, 4, 3, 1, 2)
     return dw.reshape(outputs, -1, *size)
@@ -130,6 +132,7 @@ def _windows(
         seen = x[first + start * gap :: gap][: depth - start].swapaxes(0, 1)
         end = start + seen.shape[1]
         copies[:, :start] = copies[:, end:] = 0  # rows of padding
+        target, source = as_runs(copies[:, start:end]), as_runs(seen)
         for j, (windows, entries) in enumerate(taps):
-            as_runs(copies)[:, start:end, j, :, windows] = as_runs(seen)[:, :, :, entries]
+            target[:, :, j, :, windows] = source[:, :, :, entries]
         yield slice(band.start, band.stop, gap), overlapping[: len(band)]
