@@ -9,7 +9,7 @@ go of Python's lock while it computes.
 import os
 from collections.abc import Callable, Sequence
 from contextvars import copy_context
-from functools import cache
+from functools import cache, partial
 from numbers import Integral
 from threading import Lock
 from typing import Any, TypeVar
@@ -87,12 +87,12 @@ def cut(length: int, multiplications: int, most: int | None = None) -> list[slic
 
 def in_parallel(work: Callable[[Piece], Any], pieces: Sequence[Piece]) -> list[Any]:
     """`[work(piece) for piece in pieces]`. Each thread takes the next piece when it is free."""
-    results: list[Any] = [None] * len(pieces)
-    waiting = enumerate(pieces)
+    places: list[Any] = [partial(work, piece) for piece in pieces]  # each task, then its result
+    waiting = iter(range(len(places)))
 
     def take_pieces() -> None:
-        for i, piece in waiting:
-            results[i] = work(piece)
+        for i in waiting:
+            places[i] = places[i]()
 
     with one_blas_thread:
         others = range(min(one_blas_thread.threads, len(pieces)) - 1)
@@ -104,6 +104,8 @@ def in_parallel(work: Callable[[Piece], Any], pieces: Sequence[Piece]) -> list[A
             for helper in helpers:
                 if not helper.cancel():  # one that has not begun is not waited for
                     helper.result()
+    results = places.copy()
+    places.clear()  # a cancelled helper lingers in the pool's queue, and must hold no arrays
     return results
 
 

@@ -128,7 +128,7 @@ def per_sample(T):
         return T.func.vmap(T.func.grad(sample_loss), (None, 0, 0))(parameters, x, y)
 
     step = pytorchs if T.__name__ == "torch" else ours
-    return Job(lambda: [gradient[:4].numpy().copy() for gradient in step().values()], step)
+    return Job(lambda: [gradient[:4].clone().numpy() for gradient in step().values()], step)
 
 
 WORKLOADS = {

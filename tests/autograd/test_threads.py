@@ -1,6 +1,7 @@
 """`set_num_threads` reaches NumPy's BLAS, and sharing work among threads changes no result."""
 
-from concurrent.futures import ThreadPoolExecutor
+import weakref
+from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -88,3 +89,20 @@ def test_blas_gets_its_threads_back_even_after_an_error(set_threads):
     with pytest.raises(ZeroDivisionError):
         in_parallel(work, [1, 0, 2])
     assert set(seen) == {1} and blas_threads() == {2}
+
+
+def test_a_helper_that_never_began_keeps_no_array_alive(set_threads, monkeypatch):
+    set_threads(2)
+    queued = []
+
+    class BusyPool:
+        def submit(self, *task):
+            queued.append(task)
+            return Future()
+
+    monkeypatch.setattr("chalkgrad.autograd.support.threads._pool", BusyPool)
+    pieces = [np.ones(3), np.ones(3)]
+    results = in_parallel(np.negative, pieces)
+    arrays = [weakref.ref(x) for x in (*pieces, *results)]
+    del pieces, results
+    assert queued and all(array() is None for array in arrays)

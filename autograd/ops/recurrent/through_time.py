@@ -17,7 +17,7 @@ from ..reductions import sum_
 from ..shapes import cat
 
 WEIGHTS = "{w_ih}, {w_hh}, {b_ih}, {b_hh}"  # how every recurrent op's formula ends
-ROWS = 512  # a long sequence goes back in pieces of this many rows, which fit in the cache
+ROWS = 384  # a long sequence goes back in pieces of this many rows, which fit in the cache
 
 Needs: TypeAlias = tuple[bool, ...]
 # The gradients of `from_x` and of `from_h`, as rows, and those of the state before the first step.
