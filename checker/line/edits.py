@@ -80,7 +80,7 @@ def parts_of(expression: ast.expr) -> list[ast.expr]:
 def replacements(expression: ast.expr, words: Vocabulary) -> Iterator[Change]:
     """Edits that exchange or drop something, the smallest kinds first."""
     parts = parts_of(expression)
-    kinds = (_indices, _transposes, _names, _drops, _constants, _operators, _calls, _brackets)
+    kinds = (_indices, _transposes, _names, _drops, _constants, _operators, _calls)
     for kind in kinds if words.is_small else (_indices, _names, _drops):
         for part in parts:
             for text, why in kind(part, words):
@@ -259,26 +259,6 @@ def _calls(part: ast.expr, words: Vocabulary) -> Options:
                 ast.unparse(ast.Call(part.func, part.args, keywords)),
                 f"`{name}` runs along the wrong axis.",
             )
-
-
-def _brackets(part: ast.expr, words: Vocabulary) -> Options:
-    why = (
-        f"The operations in `{ast.unparse(part)}` happen in the wrong order: look at the brackets."
-    )
-    if isinstance(part, ast.BinOp) and isinstance(inner := part.right, ast.BinOp):
-        yield (
-            ast.unparse(
-                ast.BinOp(ast.BinOp(part.left, part.op, inner.left), inner.op, inner.right)
-            ),
-            why,
-        )
-    if isinstance(part, ast.BinOp) and isinstance(inner := part.left, ast.BinOp):
-        yield (
-            ast.unparse(
-                ast.BinOp(inner.left, inner.op, ast.BinOp(inner.right, part.op, part.right))
-            ),
-            why,
-        )
 
 
 def _slopes(part: ast.expr, words: Vocabulary) -> Options:

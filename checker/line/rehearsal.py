@@ -105,9 +105,10 @@ class Rehearsal:
             self.trail.budget -= 15 + self.moment.node.size // 100
             text = ast.unparse(_with(self.expression, change))
             value = self._evaluate(text)
+            # Only a wrong sum may have changed the shape.
+            size, node = np.size(value), self.moment.node
             if not is_followed(value) or (
-                np.size(value) != self.moment.node.size
-                and self.moment.node not in self.trail.carrying
+                size != node.size and (size == 1 or node not in self.trail.carrying)
             ):
                 continue
             mark = np.shape(value), np.ravel(value)[:200].tobytes(), float(np.sum(value))

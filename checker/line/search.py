@@ -114,11 +114,11 @@ def _promising_edits(
     trail: Trail, stretch: Stretch, lost: LostSlope | None
 ) -> Iterator[tuple[Moment, Edit, str]]:
     # A slope or a factor could be put in earlier too, but those statements are right as they are.
-    early = ancestors([lost.moment.node]) if lost and not lost.is_computed else set()
+    early = ancestors([lost.moment.node]) if lost else set()
     rehearsals, seen = {}, set()
     for moment, kind in rounds(trail, stretch, lost):
         if (node := moment.node) in trail.good and node not in trail.ends:
-            is_early = node in early and lost and moment is not lost.moment
+            is_early = lost and node in early and (lost.is_computed or moment is not lost.moment)
             if is_early or (trail.is_only_scaled and trail.is_on_scale(node)):
                 continue
         if node in trail.stepping and trail.negated:

@@ -2,6 +2,7 @@
 
 import ast
 import copy
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -23,6 +24,7 @@ class Guess(NamedTuple):
 def guesses(trail: Trail) -> Iterator[Guess]:
     """The edits for which the tape gives a reason."""
     yield from _uphill(trail)
+    yield from _unused(trail)
     yield from _early_returns(trail)
     yield from _overwrites(trail)
     yield from _strides(trail)
@@ -101,9 +103,32 @@ def _sign(trail: Trail, node: Node) -> float:
     return np.sign(trail.factor(node, trail.good[node][0])) if node in trail.good else 0
 
 
+def _unused(trail: Trail) -> Iterator[Guess]:
+    """A gradient that is worked out, while a call is handed the one that it was made from."""
+    idle = trail.good.keys() - trail.behind - trail.cleared
+    targets = {m.site: m.target for m in trail.tape.moments if m.node in idle}
+    for site, target in reversed(targets.items()):
+        new, at = (target or ast.unparse(site.statement)).split("[")[0], site.statement.lineno
+        scopes = (m.scope for m in trail.tape.moments if m.site.function is site.function)
+        stale = {
+            k
+            for scope in scopes
+            for k, x in (scope or {}).items()
+            if type(x) is Node and x in trail.last_good
+        }
+        calls = (n for n in ast.walk(site.function) if isinstance(n, ast.Call) and n.lineno > at)
+        for call in sorted(calls, key=lambda call: call.lineno)[:1] if new.isidentifier() else ():
+            for old in call.args:
+                if isinstance(old, ast.Name) and old.id in stale - {new}:
+                    why = f"`{old.id}` is the gradient before line {at}, whose result is not used."
+                    yield Guess(Edit(site.source, old, new), why)
+
+
 def _loops(trail: Trail) -> Iterator[tuple[Source, ast.For | ast.While]]:
-    """Those in which a right gradient was computed, the latest first."""
-    sites = dict.fromkeys(node.site for node in reversed(trail.good) if node.site)
+    """Those of the functions that compute a right gradient, or that run after one has."""
+    since = min((node.index for node in trail.good), default=0)
+    sites = [node.site for node in reversed(trail.good) if node.site]
+    sites += [moment.site for moment in trail.tape.moments if moment.time > since]
     statements = {site.statement for site in sites}
     for source, function in dict.fromkeys((site.source, site.function) for site in sites):
         for loop in (node for node in ast.walk(function) if isinstance(node, ast.For | ast.While)):
@@ -121,14 +146,11 @@ def _short_loops(trail: Trail) -> Iterator[Guess]:
 
 
 def _early_returns(trail: Trail) -> Iterator[Guess]:
-    sites = [m.site for m in trail.tape.moments if m.time > trail.start]
-    sites += [node.site for node in trail.good if node.site]
-    for source, function in dict.fromkeys((site.source, site.function) for site in sites):
-        for loop in (node for node in ast.walk(function) if isinstance(node, ast.For | ast.While)):
-            if isinstance(last := loop.body[-1], ast.Return):
-                edit = Edit(source, last, ast.unparse(last), last.col_offset - loop.col_offset)
-                why = "This `return` is inside the loop, so the loop ends after its first round."
-                yield Guess(edit, why)
+    for source, loop in _loops(trail):
+        if isinstance(last := loop.body[-1], ast.Return):
+            edit = Edit(source, last, ast.unparse(last), last.col_offset - loop.col_offset)
+            why = "This `return` is inside the loop, so the loop ends after its first round."
+            yield Guess(edit, why)
 
 
 def _overwrites(trail: Trail) -> Iterator[Guess]:
@@ -147,12 +169,8 @@ def _overwrites(trail: Trail) -> Iterator[Guess]:
                 f"This overwrites `{target}`, which already holds a share of the gradient. The "
                 "shares must add up."
             )
-            new = ast.BinOp(at.targets[0], ast.Add(), at.value)
-            text = (
-                f"{target} = {ast.unparse(new)}"
-                if target.isidentifier()
-                else f"{target} += {ast.unparse(at.value)}"
-            )
+            sign = f"= {target} +" if target.isidentifier() else "+="
+            text = ast.unparse(ast.parse(f"{target} {sign} ({ast.unparse(at.value)})"))
             yield Guess(Edit(site.source, at, text), why)
 
 
@@ -175,24 +193,11 @@ def _strides(trail: Trail) -> Iterator[Guess]:
         names = [
             n for n in ast.walk(at.value) if isinstance(n, ast.Name) and n.id in _counters(site)
         ]
-        for stride in (
-            sorted(products.values(), key=lambda n: isinstance(n, ast.Constant)) if names else []
-        ):
-            text = ast.unparse(
-                _Scaled({n.id for n in names}, stride).visit(ast.parse(ast.unparse(at.value)))
-            )
-            yield Guess(
-                Edit(site.source, at.value, text),
-                "These positions are not those that the forward pass read: it moves in strides.",
-            )
-
-
-class _Scaled(ast.NodeTransformer):
-    def __init__(self, counters: set[str], stride: ast.expr) -> None:
-        self.counters, self.stride = counters, stride
-
-    def visit_Name(self, node: ast.Name) -> ast.expr:
-        return ast.BinOp(node, ast.Mult(), self.stride) if node.id in self.counters else node
+        for stride in sorted(products, key=str.isdigit) if names else ():
+            counters = "|".join(name.id for name in names)
+            text = re.sub(rf"\b({counters})\b", rf"\1 * {stride}", ast.unparse(at.value))
+            why = "These positions are not those that the forward pass read: it moves in strides."
+            yield Guess(Edit(site.source, at.value, text), why)
 
 
 def _counters(site: Site) -> set[str]:
@@ -204,10 +209,9 @@ def index_statements(site: Site) -> list[ast.Assign]:
     """The statements beside this one that work out the positions in its square brackets."""
     brackets = [node.slice for node in ast.walk(site.statement) if isinstance(node, ast.Subscript)]
     names = {n.id for index in brackets for n in ast.walk(index) if isinstance(n, ast.Name)}
-    around = site.function
     return [
         node
-        for node in ast.walk(around)
+        for node in ast.walk(site.function)
         if isinstance(node, ast.Assign)
         and node.lineno < site.statement.lineno
         and any(isinstance(n, ast.Name) and n.id in _counters(site) for n in ast.walk(node.value))

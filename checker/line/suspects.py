@@ -27,7 +27,11 @@ class LostSlope(NamedTuple):
 def lost_slope(trail: Trail) -> LostSlope | None:
     """Try each last good gradient as it would be after one more elementwise step back."""
     for node in trail.last_good[:MAX_SUSPECTS]:
-        products = [n for n in trail.carrying if node in n.inputs and n.name in ("mul", "multiply")]
+        products = [
+            n
+            for n in trail.carrying
+            if node in n.inputs and n.name in ("mul", "multiply", "assign")
+        ]
         factors = {part for product in products for part in product.inputs}
         has_a_slope = bool(factors & trail.bad & trail.failure.live - trail.carrying)  # a wrong one
         if has_a_slope or not trail.is_whole(node) or not (moment := _last_holder(trail, node)):
@@ -55,6 +59,13 @@ def rounds(trail: Trail, stretch: Stretch, lost: LostSlope | None) -> list[tuple
     handed = _few(m for m in trail.moments if m.node in taken and _is_a_place(m))[::-1]
     since = min((node.index for node in stretch.inputs), default=0)
     fetches = [m for m in handed if (m.target or "").isidentifier() and m.time > since]
+    bodies += [
+        m
+        for m in handed
+        if isinstance(m.site.statement, ast.Return)
+        and m.site.statement.value is m.site.expression
+        and m.time > since > 0
+    ]
     holding = _few(m for n in trail.last_good[:MAX_SUSPECTS] if (m := _last_holder(trail, n)))
     others = [
         m for m in trail.moments if m.node not in trail.forward and m.node not in trail.cleared

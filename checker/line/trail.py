@@ -114,7 +114,7 @@ class Trail:
     def is_on_scale(self, node: Node) -> bool:
         """Whether a good node has a factor that the right gradients have at that stage."""
         is_last = any(match.of in self.wanted for match in self.good[node])
-        usual = self._usual_factors[is_last] or self._usual_factors[False] or [1.0]
+        usual = self._usual_factors[is_last] or self._usual_factors[not is_last] or [1.0]
         factors = [self.factor(node, match) for match in self.good[node][:8]]
         return bool(np.isclose(np.c_[factors], usual, 1e-6, 0).any())
 
@@ -125,10 +125,11 @@ class Trail:
             node for claim in self.failure.claims if claim.is_right for node in claim.variables
         }
         found: dict[bool, list[float]] = {True: [], False: []}
-        for node in {m.node for m in self.tape.moments} & self.cleared & self.good.keys():
-            own = [match for match in self.good[node] if match.of in right]
-            found[False].append(self.factor(node, self.good[node][0]))
-            found[True] += [self.factor(node, match) for match in own[:1]]
+        named = {moment.node for moment in self.tape.moments}
+        for node in self.cleared & self.good.keys() & self.failure.live:
+            for match in {match.of in right: match for match in self.good[node][::-1]}.values():
+                if match.of not in right or node in named:
+                    found[match.of in right].append(self.factor(node, match))
         return found
 
     def factor(self, node: Node, match: Match) -> float:

@@ -64,26 +64,19 @@ class Fit:
         return weight.parts[0][2].rate if self.has_own_rates else 1.0
 
     def _most_shared(self, weights: list[Weight]) -> float:
-        """The factor of most of the weights.
-
-        In a tie, that of the last layer, which comes first.
-        """
+        """The factor of most of the weights. In a tie, that of matrices, then of later layers."""
         if not weights:
             return self.experiment.weights[0].parts[0][2].rate if not self.has_own_rates else 1.0
         sizes = {w: abs(self.factors[w]) for w in weights}
 
-        def support(w: Weight) -> tuple[bool, int, int, int]:
+        def support(w: Weight) -> tuple[bool, int, float, int]:
             alike = [v for v in weights if _is_close(sizes[v], sizes[w])]
             first = min(node.index for v in alike for node in v.gradients)
             is_plain = not self.loss.usual and _is_close(
                 sizes[w] * self._rate(w), w.parts[0][2].rate
             )
-            return (
-                is_plain,
-                len(alike),
-                sum(v.nodes[0].size for v in alike) * (len(weights) == 2),
-                -first,
-            )
+            axes = float(np.mean([sum(length > 1 for length in v.shape) for v in alike]))
+            return is_plain, len(alike), axes, -first
 
         return sizes[max(weights, key=support)]
 

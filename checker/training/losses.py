@@ -20,6 +20,7 @@ from .updates import PRODUCTS, SIGNS
 
 ROUNDINGS = ("round", "around", "round_", "sign", "floor", "zeros_like", "ones_like")
 LOGS = ("log", "log2", "log10", "log1p", "logaddexp", "logsumexp", "xlogy")
+OUTPUTS = (*QUOTIENTS, "expit", "tanh")  # the last step of a sigmoid, a softmax or a tanh
 GUARD = 2e-5  # the largest number that is taken for a guard against log(0)
 
 # Each usual loss of an output and a target, and its slope.
@@ -139,10 +140,14 @@ def _fitting(*arrays: Any) -> list[str]:
 def usual_factor(usual: list[Loss], slopes: list[Slopes], points: list[Values]) -> float:
     """What multiple of a usual loss a cost with these `slopes` is, or 0 if it is none.
 
-    The output may be another than the backward pass takes it for, but the targets are the same.
+    The backward pass may have taken the wrong value for the output, but not for the targets.
     """
     for out, y in {loss.site: loss.terms[0] for loss in usual}.values():
-        for node in [node for node in slopes[0].total if node.size == out.size][:60]:
+        alike = (node for node in slopes[0].total if node.size == out.size)
+        outputs = [
+            n for n in alike if n.name in OUTPUTS or np.array_equal(points[0][n], points[0][out])
+        ]
+        for node in outputs[:60]:
             truth = join([each.total[node] for each in slopes])
             for name in _fitting(points[0].array(node), y):
                 slope = USUAL[name][1]

@@ -97,7 +97,26 @@ for epoch in range(9):
     for x, y in zip(X, Y):
         w -= 0.01 * (x @ w - y[0]) * x
 """
-PROGRAMS = [PLAIN, LAYERS, NUMBERS, RELU, SUMS, LIKELIHOOD, WHOLE_SET]
+COURSE = """def relu_slope(z):
+    return z > 0
+def linear_back(dz, a, w):
+    dw = a.T @ dz / 6
+    da = dz @ w.T
+    return da, dw
+def relu_back(da, z, a, w):
+    dz = da * relu_slope(z)
+    return linear_back(dz, a, w)
+W2, Y = rng.normal(size=(4, 3)), np.eye(3)[[0, 1, 2, 2, 1, 0]]
+for step in range(50):
+    z = X @ W1
+    h = np.maximum(z, 0)
+    p = np.exp(h @ W2) / np.exp(h @ W2).sum(axis=1, keepdims=True)
+    cost = -np.sum(Y * np.log(p)) / 6
+    dh, dW2 = linear_back(p - Y, h, W2)
+    _, dW1 = relu_back(dh, z, X, W1)
+    W1, W2 = W1 - 0.1 * dW1, W2 - 0.1 * dW2
+"""
+PROGRAMS = [COURSE, PLAIN, LAYERS, NUMBERS, RELU, SUMS, LIKELIHOOD, WHOLE_SET]
 
 
 def said(report):
@@ -127,6 +146,10 @@ def test_a_right_program_passes(program):
         (LAYERS, "s + g for", "s - g for"),
         (LAYERS, "range(2, -1, -1)", "range(2, 0, -1)"),
         (NUMBERS, "back[j] * (1 - h[j] ** 2)", "back[j]"),
+        (COURSE, "return linear_back(dz", "return linear_back(da"),
+        (COURSE, "dz @ w.T", "dz @ w.T / 6"),
+        (COURSE, "np.log(p)", "np.log(1 - p)"),
+        (COURSE, "return z > 0", "return z"),
         (RELU, "dh[h <= 0]", "dh[h < 0]"),
         (LIKELIHOOD, " * (1 - h**2)", ""),
     ],
