@@ -80,7 +80,7 @@ def parts_of(expression: ast.expr) -> list[ast.expr]:
 def replacements(expression: ast.expr, words: Vocabulary) -> Iterator[Change]:
     """Edits that exchange or drop something, the smallest kinds first."""
     parts = parts_of(expression)
-    kinds = (_indices, _transposes, _names, _drops, _constants, _operators, _calls)
+    kinds = (_indices, _transposes, _names, _drops, _constants, _operators, _calls, _brackets)
     for kind in kinds if words.is_small else (_indices, _names, _drops):
         for part in parts:
             for text, why in kind(part, words):
@@ -259,6 +259,18 @@ def _calls(part: ast.expr, words: Vocabulary) -> Options:
                 ast.unparse(ast.Call(part.func, part.args, keywords)),
                 f"`{name}` runs along the wrong axis.",
             )
+
+
+def _brackets(part: ast.expr, words: Vocabulary) -> Options:
+    why = (
+        f"The operations in `{ast.unparse(part)}` happen in the wrong order: look at the brackets."
+    )
+    match part:
+        case ast.BinOp(a, op, ast.BinOp(b, inner, c)):
+            yield ast.unparse(ast.BinOp(ast.BinOp(a, op, b), inner, c)), why
+    match part:
+        case ast.BinOp(ast.BinOp(a, inner, b), op, c):
+            yield ast.unparse(ast.BinOp(a, inner, ast.BinOp(b, op, c))), why
 
 
 def _slopes(part: ast.expr, words: Vocabulary) -> Options:

@@ -2,6 +2,7 @@
 
 import ast
 import copy
+import functools
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -200,6 +201,7 @@ def _strides(trail: Trail) -> Iterator[Guess]:
             yield Guess(Edit(site.source, at.value, text), why)
 
 
+@functools.lru_cache(maxsize=64)
 def _counters(site: Site) -> set[str]:
     loops = (n for n in ast.walk(site.function) if isinstance(n, ast.For))
     return {n.id for loop in loops for n in ast.walk(loop.target) if isinstance(n, ast.Name)}

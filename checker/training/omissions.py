@@ -23,6 +23,7 @@ class Sums:
     def __init__(self, first_step: set[Node]) -> None:
         self.first_step = first_step  # all that went into its updates
         self.stale: list[tuple[Node, Node]] = []  # a sum of the first step, and what adds to it
+        self._fading: set[Node] = set()
         self._awaited = Counter(
             (node.site, k)
             for node in first_step
@@ -40,7 +41,9 @@ class Sums:
         for k, term in enumerate(_terms(node)):
             if (node.site, k) in self._awaited:
                 old = [] if _is_zero(term) else [p for p in _origins(term) if p in self.first_step]
-                self.stale += [(part, node) for part in old]
+                if k == 1 and node.name != "add":  # a running mean, as in `v += rate * (g - v)`
+                    self._fading.update(old)
+                self.stale += [(part, node) for part in old if part not in self._fading]
                 if old or _is_zero(term):
                     self._awaited -= Counter([(node.site, k)])
 
@@ -78,8 +81,9 @@ def never_stepped(
         for k, part in enumerate(node.inputs)
         for origin in (_origins(part) if not isinstance(part.function, Gather) else [])
     ]
-    places = {(node.site, k) for node, k, array in uses if array in weights}
+    places = {(node.site, k) for node, k, array in uses if array in weights and array.size > 1}
     inside = ancestors(node for node, _, array in uses if array in weights)
+    start = min((node.index for node, _, array in uses if array in weights), default=0)
     repeated = {node.site for node in tape.nodes[since:]}
     for node, k, array in uses:
         name = names.get(array, "An array")
@@ -88,10 +92,10 @@ def never_stepped(
         word = re.findall(r"[^\W\d]\w*", name)[-1].strip("_")
         is_in_the_model = node in live or (node in inside and node.site in repeated)
         is_bias = node.name == "add" and BIAS.fullmatch(word)
-        is_weight = node.name in ("dot", "matmul") and WEIGHT.fullmatch(word)
-        is_like_the_weights = (node.site, k) in places and (
-            array.size > 1 or node.size == 1 and node.name == "mul"
-        )
+        is_product = node.name in ("dot", "matmul") or (node.name == "mul" and node in inside)
+        is_weight = is_product and WEIGHT.fullmatch(word)
+        # In an engine of one's own, the targets pass through the same lines as the weights.
+        is_like_the_weights = (node.site, k) in places and array.size > 1 and array.index < start
         if is_like_the_weights or (is_in_the_model and (is_bias or is_weight)):
             return name, node.site
     return None

@@ -53,6 +53,8 @@ def check_step(watch: Watch, if_untrained: Report | None = None) -> Report:
         watched.require_whole(experiment.live)
     except CannotFollow as reason:
         return Report(undecided=str(reason))
+    except MemoryError:
+        return Report(undecided="The check ran out of memory. Try less data, or a smaller network.")
 
     runs = itertools.count(1)
 

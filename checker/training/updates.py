@@ -163,7 +163,8 @@ class Watcher:
     def _see_sum(self, node: Node) -> bool:
         """Note a sum that may be an update, and say whether it was computed from the old value."""
         a, b = node.arguments
-        for first, change in [(a, b), (b, a)] if SIGNS[node.name] > 0 else [(a, b)]:
+        is_either = SIGNS[node.name] > 0 and not _replaces_its_operand(node.site)
+        for first, change in [(a, b), (b, a)] if is_either else [(a, b)]:
             if not (isinstance(first, Node) and isinstance(change, Node) and node.is_float):
                 continue
             old, kept, others, weight = self._unwrap(first)

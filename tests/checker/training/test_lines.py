@@ -110,13 +110,37 @@ W2, Y = rng.normal(size=(4, 3)), np.eye(3)[[0, 1, 2, 2, 1, 0]]
 for step in range(50):
     z = X @ W1
     h = np.maximum(z, 0)
-    p = np.exp(h @ W2) / np.exp(h @ W2).sum(axis=1, keepdims=True)
+    p = np.exp(h @ W2)
+    p = p / p.sum(axis=1, keepdims=True)
     cost = -np.sum(Y * np.log(p)) / 6
     dh, dW2 = linear_back(p - Y, h, W2)
     _, dW1 = relu_back(dh, z, X, W1)
     W1, W2 = W1 - 0.1 * dW1, W2 - 0.1 * dW2
 """
-PROGRAMS = [COURSE, PLAIN, LAYERS, NUMBERS, RELU, SUMS, LIKELIHOOD, WHOLE_SET]
+ENGINE = """class Value:
+    def __init__(self, data, parts=()):
+        self.data, self.grad, self.parts = data, 0.0, parts
+        made.append(self)
+    def __add__(self, other):
+        return Value(self.data + other.data, [(self, 1.0), (other, 1.0)])
+    def __mul__(self, other):
+        return Value(self.data * other.data, [(self, other.data), (other, self.data)])
+made = []
+a, b = Value(0.3), Value(0.8)
+for step in range(50):
+    made, loss = [], Value(0.0)
+    for x, y in [(1.0, 0.5), (-0.5, 0.2)]:
+        error = a * Value(x) + b + Value(-y)
+        loss = loss + error * error
+    a.grad = 0.0; b.grad = 0.0
+    loss.grad = 1.0
+    for value in reversed(made):
+        for part, slope in value.parts:
+            part.grad += slope * value.grad
+    for p in (a, b):
+        p.data -= 0.1 * p.grad
+"""
+PROGRAMS = [ENGINE, COURSE, PLAIN, LAYERS, NUMBERS, RELU, SUMS, LIKELIHOOD, WHOLE_SET]
 
 
 def said(report):
@@ -167,6 +191,15 @@ def test_numbers_that_are_stepped_before_the_way_back():
     text = NUMBERS.replace("        last[j] -= 0.1 * error * h[j]\n", "")
     report = check_script(DATA + text.replace("    back =", step + "    back ="))
     assert report.line and report.line.text.startswith("back ="), str(report)
+
+
+def test_an_engine_whose_gradients_are_never_zeroed():
+    report = check_script(DATA + ENGINE.replace("a.grad = 0.0; b.grad = 0.0", "pass"))
+    assert report.findings and "back to zero" in said(report), str(report)
+
+
+def test_a_running_mean_is_no_forgotten_sum():
+    assert check_script(DATA + SUMS.replace("= 0.9 * speed + total", "+= 0.1 * (total - speed)"))
 
 
 def test_gradients_that_are_never_zeroed():
