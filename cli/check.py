@@ -20,7 +20,7 @@ PATIENCE = 3  # times the limit, for the program and then for the check's own wo
 def configure(parser: argparse.ArgumentParser) -> None:
     """Declare the command's arguments."""
     parser.epilog = (
-        "This runs your program, up to its first training step. What it writes to files is thrown "
+        "This runs your program, into its second training step. What it writes to files is thrown "
         "away. The exit code is 0 if the gradients are right, 1 if not, and 2 if it cannot tell."
     )
     parser.add_argument("program", help="your .py file or notebook; or an assignment's file")

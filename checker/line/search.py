@@ -196,7 +196,12 @@ def _first_off_scale(trail: Trail) -> Blame | None:
         return None
     for moment in trail.moments:
         is_suspect = moment.node in trail.good and moment.node not in trail.cleared
-        if is_suspect and not passes_on(moment) and not trail.is_on_scale(moment.node):
+        is_result = moment.node in trail.ends and moment.node not in trail.stepping
+        if (
+            is_suspect
+            and not passes_on(moment)
+            and (is_result or not trail.is_on_scale(moment.node))
+        ):
             if moment.node.name in ("add", ""):
                 return None  # it only collects pieces, which had the factor already
             what = Wording(trail, moment.site).gradient_of(trail.good[moment.node]) or "a gradient"
