@@ -196,7 +196,7 @@ def _first_off_scale(trail: Trail) -> Blame | None:
         return None
     for moment in trail.moments:
         is_suspect = moment.node in trail.good and moment.node not in trail.cleared
-        is_result = moment.node in trail.ends and moment.node not in trail.stepping
+        is_result = moment.node in trail.ends and not trail.failure.updates  # of a function
         if (
             is_suspect
             and not passes_on(moment)
