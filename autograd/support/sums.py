@@ -9,6 +9,7 @@ from functools import lru_cache
 import numpy as np
 
 from .arrays import SMALL, Array, Axes, Shape
+from .threads import with_vector
 
 LONG = 2**14  # a float32 sum of more terms than this needs care: see `would_drift`
 
@@ -22,8 +23,9 @@ def add_up(a: Array, *, axis: Axes = None, keepdims: bool = False) -> Array:
     if suits and (way := _as_product(a.shape, axis, keepdims)):
         terms, is_last, shape = way
         vector = ones(terms, a.dtype)
-        sums = a.reshape(-1, terms).dot(vector) if is_last else vector.dot(a.reshape(terms, -1))
-        return sums.reshape(shape)
+        if is_last:
+            return with_vector(a.reshape(-1, terms), vector).reshape(shape)
+        return with_vector(vector, a.reshape(terms, -1)).reshape(shape)
     if would_drift(a, axis):
         return a.sum(axis, np.float64, keepdims=keepdims).astype(a.dtype)
     return np.add.reduce(a, axis, keepdims=keepdims)

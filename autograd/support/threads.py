@@ -19,7 +19,7 @@ from .errors import InputError
 Piece = TypeVar("Piece")
 
 BLAS_THREADS_FROM = 2**18  # BLAS leaves a product of fewer multiplications to one thread
-PIECE = 2**22  # a piece of work has at least this many, or waking a thread would cost more
+PIECE = 2**23  # a piece of work has at least this many, or waking a thread would cost more
 
 
 @cache
@@ -76,6 +76,15 @@ class _OneBlasThread:
 
 
 one_blas_thread = _OneBlasThread()
+
+
+def with_vector(a: Any, b: Any) -> Any:
+    """A matrix times a vector, or the reverse. BLAS would share a large one, and its threads would
+    then spin on the cores that the next convolution needs."""
+    if a.size + b.size < BLAS_THREADS_FROM:
+        return a.dot(b)
+    with one_blas_thread:
+        return a.dot(b)
 
 
 def cut(length: int, multiplications: int, most: int | None = None) -> list[slice]:

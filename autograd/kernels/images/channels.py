@@ -15,6 +15,7 @@ import numpy as np
 from ...ops.images.channels import channel_dot, channel_sum, scale_channels
 from ...support.arrays import Array, Shape
 from ...support.sums import ones
+from ...support.threads import with_vector
 
 LONG = 256  # a run of this many entries hides the cost of starting NumPy's inner loop
 
@@ -71,9 +72,9 @@ def channel_sums(block: Array) -> Array:
     """The sum of each channel."""
     outer, channels, inner = block.shape
     if inner >= LONG:
-        sums = block.reshape(outer * channels, inner) @ ones(inner, block.dtype)
+        sums = with_vector(block.reshape(outer * channels, inner), ones(inner, block.dtype))
         return sums.reshape(outer, channels).sum(0)
-    sums = ones(outer, block.dtype) @ block.reshape(outer, channels * inner)
+    sums = with_vector(ones(outer, block.dtype), block.reshape(outer, channels * inner))
     return sums if inner == 1 else sums.reshape(channels, inner).sum(1)
 
 

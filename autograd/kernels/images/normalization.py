@@ -22,6 +22,7 @@ from ...ops.images.normalization import (
 )
 from ...support.arrays import Array
 from ...support.sums import ones
+from ...support.threads import with_vector
 from .channels import blocks_like, channel_dots, channel_sums, stretched
 
 
@@ -126,8 +127,8 @@ class Parts:
     def mean(self, a: Array) -> Array:
         """Each part's mean."""
         if not self.are_images:
-            return a.dot(ones(self.n, a.dtype)) / self.n
-        summed_down = ones(len(a), a.dtype) @ a.reshape(len(a), math.prod(a.shape[1:]))
+            return with_vector(a, ones(self.n, a.dtype)) / self.n
+        summed_down = with_vector(ones(len(a), a.dtype), a.reshape(len(a), math.prod(a.shape[1:])))
         return ones(a.shape[2], a.dtype) @ summed_down.reshape(a.shape[1:]) / self.n
 
     def mean_of_product(self, a: Array, b: Array) -> Array:
