@@ -128,7 +128,7 @@ def draw_chart(results, path):
     axes.axvline(1, color="black", linewidth=0.8)
     axes.invert_yaxis()
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(frameon=False, loc="lower right")
+    axes.legend(frameon=False, loc="upper right")
     figure.savefig(path, metadata={"Date": None})
 
 
