@@ -117,4 +117,9 @@ def _in_another_process(cells: list[tuple[str, str]], path: Path, seconds: float
 
 
 def _check(sender: Connection, cells: list[tuple[str, str]], path: Path, seconds: float) -> None:
-    sender.send(check_cells(cells, path, seconds=seconds))
+    try:
+        report = check_cells(cells, path, seconds=seconds)
+    except Exception as error:  # those of the program itself are in the report
+        reason = "The check itself failed on this program. That is a fault in chalkgrad"
+        report = Report(undecided=f"{reason} ({type(error).__name__}: {error}).")
+    sender.send(report)

@@ -23,13 +23,14 @@ def is_users(file: str) -> bool:
     if file.startswith("<"):
         return not file.startswith("<frozen")
     path = Path(file).resolve()
-    if path.is_relative_to(OURS):  # in a clone, users keep their files beside our folders
-        return not any(
-            (folder / "__init__.py").exists()
-            for folder in path.parents
-            if folder.parent == OURS and folder.name != "tutorials"
-        )
-    return "site-packages" not in path.parts and not any(map(path.is_relative_to, LIBRARIES))
+    if {"site-packages", "dist-packages"} & set(path.parts):
+        return False
+    # In a clone, users keep their files, and often their environment, beside our folders.
+    return not any(map(path.is_relative_to, LIBRARIES)) and not any(
+        (folder / "__init__.py").exists()
+        for folder in path.parents
+        if folder.parent == OURS and folder.name != "tutorials"
+    )
 
 
 class Exchange:

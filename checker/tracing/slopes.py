@@ -199,6 +199,7 @@ def _by_picking(node: Node, wanted: list[Node], values: Values, upstream: Array)
     if (
         not picked.any()
         or (picked % 1).any()
+        or (picked < 0).any()  # a number of the call's own, as in `np.insert(x, 0, -1)`
         or not np.array_equal(moved[picked > 0], real[picked > 0])
     ):
         return []

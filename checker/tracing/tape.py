@@ -72,6 +72,11 @@ def _fill(thing: Any, value_of: Callable[[Node], Any]) -> Any:
     return kind([_fill(part, value_of) for part in thing]) if kind in (list, tuple) else thing
 
 
+def recorded(argument: Any) -> Any:
+    """What an argument was when the program ran. It may be a node, or a list that holds some."""
+    return _fill(argument, lambda node: node.value)
+
+
 @dataclass(eq=False)
 class Moment:
     """One run of a statement that gave a value."""

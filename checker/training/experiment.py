@@ -25,7 +25,7 @@ SATURATED = 14  # beyond this, a sigmoid has too few digits left to show its slo
 # How to scale the weights and how far to nudge them, until the program works there as it did.
 ATTEMPTS = [
     (scale, scale * amount) for scale in (1, 0.1, 0.01, 0.001) for amount in (0.25, 0.02, 1e-4)
-]
+] + [(1, 1e-7)]
 
 
 @dataclass(eq=False)
@@ -82,7 +82,10 @@ class Weight:
 class Experiment:
     """The first step on a tape, ready to be replayed at other weights."""
 
-    def __init__(self, watcher: Watcher, step: Step, names: dict[Node, str]) -> None:
+    def __init__(
+        self, watcher: Watcher, step: Step, names: dict[Node, str], hold_all: bool = False
+    ) -> None:
+        """With `hold_all`, even decisions that seem to have no bearing must stay as they were."""
         self.tape = tape = watcher.tape
         self.roots = step.weights
         self.end = step.updates[-1].node.index  # of the first step on the tape
@@ -109,14 +112,14 @@ class Experiment:
         self.needed = forward | ancestors(node for weight in self.weights for node in weight.terms)
         self.zeros = self._zero_inputs()
         moved = tape.descendants([*self.roots, *self.zeros])
-        self.decisions = [
-            d
-            for d in tape.decisions
-            if d.index <= step.end and not moved.isdisjoint(d.inputs) and self._bears_on_the_step(d)
-        ]
+        made = [d for d in tape.decisions if d.index <= step.end and not moved.isdisjoint(d.inputs)]
+        self.decisions = [d for d in made if hold_all or self._bears_on_the_step(d)]
+        self._unheld = set(made).difference(self.decisions)
         self.order = in_order(
             moved & (self.needed | ancestors(n for d in self.decisions for n in d.inputs))
         )
+        self._held = set(self.decisions)
+        self._course = in_order([*self.decisions, *self.order])
         self.guards = guards(self.order, self.live)
         self.skipped = self.clips | self.guards
         self.cost = sum(NODE_COST + node.size for node in self.order)
@@ -131,6 +134,15 @@ class Experiment:
             for values in self.points:
                 with contextlib.suppress(Exception):
                     values[node] = node.compute(values.__getitem__)
+
+    def has_changed_course(self) -> bool:
+        """Whether the program would have taken another branch at one of the points."""
+        behind = ancestors((n for d in self._unheld for n in d.inputs), self.live)
+        nodes = in_order(behind.difference(self.order))
+        try:
+            return any(_differ(self._unheld, self.run(point, nodes)) for point in self.points)
+        except Exception:
+            return True
 
     def slopes(self, loss: Loss, values: Values) -> Slopes:
         """The true gradients of a loss."""
@@ -188,9 +200,14 @@ class Experiment:
             given |= weight.spread(nudged(x, rng, amount))
         given |= {node: nudged(np.zeros(node.shape), rng, amount)[()] for node in self.zeros}
         try:
-            values = self.run(given)
-            if any(d.compute(values.__getitem__) != d.value for d in self.decisions):
-                return None
+            values = self.run(given, [])
+            for node in self._course:  # a replay ends at the first decision that differs
+                if node in self.skipped:
+                    values[node] = values[self.skipped[node]]
+                elif node not in given:
+                    values[node] = node.compute(values.__getitem__)
+                    if node in self._held and values.pop(node) != node.value:
+                        return None
         except Exception:  # as when math.exp overflows
             return None
         ends = [node for weight in self.weights for node in weight.terms]
@@ -282,4 +299,9 @@ class Experiment:
     def _bears_on_the_step(self, decision: Node) -> bool:
         """Counting the right answers, say, decides nothing about a gradient."""
         parts = (p.inputs[0] if isinstance(p.function, View) else p for p in decision.inputs)
-        return all(part in self.needed or part not in self.live for part in parts)
+        live = [part for part in parts if part in self.live]
+        return not live or not self.needed.isdisjoint(live)
+
+
+def _differ(decisions: set[Node], values: Values) -> bool:
+    return any(d.compute(values.__getitem__) != d.value for d in decisions)

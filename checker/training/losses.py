@@ -14,7 +14,7 @@ from ..tracing.memory import Gather, View
 from ..tracing.replay import Values
 from ..tracing.slopes import Slopes
 from ..tracing.source import Site
-from ..tracing.tape import Node, Tape, ancestors, in_order
+from ..tracing.tape import Node, Tape, ancestors, in_order, recorded
 from .optimizers import QUOTIENTS
 from .updates import PRODUCTS, SIGNS
 
@@ -122,7 +122,7 @@ def usual_losses(live: set[Node], backward: set[Node]) -> Iterator[Loss]:
                 continue
             if _is_literal_one(node) and not _is_picked(out):
                 continue  # the 1 - a of a slope, or the 1 / (1 + e) of a sigmoid
-            y = np.asarray(getattr(target, "value", target), float)
+            y = np.asarray(recorded(target), float)
             if node.name in QUOTIENTS:
                 y = np.abs(y)
             meetings[node.site].append((out, y.reshape(out.shape) if y.size == out.size else y))
@@ -160,7 +160,7 @@ def usual_factor(usual: list[Loss], slopes: list[Slopes], points: list[Values]) 
 def _may_be_a_slip(out: Node, total: Node) -> bool:
     """Whether a sum may be `p - y` with the wrong sign: it adds ones and zeros to probabilities."""
     other = total.arguments[total.arguments[0] is out]
-    is_target = np.isin(getattr(other, "value", other), (0, 1)).all() and np.any(total.value > 1)
+    is_target = np.isin(recorded(other), (0, 1)).all() and np.any(total.value > 1)
     is_output = any(n.name in (*QUOTIENTS, "expit") for n in (out, *out.inputs))
     return bool(is_target and is_output and not _is_literal_one(total))
 

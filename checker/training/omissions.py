@@ -8,7 +8,8 @@ import numpy as np
 
 from ..tracing.memory import Gather, View
 from ..tracing.source import Site
-from ..tracing.tape import Node, Tape, ancestors, in_order
+from ..tracing.tape import Node, Tape, ancestors, in_order, recorded
+from .optimizers import UNCHANGED
 
 BIAS = re.compile(r"b[a-z]?\d*(_\w+)?|\w*bias\w*", re.IGNORECASE)
 WEIGHT = re.compile(
@@ -53,7 +54,7 @@ def _terms(node: Node) -> tuple[object, ...]:
 
 
 def _is_zero(term: object) -> bool:
-    return not np.any(getattr(term, "value", term))  # pyright: ignore
+    return not np.any(recorded(term))
 
 
 def _origins(term: object) -> list[Node]:
@@ -74,10 +75,17 @@ def never_stepped(
     A frozen first layer counts only if it runs again after the updates, which end at `since`.
     """
     live = tape.descendants(weights)
+
+    def uncast(node: Node) -> Node:
+        """Data and weights may well be converted by one line, which says nothing of either."""
+        is_cast = node.name in UNCHANGED and len(node.inputs) == 1
+        is_own = node in names or node in weights
+        return uncast(_origins(node.inputs[0])[0]) if is_cast and not is_own else node
+
     uses = [
-        (node, k, origin)
+        (node, k, uncast(origin))
         for node in in_order(forward)
-        if node.site
+        if node.site and node.name not in UNCHANGED
         for k, part in enumerate(node.inputs)
         for origin in (_origins(part) if not isinstance(part.function, Gather) else [])
     ]

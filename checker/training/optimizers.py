@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from ..tracing.slopes import is_elementwise
-from ..tracing.tape import Node, ancestors
+from ..tracing.tape import Node, ancestors, recorded
 from .updates import PRODUCTS, SIGNS, Update
 
 QUOTIENTS = ("truediv", "divide")
@@ -134,7 +134,7 @@ class Optimizer:
             if not self._is_live(main) or main.size != node.size:
                 continue
             if not self._is_live(other):
-                value = np.asarray(other.value if isinstance(other, Node) else other, float)
+                value = np.asarray(recorded(other), float)
                 if value.size > 1 or not value.item():
                     return None
                 return self._read(main).times(
@@ -181,7 +181,7 @@ def _lengths_in(node: Node, depth: int = 5) -> list[Node]:
 def _is_old_momentum(term: object) -> bool:
     """Whether a constant is zero, as in the first step, or is an array that is fading away."""
     if not isinstance(term, Node):
-        return not np.any(term)  # pyright: ignore[reportArgumentType, reportCallIssue]
+        return not np.any(recorded(term))
     fades = term.name in PRODUCTS and any(p.size == 1 and 0 < abs(p.value) < 1 for p in term.inputs)
     return fades or not np.any(term.value)
 

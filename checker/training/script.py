@@ -73,6 +73,7 @@ def _watch(
     vars(main).update(__file__=str(path), __builtins__=builtins, display=lambda *things: None)
     _forget_imports(modules)
     ours, sys.modules["__main__"] = sys.modules["__main__"], main
+    libraries = [(vars(module), dict(vars(module))) for module in (np, np.random)]
     try:
         with Exchange(edited) as exchange, Replay([]):
             codes = [exchange.script(source) for source in sources]
@@ -80,6 +81,8 @@ def _watch(
             watched.run(lambda: [exec(code, vars(main)) for code in codes], lambda: vars(main))
     finally:
         sys.modules["__main__"] = ours
+        for space, before in libraries:  # a program may put its own functions in NumPy's place
+            space.update(before)
     return watched
 
 

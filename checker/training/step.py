@@ -47,6 +47,11 @@ def check_step(watch: Watch, if_untrained: Report | None = None) -> Report:
     try:
         experiment = Experiment(watched.watcher, watched.step, watched.names)
         choice = choose(experiment, watched.loss)
+        if choice.fit.wrong and experiment.has_changed_course():
+            # A replay keeps to the recorded branches, which may be all that is wrong with it.
+            held = Experiment(watched.watcher, watched.step, watched.names, hold_all=True)
+            if not (careful := choose(held, watched.loss)).fit.wrong:
+                experiment, choice = held, careful
         report = _judge(choice)
         if report.ok:
             return _with_omissions(report, choice.fit, watched)

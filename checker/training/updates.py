@@ -5,6 +5,7 @@ backward pass: after `x @ W`, the gradient of `W` is made from `x` again.
 """
 
 import ast
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -70,6 +71,7 @@ class Watcher:
         self._sums: list[Update] = []  # like updates, but the change does not depend on the array
         self._tried: set[tuple[Node, Site | None]] = set()
         self._sites: set[Site | None] = set()  # of the updates
+        self._trained: set[Node] = set()
         self._fallback: int | None = None
         tape.on_node = self._see
 
@@ -153,9 +155,15 @@ class Watcher:
     def _home(self, node: Node) -> Node:
         return self.home.get(node, node)
 
+    def _uncast(self, node: Node) -> Node:
+        """The `x` of `x.astype(float)`, unless that is itself an array that is trained."""
+        node = self._home(node)
+        is_cast = node.name == "astype" and node.inputs and node not in self._trained
+        return self._uncast(node.inputs[0]) if is_cast else node
+
     def _unscaled(self, node: Node) -> Node:
         """The `x` of `-x` or `0.1 * x.T`."""
-        node = self._home(node)
+        node = self._uncast(node)
         arrays = [part for part in node.inputs if part.size > 1]
         is_scaled = node.name in ("neg", "truediv", *PRODUCTS) and len(arrays) == 1
         return self._unscaled(arrays[0]) if is_scaled else node
@@ -181,6 +189,8 @@ class Watcher:
                 continue
             if not first.size == node.size == weight.size and not _replaces_its_operand(node.site):
                 continue
+            if _is_interpolation(first, change) and not _replaces_its_operand(node.site):
+                continue
             update = Update(node, weight, old, kept, SIGNS[node.name], change, others)
             if old in self.stepped and not (
                 _replaces_its_operand(node.site) or node.site in self._sites
@@ -189,6 +199,7 @@ class Watcher:
             if old in self.stepped or self._depends(change, weight):
                 self._sites.add(node.site)
                 self._updates.append(update)
+                self._trained.add(weight)
                 self.home[node] = weight
                 self.stepped.add(node)
                 return True
@@ -298,7 +309,9 @@ class Watcher:
         uses = [
             n
             for n in later
-            if n.site and n.name not in SIGNS and update.weight in map(self._home, n.inputs)
+            if n.site
+            and n.name not in (*SIGNS, "astype")
+            and update.weight in map(self._uncast, n.inputs)
         ]
         if not uses:
             return None
@@ -310,18 +323,33 @@ class Watcher:
         } - {update.weight}
         computed = self.tape.descendants([product]) & later
         for node in computed:
-            is_product = node.name not in SIGNS and node.site and node.site is not product.site
+            # A helper of the program's own may do the matrix products of both passes.
+            is_other = node.site is not product.site or (
+                node.name in ("dot", "matmul")
+                and self._trained.isdisjoint(map(self._uncast, node.inputs))
+            )
+            is_product = node.name not in SIGNS and node.site and is_other and node is not product
             if is_product and not partners.isdisjoint(map(self._unscaled, node.inputs)):
                 return product
         return None
 
 
+def _is_interpolation(low: Node, change: Node) -> bool:
+    """Whether the sum is `low + (high - low) * t`, as when weights are drawn at random."""
+    return change.name in PRODUCTS and any(
+        SIGNS.get(span.name) == -1 and span.arguments[-1] is low for span in change.inputs
+    )
+
+
+@functools.lru_cache(maxsize=1024)
 def _replaces_its_operand(site: Site | None) -> bool:
-    """Whether the statement is `w += ...` or `w = w + ...`."""
+    """Whether the statement is `w += ...` or `w = w + ...`, with any number of terms."""
     match site and site.statement:
         case ast.AugAssign() as statement:
             return site is not None and site.expression is statement
         case ast.Assign(targets=[target], value=ast.BinOp(left=left) as value):
+            while isinstance(left, ast.BinOp) and isinstance(left.op, ast.Add | ast.Sub):
+                left = left.left
             return (
                 site is not None
                 and site.expression is value

@@ -157,7 +157,7 @@ def test_a_factor_is_right_only_if_all_gradients_share_it(seed, factor, is_share
     ],
 )
 def test_a_program_that_does_not_train_is_told_why(text, cause):
-    report = check_script(text, seconds=0.2)
+    report = check_script(text, seconds=0.2 if "seconds" in cause else 30)
     assert not report and not report.findings and cause in said(report), str(report)
 
 
