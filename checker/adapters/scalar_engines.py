@@ -28,6 +28,10 @@ NOT_ADDED_UP = (
     "is right when each value is used once, but not when one is used twice. Each use must add its "
     "own share to grad, exactly once."
 )
+NOT_STARTED = (
+    "Every gradient is zero, even after a single operation. Does backward() set the grad of the "
+    "root, the value on which it is called, to 1 before it goes back through the graph?"
+)
 OUT_OF_ORDER = (
     "Each operation is right by itself, but not a graph in which an intermediate value is used "
     "twice. backward() must visit each node once, and only after all the nodes that use it: in "
@@ -63,6 +67,8 @@ def _check_class(value_class: type) -> Report:
         # The upstream gradient is brought in by a product, so the product goes first without one.
         for weighted in (False, True) if text == "a * b" else (hasattr(value_class, "__mul__"),):
             report = _check_expression(value_class, operation, inputs, weighted)
+            if not passed and not weighted and _is_all_zeros(report, len(inputs)):
+                return _explained(report, "zero", NOT_STARTED)
             if not report.ok:
                 return dataclasses.replace(report, notes=(f"This is in {text}.",))
         passed.append((text, operation, inputs))
@@ -125,6 +131,10 @@ def _ladder(a: Any, b: Any) -> Any:
     shared = a * b
     left = shared + (shared * a + b) * b
     return ((left * a + b) * b + a) + left
+
+
+def _is_all_zeros(report: Report, inputs: int) -> bool:
+    return [finding.fault for finding in report.findings] == ["zero"] * inputs
 
 
 def _explained(report: Report, fault: str, hint: str) -> Report:

@@ -39,7 +39,7 @@ def value_class(bug=None):
                         order.append(node)
 
             visit(self)
-            self.grad = 1
+            self.grad = 0 if bug == "no start" else 1
             for node in reversed(order):
                 for parent, local in node.parents:
                     share = local * (1 if bug == f"{node.op} alone" else node.grad)
@@ -64,6 +64,7 @@ def test_a_right_class_passes():
         ("add alone", "upstream-ignored", "a + b"),
         ("add assigns", "overwrite", "a + b"),
         ("tanh assigns", "overwrite", "a.tanh()"),
+        ("no start", "zero", "set the grad of the root"),
         ("revisits", "other", "topological"),
         ("preorder", "other", "topological"),
     ],
