@@ -5,8 +5,8 @@ import numpy as np
 from ..tracing.slopes import Slopes
 from ..tracing.tape import Node, ancestors, in_order
 from ..training.losses import is_curved, usual_losses
+from .blames import Blame
 from .failure import Failure, ratio
-from .search import Blame
 
 
 def blame_the_cost(failure: Failure, cost: Node, smooth: set[Node]) -> Blame | None:

@@ -13,6 +13,10 @@ from typing import Any, NamedTuple
 from ..tracing.source import Edit, Source
 
 MISSING_FACTOR = "A factor of the chain rule is missing."
+MISSING_SHARE = (
+    "A share of the gradient is left out. Where a value is used twice, the shares from its uses "
+    "add up."
+)
 SLOPES = ("{v}", "{v} > 0", "1 - {v} ** 2", "{v} * (1 - {v})", "1 - {np}.tanh({v}) ** 2")
 OTHER_OPERATORS = {
     ast.Add: "- *", ast.Sub: "+", ast.Mult: "/ @", ast.Div: "*", ast.MatMult: "*",
@@ -36,8 +40,9 @@ class Vocabulary(NamedTuple):
     """What a statement could have mentioned."""
 
     arrays: dict[str, tuple[int, ...]]  # with their shapes
+    shares: set[str]  # those of the arrays that are one share of a true gradient
     numbers: list[str]
-    functions: list[str]  # of one argument
+    functions: dict[str, int]  # with the number of arguments that each needs
     numpy: str
     shapes: dict[ast.expr, tuple[int, ...]]  # of those parts of the expression that are arrays
     parents: dict[ast.AST, ast.AST]
@@ -58,7 +63,7 @@ class Vocabulary(NamedTuple):
     def slopes(self, part: ast.expr) -> Iterator[str]:
         """What an activation's slope may be, where the gradient has the shape of `part`."""
         for name in self.like(part):
-            yield from (f"{function}({name})" for function in self.functions)
+            yield from (f"{f}({name})" for f, count in self.functions.items() if count == 1)
         for form in SLOPES:
             yield from (form.format(v=name, np=self.numpy) for name in self.like(part))
 
@@ -102,15 +107,17 @@ def insertions(expression: ast.expr, words: Vocabulary) -> Iterator[Change]:
         for slope in words.slopes(part):
             yield Change(part, f"{_text(part)} * ({slope})", MISSING_FACTOR)
     for name in words.like(expression):
-        yield Change(
-            expression,
-            f"{whole} + {name}",
-            "A share of the gradient is left out. Where a value is used twice, the shares "
-            "from its uses add up.",
-        )
+        yield Change(expression, f"{whole} + {name}", MISSING_SHARE)
     for number in words.numbers:
         for sign in "/*":
             yield Change(expression, f"{whole} {sign} {number}", "A constant factor is missing.")
+
+
+def other_shares(expression: ast.expr, words: Vocabulary) -> Iterator[Change]:
+    """Edits that add what is known to be one share of a gradient."""
+    for name in words.like(expression):
+        if name in words.shares:
+            yield Change(expression, f"{_text(expression)} + {name}", MISSING_SHARE)
 
 
 Options = Iterator[tuple[str, str]]
@@ -222,7 +229,7 @@ def _calls(part: ast.expr, words: Vocabulary) -> Options:
     if not isinstance(part, ast.Call):
         return
     name = ast.unparse(part.func)
-    others = words.functions if name in words.functions else []
+    others = [f for f, count in words.functions.items() if count == words.functions.get(name)]
     if isinstance(part.func, ast.Attribute):
         others = [
             *others,
@@ -303,10 +310,10 @@ def as_edit(source: Source, change: Change) -> Edit:
     return edit if is_same else bracketed
 
 
-def is_function_of_one(thing: Any) -> bool:
-    """Whether `thing` is a Python function or method that can be called with one argument."""
+def arity(thing: Any) -> int:
+    """How many arguments a Python function or method needs. For anything else, 0."""
     function = getattr(thing, "__func__", thing)
     if not isinstance(function, types.FunctionType):
-        return False
+        return 0
     count = function.__code__.co_argcount - isinstance(thing, types.MethodType)
-    return count - len(function.__defaults__ or ()) == 1
+    return count - len(function.__defaults__ or ())

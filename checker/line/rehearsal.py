@@ -15,7 +15,7 @@ from ..tracing.functions import is_users
 from ..tracing.replay import Values
 from ..tracing.scopes import realise
 from ..tracing.tape import Moment, Node, is_followed
-from .edits import Change, Vocabulary, is_function_of_one, parts_of
+from .edits import Change, Vocabulary, arity, parts_of
 from .formulas import is_formula
 from .trail import Trail
 
@@ -84,14 +84,19 @@ class Rehearsal:
         texts.sort(key=lambda text: bool(re.search(r"\[-?\d+\]", text)))  # right for one layer only
         things = {text: self._evaluate(text) for text in list(dict.fromkeys(texts))[:300]}
         parts = {part: self._evaluate(part) for part in parts_of(self.expression)}
+        arrays = {text: x for text, x in things.items() if is_followed(x)}
         return Vocabulary(
-            arrays={text: np.shape(x) for text, x in things.items() if is_followed(x)},
+            arrays={text: np.shape(x) for text, x in arrays.items()},
+            shares={
+                text
+                for text, x in arrays.items()
+                if np.shape(x) == self.moment.node.shape
+                and any(match.use for match in self.trail.gradients.matches([x]))
+            },
             numbers=[
                 text for text, x in things.items() if isinstance(x, int | float) and x not in (0, 1)
             ],
-            functions=[
-                text for text, x in things.items() if is_function_of_one(x) and is_formula(x)
-            ],
+            functions={text: arity(x) for text, x in things.items() if arity(x) and is_formula(x)},
             numpy=next((name for name, x in self.namespace.items() if x is np), "np"),
             shapes={part: np.shape(x) for part, x in parts.items() if is_followed(x)},
             parents=source.parents,

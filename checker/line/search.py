@@ -6,45 +6,24 @@ turns into the first bad one. Nearby statements are then told apart by experimen
 evidence is a small edit after which the whole check passes.
 """
 
-import dataclasses
 import itertools
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
-from ..exceptions import Line
-from ..report import Report
 from ..tracing.source import Edit
 from ..tracing.tape import Moment, ancestors, in_order
+from .blames import Blame, dropped_share, first_off_scale, line_of, only_statement, wrong_argument
 from .edits import MISSING_FACTOR, as_edit
 from .failure import Failure
 from .rehearsal import Rehearsal
 from .stretch import Stretch, find_stretch
-from .structure import Guess, guesses, index_statements, last_guesses
-from .suspects import LostSlope, lost_slope, passes_on, rounds
-from .trail import Trail
+from .structure import Guess, guesses, last_guesses
+from .suspects import LostSlope, lost_slope, rounds
+from .trail import BUDGET, Trail
 from .wording import Wording, activation
 
 MAX_RUNS = 6  # of the program, for each kind of edit
-
-
-class Blame(NamedTuple):
-    """A line, what is wrong with it, and perhaps the line as it should be."""
-
-    line: Line
-    cause: str
-    mend: str | None = None
-    explains_all: bool = False  # so that a guess from the numbers alone would only mislead
-
-    def added_to(self, report: Report) -> Report:
-        """The report with this in it."""
-        findings = report.findings
-        if self.explains_all:
-            findings = tuple(dataclasses.replace(f, fault="other", hint="") for f in findings)
-        return dataclasses.replace(
-            report, line=self.line, cause=self.cause, mend=self.mend, findings=findings
-        )
 
 
 def find_line(failure: Failure) -> Blame | None:
@@ -70,12 +49,10 @@ def _search(trail: Trail) -> Blame | None:
     if blame := _first_that_passes(trail, last_guesses(trail, stretch)):
         return blame
     if lost and not lost.is_computed and (cause := _cause(trail, lost.moment, "", lost)):
-        return Blame(_line(lost.moment), cause)
+        return Blame(line_of(lost.moment), cause)
     if trail.is_only_scaled:
-        return _first_off_scale(trail)
-    return (
-        _wrong_argument(trail, stretch) or _only_statement(trail, stretch) or _dropped_share(trail)
-    )
+        return first_off_scale(trail)
+    return wrong_argument(trail, stretch) or only_statement(trail, stretch) or dropped_share(trail)
 
 
 def _first_that_passes(trail: Trail, options: Iterator[Guess]) -> Blame | None:
@@ -115,6 +92,9 @@ def _promising_edits(
 ) -> Iterator[tuple[Moment, Edit, str]]:
     # A slope or a factor could be put in earlier too, but those statements are right as they are.
     early = ancestors([lost.moment.node]) if lost else set()
+    # So could a constant be taken out at any later statement, but it is wrong where it comes in.
+    off_scale = first_off_scale(trail) if trail.is_only_scaled and trail.cleared else None
+    trail.budget = BUDGET  # however much it took to find the stretch
     rehearsals, seen = {}, set()
     for moment, kind in rounds(trail, stretch, lost):
         if (node := moment.node) in trail.good and node not in trail.ends:
@@ -123,6 +103,8 @@ def _promising_edits(
                 continue
         if node in trail.stepping and trail.negated:
             continue  # the sign of the step itself has been tried
+        if node in trail.stepping and off_scale and off_scale.line != line_of(moment):
+            continue
         if trail.budget < 0:
             return
         if moment not in rehearsals:
@@ -136,94 +118,6 @@ def _promising_edits(
                 yield moment, edit, change.why
 
 
-def _wrong_argument(trail: Trail, stretch: Stretch) -> Blame | None:
-    """The call of a slope's function, if that is right for a nearby value of the forward pass."""
-    if len(stretch.carriers) != 1 or len(stretch.helpers) != 1:
-        return None
-    body, slopes = stretch.helpers[0], stretch.nodes - trail.carrying
-    calls = (
-        m.site
-        for m in trail.moments
-        if m.node in slopes and m.site.function is stretch.carriers[0].function
-    )
-    for given in (
-        trail.taken_by(slopes) if body.function is not stretch.carriers[0].function else ()
-    ):
-        alike = [node for node in trail.forward if node.shape == given.shape and node is not given]
-        for other in sorted(alike, key=lambda node: abs(node.index - given.index))[:8]:
-            if trail.follows(given, given.index, [p[other] for p in trail.points_for(given)]):
-                call = next(calls, stretch.carriers[0])
-                words = Wording(trail, call)
-                cause = (
-                    f"The slope of {words.line(body)} is written for {words.value(other)}, but "
-                    f"here it is taken at {words.value(given)}. One of the two must change."
-                )
-                return Blame(call.line, cause)
-    return None
-
-
-def _only_statement(trail: Trail, stretch: Stretch) -> Blame | None:
-    """Without a mend: the statement that takes right gradients in, and should give one out."""
-    if len(stretch.carriers) != 1 or len(stretch.helpers) > 1:
-        return None
-    site, last = stretch.carriers[0], (stretch.helpers or stretch.carriers)[0]
-    if index_statements(site):
-        return None
-    given = {match.of for node in stretch.inputs for match in trail.good[node]}
-    is_adding_up = stretch.meant and stretch.meant.of in given
-    if stretch.inputs and not any(map(trail.is_whole, stretch.inputs)) and not is_adding_up:
-        return None  # it was given only a share, so the mistake may be earlier
-    words = Wording(trail, last)
-    if stretch.helpers:
-        cause = (
-            f"The gradient is right until {words.line(site)} takes in this value, and wrong after "
-            "that. This is not the slope that the chain rule needs there."
-        )
-    else:
-        meant = stretch.meant and words.gradient_of([stretch.meant])
-        cause = (
-            f"The line should give {meant}, and does not."
-            if meant
-            else "What the line gives is not the gradient of anything in the forward pass."
-        )
-        cause = f"{words.upstream(stretch.inputs[-1])} {cause}" if stretch.inputs else cause
-    return Blame(last.line, cause)
-
-
-def _first_off_scale(trail: Trail) -> Blame | None:
-    """If all is right but for a factor: the first statement whose factor is not the others'."""
-    if trail.negated:
-        return None
-    for moment in trail.moments:
-        is_suspect = moment.node in trail.good and moment.node not in trail.cleared
-        is_result = moment.node in trail.ends and not trail.failure.updates  # of a function
-        if (
-            is_suspect
-            and not passes_on(moment)
-            and (is_result or not trail.is_on_scale(moment.node))
-        ):
-            if moment.node.name in ("add", ""):
-                return None  # it only collects pieces, which had the factor already
-            what = Wording(trail, moment.site).gradient_of(trail.good[moment.node]) or "a gradient"
-            return Blame(_line(moment), f"This is {what} times a factor, which comes in here.")
-    return None
-
-
-def _dropped_share(trail: Trail) -> Blame | None:
-    """If a gradient is only a share: the statement that loses the others, or leaves them out."""
-    shares = {
-        n for n, found in trail.good.items() if any(m.use and m.of in trail.wanted for m in found)
-    }
-    holders = {m.node: m for m in trail.tape.moments if m.node in shares}
-    dropped = [m for node, m in holders.items() if node not in trail.behind]
-    found = dropped or [m for m in trail.moments if m.node in shares][:1]
-    if not trail.good.keys() >= set(trail.ends) or len({moment.site for moment in found}) != 1:
-        return None
-    what = Wording(trail, found[0].site).gradient_of(trail.good[found[0].node]) or "one share"
-    more = "The loss depends on that in other ways too, and the shares must add up."
-    return Blame(_line(found[0]), f"This is only {what}. {more}")
-
-
 def _cause(trail: Trail, moment: Moment, why: str, lost: LostSlope | None) -> str:
     words = Wording(trail, moment.site)
     if lost and (
@@ -234,9 +128,9 @@ def _cause(trail: Trail, moment: Moment, why: str, lost: LostSlope | None) -> st
         if moment is lost.moment and not activation(trail, lost.before, lost.after):
             uses = trail.failure.slopes[0].shares[lost.before]
             given = {match.use for match in trail.good[moment.node] if match.of is lost.before}
-            if others := [
-                use.site for use in uses if use and use.site and given and use not in given
-            ]:
+            others = [use.site for use in uses if use and use.site and given and use not in given]
+            # That of another example or time step can be lost anywhere: only a mend tells where.
+            if others and (why or all(use.site not in others for use in given if use)):
                 has, needs = words.value(lost.after), words.value(lost.before)
                 return (
                     f"This is the gradient of {has}, and only one share of that of {needs}. The "
@@ -258,7 +152,3 @@ def _cause(trail: Trail, moment: Moment, why: str, lost: LostSlope | None) -> st
     feeding = ancestors([moment.node], trail.bad)
     inputs = trail.good_inputs(feeding)
     return f"{words.upstream(inputs[-1])} {why}" if inputs else why
-
-
-def _line(moment: Moment) -> Line:
-    return moment.site.source.line(moment.site.expression)

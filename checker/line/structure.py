@@ -14,6 +14,10 @@ from ..tracing.tape import Node, ancestors, in_order
 from .stretch import Stretch
 from .trail import Trail
 
+OVERWRITES = (
+    "This overwrites `{}`, which already holds a share of the gradient. The shares must add up."
+)
+
 
 class Guess(NamedTuple):
     """An edit that only a new run can judge."""
@@ -28,6 +32,7 @@ def guesses(trail: Trail) -> Iterator[Guess]:
     yield from _unused(trail)
     yield from _early_returns(trail)
     yield from _overwrites(trail)
+    yield from _forgotten_totals(trail)
     yield from _strides(trail)
 
 
@@ -156,23 +161,40 @@ def _early_returns(trail: Trail) -> Iterator[Guess]:
 
 def _overwrites(trail: Trail) -> Iterator[Guess]:
     """An assignment to something that held a gradient which was never used."""
-    used = trail.behind | trail.cleared
     moments = [
         m for m in trail.tape.moments if m.time > trail.start and m.node in trail.failure.live
     ]
-    lost = {m.target for m in moments if m.node not in used and m.target}
+    unused = [m for m in moments if m.target and m.node not in trail.behind]
+    # What a statement only copies may well serve a right gradient, and still be lost to this one.
+    lost = {
+        m.target
+        for m in unused
+        if m.node not in trail.cleared
+        or (m.node in trail.good and isinstance(m.site.expression, ast.Subscript))
+    }
     fed = trail.tape.descendants(trail.good) & trail.behind
     runs = {m.site: m.target or "" for m in moments if m.target in lost and m.node in fed}
     for site in sorted(runs, key=lambda site: runs[site].isidentifier()):  # `dx[i] = ...` first
         if isinstance(at := site.statement, ast.Assign) and at.value is site.expression:
             target = ast.unparse(at.targets[0])
-            why = (
-                f"This overwrites `{target}`, which already holds a share of the gradient. The "
-                "shares must add up."
-            )
             sign = f"= {target} +" if target.isidentifier() else "+="
             text = ast.unparse(ast.parse(f"{target} {sign} ({ast.unparse(at.value)})"))
-            yield Guess(Edit(site.source, at, text), why)
+            yield Guess(Edit(site.source, at, text), OVERWRITES.format(target))
+
+
+def _forgotten_totals(trail: Trail) -> Iterator[Guess]:
+    """The same slip in a list: `totals = [share for total, share in zip(totals, shares)]`."""
+    sites = {m.site.function: m.site for m in trail.moments}
+    for source, at in ((site.source, n) for f, site in sites.items() for n in ast.walk(f)):
+        match at:
+            case ast.Assign([target], ast.ListComp(ast.Name() as kept, [loop])) if isinstance(
+                loop.target, ast.Tuple
+            ) and isinstance(loop.iter, ast.Call):
+                name = ast.unparse(target)
+                for total, whole in zip(loop.target.elts, loop.iter.args):
+                    if ast.unparse(whole) == name and ast.unparse(total) != kept.id:
+                        edit = Edit(source, kept, f"{ast.unparse(total)} + {kept.id}")
+                        yield Guess(edit, OVERWRITES.format(name))
 
 
 def _strides(trail: Trail) -> Iterator[Guess]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from ..tracing.memory import View
 from ..tracing.tape import Moment, Node
-from .edits import insertions, other_slopes, replacements
+from .edits import insertions, other_shares, other_slopes, replacements
 from .matching import Match
 from .stretch import Stretch
 from .trail import Trail
@@ -74,12 +74,18 @@ def rounds(trail: Trail, stretch: Stretch, lost: LostSlope | None) -> list[tuple
     rest = _few(m for m in others if not trail.carrying or m.node in trail.good or not passes_on(m))
     has_lost = lost.moment.site.statement if lost and not lost.is_computed else None
     losing = _few(m for m in trail.moments if m.site.statement is has_lost)
+    partial = _few(
+        m for n in stretch.inputs if not trail.is_whole(n) if (m := _last_holder(trail, n))
+    )
+    # A constant factor can be put in at any later step too, but it was lost at the first.
+    lacking = [*uncleared, *holding] if trail.is_only_scaled else [*users[:3], *holding, *uncleared]
     kinds = [
         (_few([lost.moment] if lost and has_lost else []), insertions),
+        (partial, other_shares),
         ([*losing, *fetches, *users, *handed, *bodies], replacements),
         (bodies or users, other_slopes),
         ([*uncleared, *holding, *rest], replacements),
-        ([] if bodies or has_lost else [*users[:3], *holding, *uncleared], insertions),
+        ([] if bodies or has_lost else lacking, insertions),
     ]
     return list(dict.fromkeys((moment, kind) for moments, kind in kinds for moment in moments))
 

@@ -16,7 +16,7 @@ from .matching import Gradients, Match
 
 SMALL = 200  # entries
 MAX_LATER = 150  # nodes that one experiment computes again
-BUDGET = 60_000  # for all experiments, in the time of one small op
+BUDGET = 60_000  # for all edits that are rehearsed, in the time of one small op
 
 
 class Trail:
@@ -126,6 +126,9 @@ class Trail:
         }
         found: dict[bool, list[float]] = {True: [], False: []}
         named = {moment.node for moment in self.tape.moments}
+        # With weight decay added to it, a gradient never has a name of its own.
+        sums = [n for n in self.cleared - self.failure.updates.keys() if n.name == "add"]
+        named |= {part for node in sums for part in node.inputs}
         for node in self.cleared & self.good.keys() & self.failure.live:
             for match in {match.of in right: match for match in self.good[node][::-1]}.values():
                 if match.of not in right or node in named:

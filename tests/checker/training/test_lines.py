@@ -140,7 +140,68 @@ for step in range(50):
     for p in (a, b):
         p.data -= 0.1 * p.grad
 """
+DECAY = """W, b = rng.normal(size=(3, 1)), np.zeros(1)
+for step in range(50):
+    n = len(X)
+    error = sigmoid(X @ W + b) - Y
+    dW = (1 / n) * np.dot(X.T, error) + 0.01 * W
+    db = np.mean(error, axis=0)
+    W -= 0.1 * dW
+    b -= 0.1 * db
+"""
+GATES = """def through_sigmoid(up, z):
+    return up * sigmoid(z) * (1 - sigmoid(z))
+def through_tanh(up, z):
+    return up / np.cosh(z) ** 2
+def slope(a):
+    return 1 - a**2
+W0 = rng.normal(size=(3, 3))
+for step in range(50):
+    first = np.tanh(X @ W0)
+    z = first @ W1
+    h = np.tanh(z)
+    score = h @ W2
+    out = sigmoid(score)
+    loss = np.sum((out - Y) ** 2) / 2
+    dscore = through_sigmoid(out - Y, score)
+    dz = through_tanh(dscore @ W2.T, z)
+    back = (dz @ W1.T) * slope(first)
+    W0, W1, W2 = W0 - X.T @ back, W1 - first.T @ dz, W2 - h.T @ dscore
+"""
+BATCH = """def gradients(x, y):
+    h = np.tanh(x @ W1 + b1)
+    error = h @ W2 + b2 - y
+    dz = (W2 @ error) * (1 - h**2)
+    return [dz, error], [np.outer(x, dz), np.outer(h, error)]
+b2 = np.zeros(1)
+for step in range(50):
+    dbs, dWs = [0 * b1, 0 * b2], [0 * W1, 0 * W2]
+    for x, y in zip(X, Y):
+        bs, Ws = gradients(x, y)
+        dbs = [total + db for total, db in zip(dbs, bs)]
+        dWs = [total + dW for total, dW in zip(dWs, Ws)]
+    W1, W2 = [W - 0.1 * dW for W, dW in zip([W1, W2], dWs)]
+    b1, b2 = [b - 0.1 * db for b, db in zip([b1, b2], dbs)]
+"""
+ENTRIES = """w, b, v = [0.3, -0.2], [0.1, 0.4], [0.6, -0.8]
+xs, ys = [0.9, -0.4, 0.5], [0.2, 0.7, -0.3]
+for step in range(50):
+    hs = [[math.tanh(w[j] * x + b[j]) for j in range(2)] for x in xs]
+    errors = [v[0] * h[0] + v[1] * h[1] - y for h, y in zip(hs, ys)]
+    loss = sum(error**2 / 2 for error in errors)
+    dz = [[e * v[j] * (1 - h[j] ** 2) for j in range(2)] for h, e in zip(hs, errors)]
+    dw, db = [0, 0], [0, 0]
+    for i in range(3):
+        for j in range(2):
+            dw[j] += dz[i][j] * xs[i]
+            db[j] += dz[i][j]
+    for j in range(2):
+        w[j] -= 0.1 * dw[j]
+        b[j] -= 0.1 * db[j]
+        v[j] -= 0.1 * sum(e * h[j] for h, e in zip(hs, errors))
+"""
 PROGRAMS = [ENGINE, COURSE, PLAIN, LAYERS, NUMBERS, RELU, SUMS, LIKELIHOOD, WHOLE_SET]
+PROGRAMS += [DECAY, GATES, BATCH, ENTRIES]
 
 
 def said(report):
@@ -176,6 +237,14 @@ def test_a_right_program_passes(program):
         (COURSE, "return z > 0", "return z"),
         (RELU, "dh[h <= 0]", "dh[h < 0]"),
         (LIKELIHOOD, " * (1 - h**2)", ""),
+        (DECAY, "np.mean(error", "np.sum(error"),
+        (DECAY, "np.mean(error", "2.7 * np.sum(error"),
+        (GATES, "dz = through_tanh", "dz = through_sigmoid"),
+        (GATES, "dz = through_tanh(dscore @ W2.T, z)", "dz = through_sigmoid(dscore @ W2.T, h)"),
+        (GATES, "(dz @ W1.T) * slope(first)", "(dz * slope(h)) @ W1.T"),
+        (GATES, "1 - a**2", "np.cos(a) + 0.3"),
+        (BATCH, "total + db for", "db for"),
+        (ENTRIES, "db[j] += dz", "db[j] = dz"),
     ],
     ids=lambda text: "" if "\n" in text else text,
 )
@@ -184,6 +253,12 @@ def test_a_mistake_is_blamed_on_its_line(program, old, new):
     report = check_script(text.replace(old, new))
     number = text[: text.index(old)].count("\n") + 1
     assert report.line and report.line.number == number, str(report)
+
+
+def test_a_lost_share_is_not_blamed_on_the_update_that_goes_without_it():
+    text = BATCH.replace("[total + db for total, db in zip(dbs, bs)]", "list(bs)")
+    report = check_script(DATA + text)
+    assert report.findings and (not report.line or "list(bs)" in report.line.text), str(report)
 
 
 def test_numbers_that_are_stepped_before_the_way_back():
