@@ -6,6 +6,7 @@ memory, the node that fills it. After a write to a part, we keep a node for each
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,8 @@ class View:
 
     def of_flat(self, flat: Array) -> Array:
         """The view, of entries that are laid out as in memory."""
+        if not self.shape:
+            return flat[self.offset, ...]
         strides = [stride * flat.itemsize for stride in self.strides]
         return as_strided(flat[self.offset :], self.shape, strides)
 
@@ -41,8 +44,10 @@ class Gather:
     def __init__(self, cells: Array) -> None:
         self.shape, cells = cells.shape, cells.ravel()
         order = np.argsort(cells >> SHIFT, kind="stable")
-        self.sources, starts = np.unique(cells[order] >> SHIFT, return_index=True)
-        self.places = np.split(order, starts[1:])
+        sources = cells[order] >> SHIFT
+        starts = [0, *((sources[1:] != sources[:-1]).nonzero()[0] + 1).tolist()]
+        self.sources = sources[starts]
+        self.places = [order[a:b] for a, b in zip(starts, [*starts[1:], None])]
         self.positions = [cells[place] & (2**SHIFT - 1) for place in self.places]
 
     def __call__(self, *parts: Any) -> Array:
@@ -63,11 +68,16 @@ class _Block:
         self.cells: Array | None = None  # if not
         self.borrowers: list[Node] = []  # nodes whose values lie in this memory
 
-    def view(self, part: Array) -> View:
+    @cached_property
+    def _layout(self) -> tuple[int, tuple[int, ...]]:
+        """Where the memory starts, and the order of the axes in it."""
         whole = self.array
-        order = tuple(sorted(range(whole.ndim), key=lambda axis: -whole.strides[axis]))
-        offset = (part.ctypes.data - whole.ctypes.data) // whole.itemsize
-        return View(order, offset, part.shape, tuple(s // whole.itemsize for s in part.strides))
+        return whole.ctypes.data, tuple(sorted(range(whole.ndim), key=lambda k: -whole.strides[k]))
+
+    def view(self, part: Array) -> View:
+        (start, order), size = self._layout, self.array.itemsize
+        offset = 0 if part is self.array else (part.ctypes.data - start) // size
+        return View(order, offset, part.shape, tuple([s // size for s in part.strides]))
 
 
 class Memory:
@@ -118,9 +128,10 @@ class Memory:
         if thing is block.array and node.shape == thing.shape:
             block.node, block.cells = node, None
         else:
+            view = block.view(thing)
             if block.cells is None:
-                block.cells = _cells(self._whole(block)).transpose(block.view(thing).order).ravel()
-            block.view(thing).of_flat(block.cells)[...] = _cells(node)
+                block.cells = _cells(self._whole(block)).transpose(view.order).ravel()
+            view.of_flat(block.cells)[...] = _cells(node)
             block.node = None
         block.version += 1
         if node.value is thing:
@@ -164,6 +175,8 @@ class Memory:
         return self._blocks[id(owner)]
 
     def _gather(self, cells: Array, value: Array) -> Node:
+        if not cells.shape and not (source := self.tape.nodes[int(cells) >> SHIFT]).shape:
+            return source  # the usual case in a loop over entries
         gather = Gather(cells)
         sources = tuple(self.tape.nodes[index] for index in gather.sources)
         if sources[0].shape == cells.shape and np.array_equal(cells, _cells(sources[0])):
@@ -188,6 +201,8 @@ def _owner(array: Array) -> Array:
 
 
 def _cells(node: Node) -> Array:
+    if not node.shape:
+        return np.asarray(node.index << SHIFT, np.int64)
     return np.asarray((node.index << SHIFT) + np.arange(node.size, dtype=np.int64)).reshape(
         node.shape
     )

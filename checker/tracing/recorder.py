@@ -32,6 +32,7 @@ ARITHMETIC = (sum, max, min, abs, float, int, bool, pow, round)  # of Python's b
 PLUMBING = sys.stdlib_module_names - {"math", "copy", "random", "_operator"}
 LOOPING = (zip, enumerate, reversed, list, tuple, iter, map, itertools.product, itertools.chain)
 GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
+BASIC = (int, np.integer, slice, types.EllipsisType, types.NoneType)  # in an index
 WIDER = {np.float32: np.float64, np.float16: np.float64, "float32": "float64", "f": "d"}
 
 
@@ -270,6 +271,8 @@ class Recorder:
         """`thing`, with nodes in place of its arrays and floats. A replay is all in float64."""
         if is_followed(thing) or (isinstance(thing, np.integer) and self.memory.peek(thing)):
             return self.memory.read(thing)
+        if type(thing) in (int, slice):
+            return thing
         if isinstance(thing, list | tuple):
             return (list if isinstance(thing, list) else tuple)(map(self._argument, thing))
         if _is_table(thing):
@@ -317,8 +320,7 @@ def _is_table(thing: Any) -> bool:
 def _is_basic(index: Any) -> bool:
     """Whether the index gives a view."""
     parts = index if isinstance(index, tuple) else (index,)
-    basic = int | np.integer | slice | types.EllipsisType | None
-    return all(isinstance(part, basic) and not isinstance(part, bool) for part in parts)
+    return all(isinstance(part, BASIC) and not isinstance(part, bool) for part in parts)
 
 
 def _view(array: Array, index: Any) -> Array:

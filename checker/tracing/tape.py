@@ -30,7 +30,8 @@ class Node:
         self.index, self.value, self.site = index, value, site
         self.function, self.arguments, self.keywords = function, arguments, keywords
         self.inputs: list[Node] = []
-        _fill((arguments, tuple(keywords.values())), self.inputs.append)
+        for argument in (*arguments, *keywords.values()):
+            _fill(argument, self.inputs.append)
 
     @property
     def name(self) -> str:

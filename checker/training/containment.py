@@ -134,9 +134,10 @@ def _is_free(path: Any) -> bool:
 @functools.cache
 def _listen() -> None:
     """Refuse any change that gets past the overlay. Python cannot remove such a hook again."""
+    watched = {"open", *CHANGES, *PROGRAMS}
 
     def refuse(event: str, arguments: tuple[Any, ...]) -> None:
-        if not _scratch:
+        if event not in watched or not _scratch:  # Python tells it even of each `id()`
             return
         count = 1 if event == "open" and arguments[2] & WRITING else CHANGES.get(event, 0)
         if event in PROGRAMS or not all(map(_is_free, arguments[:count])):

@@ -2,6 +2,7 @@
 
 import builtins
 import functools
+import gc
 import linecache
 import sys
 import types
@@ -51,10 +52,13 @@ def check_cells(
     cached = {source.file: linecache.cache.get(source.file) for source in sources}
     for source in sources:  # so that an exception can quote its line
         linecache.cache[source.file] = (0, None, source.text.splitlines(keepends=True), source.file)
+    thresholds = gc.get_threshold()
+    gc.set_threshold(1_000_000)  # all on the tape stays alive, so to look for garbage is in vain
     try:
         with contained(path), np.errstate(all="ignore"):
             return check_step(functools.partial(_watch, sources, path, seconds, modules), broken)
     finally:
+        gc.set_threshold(*thresholds)
         _forget_imports(modules)
         for file, entry in cached.items():
             linecache.cache.pop(file, None)

@@ -269,6 +269,11 @@ class Watcher:
             return bool(entries.get(u.weight)) and (u.kept == 1 or u.weight not in whole)
 
         updates = [u for u in updates if u.node.index > start and is_training(u)]
+        if products:  # a running mean of the time, say, is updated too, but not by the network
+            trained = self.tape.descendants(weight for weight in entries if entries[weight])
+            steps = [u for u in updates if not trained.isdisjoint([u.change, *u.others])]
+            network = ancestors(update.node for update in steps)
+            updates = [u for u in updates if u.weight in network]
         used = ancestors(update.change for update in updates)
         sites, homes = {u.node.site for u in updates}, {u.weight for u in updates}
         updates += [

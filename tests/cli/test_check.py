@@ -1,7 +1,9 @@
 """`chalkgrad check` on a program of one's own."""
 
 import json
+import multiprocessing
 import re
+from pathlib import Path
 
 import pytest
 
@@ -53,6 +55,12 @@ def test_a_program_that_is_stuck_or_dies(run, monkeypatch):
     code, text = run("import threading\nthreading.Event().wait()", "--timeout", "0.1")
     assert code == 2 and "was stopped" in text
     assert "ended its whole process" in run("import os\nos._exit(0)")[1]
+
+
+def test_a_fault_in_the_check_is_not_blamed_on_the_program():
+    receiver, sender = multiprocessing.Pipe(duplex=False)
+    check._check(sender, [("net.py", None)], Path("net.py"), 1)
+    assert "fault in chalkgrad" in receiver.recv().undecided
 
 
 def test_an_assignment_gives_no_mend(run):

@@ -43,7 +43,8 @@ for step in range(10**9):
     h = np.tanh(X @ W)
     out = h.max(axis=1)
     loss = np.sum((out - y) ** 2) / 2
-    dh = np.zeros((40, 4))
+    dh, top = np.zeros((40, 4)), np.amax(h, axis=1)
+    gaps = h - top[:, None]
     for i in range(40):
         for j in range(4):
             if IS_LARGEST:
@@ -60,8 +61,8 @@ PROGRAMS = {
     ),
     "targets in a list": NET.replace("out - Y", "out - [Y[0, 0], 0.5]"),
     "weights drawn between two bounds": SCALARS,
-    "a maximum found again": POOL.replace("IS_LARGEST", "h[i, j] == h[i].max()"),
-    "a branch on a copy": POOL.replace("IS_LARGEST", "h[i, j] - h[i].max() == 0"),
+    "a maximum found again": POOL.replace("IS_LARGEST", "h[i, j] == top[i]"),
+    "a branch on a copy": POOL.replace("IS_LARGEST", "gaps[i, j] == 0"),
 }
 
 
@@ -78,6 +79,12 @@ def test_it_passes_until_a_slope_is_wrong(name):
 def test_a_layer_behind_a_cast_is_still_missed_if_it_is_never_stepped():
     report = check_script(OWN_DOT + NET.replace("    W2 = W2 - 0.1 * dW2\n", ""))
     assert report.undecided and "W2 is used as a parameter" in report.undecided, str(report)
+
+
+def test_a_running_mean_is_not_a_weight():
+    timer = "    mean += 0.1 * (span - mean)\n"
+    report = check_script("mean, span = 0.4, 1.5\nprint(2 * mean)\n" + NET + timer)
+    assert report and report.right == ("dW1", "dW2"), str(report)
 
 
 def test_an_environment_inside_a_clone_holds_libraries():
