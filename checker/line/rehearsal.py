@@ -110,11 +110,11 @@ class Rehearsal:
             self.trail.budget -= 15 + self.moment.node.size // 100
             text = ast.unparse(_with(self.expression, change))
             value = self._evaluate(text)
+            if not is_followed(value):  # such as a tuple of arrays, which has no size
+                continue
             # Only a wrong sum may have changed the shape.
             size, node = np.size(value), self.moment.node
-            if not is_followed(value) or (
-                size != node.size and (size == 1 or node not in self.trail.carrying)
-            ):
+            if size != node.size and (size == 1 or node not in self.trail.carrying):
                 continue
             mark = np.shape(value), np.ravel(value)[:200].tobytes(), float(np.sum(value))
             if mark not in self._tried:
