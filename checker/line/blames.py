@@ -5,13 +5,14 @@ import dataclasses
 from typing import NamedTuple
 
 from ..exceptions import Line
+from ..names import listing
 from ..report import Report
 from ..tracing.source import Site
 from ..tracing.tape import Moment, in_order
 from .matching import Match
 from .stretch import Stretch
 from .structure import index_statements
-from .suspects import MAX_SUSPECTS, passes_on
+from .suspects import MAX_SUSPECTS, passes_on, rivals
 from .trail import Trail
 from .wording import Wording
 
@@ -89,8 +90,9 @@ def only_statement(trail: Trail, stretch: Stretch) -> Blame | None:
     cause = f"{words.upstream(stretch.inputs[-1])} {cause}" if stretch.inputs else cause
     if call:
         cause += f" It calls {words.line(site)}, which gives a right gradient for another call."
-    for helper in stretch.helpers:
-        cause += f" It takes a value from {words.line(helper)}, so look at that too."
+    others = [s for s in (*stretch.helpers, *rivals(trail, stretch)) if s.line != words.site.line]
+    if lines := list(dict.fromkeys(map(words.line, others)))[:3]:
+        cause += f" The mistake may just as well be in what it takes from {listing(lines)}."
     return Blame((call or site).line, cause)
 
 

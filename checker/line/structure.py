@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..tracing.source import Edit, Site, Source
-from ..tracing.tape import Node, ancestors, in_order
+from ..tracing.tape import Moment, Node, ancestors, in_order
 from .stretch import Stretch
 from .trail import Trail
 
@@ -167,19 +167,29 @@ def _overwrites(trail: Trail) -> Iterator[Guess]:
     unused = [m for m in moments if m.target and m.node not in trail.behind]
     # What a statement only copies may well serve a right gradient, and still be lost to this one.
     lost = {
-        m.target
-        for m in unused
+        _place(m): m.time
+        for m in reversed(unused)
         if m.node not in trail.cleared
         or (m.node in trail.good and isinstance(m.site.expression, ast.Subscript))
     }
     fed = trail.tape.descendants(trail.good) & trail.behind
-    runs = {m.site: m.target or "" for m in moments if m.target in lost and m.node in fed}
+    runs = {
+        m.site: m.target or ""
+        for m in moments
+        if m.node in fed and m.time >= lost.get(_place(m), np.inf)
+    }
     for site in sorted(runs, key=lambda site: runs[site].isidentifier()):  # `dx[i] = ...` first
         if isinstance(at := site.statement, ast.Assign) and at.value is site.expression:
             target = ast.unparse(at.targets[0])
             sign = f"= {target} +" if target.isidentifier() else "+="
             text = ast.unparse(ast.parse(f"{target} {sign} ({ast.unparse(at.value)})"))
             yield Guess(Edit(site.source, at, text), OVERWRITES.format(target))
+
+
+def _place(moment: Moment) -> object:
+    """Where a value is stored. A name in another function, or of another shape, is another."""
+    is_local = (moment.target or "").isidentifier()
+    return (moment.target, moment.site.function, moment.node.shape) if is_local else moment.target
 
 
 def _forgotten_totals(trail: Trail) -> Iterator[Guess]:

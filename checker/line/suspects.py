@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from ..tracing.memory import View
+from ..tracing.source import Site
 from ..tracing.tape import Moment, Node
 from .edits import insertions, other_shares, other_slopes, replacements
 from .matching import Match
@@ -88,6 +89,25 @@ def rounds(trail: Trail, stretch: Stretch, lost: LostSlope | None) -> list[tuple
         ([] if bodies or has_lost else lacking, insertions),
     ]
     return list(dict.fromkeys((moment, kind) for moments, kind in kinds for moment in moments))
+
+
+def rivals(trail: Trail, stretch: Stretch) -> list[Site]:
+    """The statements that fetch or rearrange what the stretch takes in. Either may go wrong."""
+    since = min((node.index for node in stretch.inputs), default=len(trail.tape.nodes))
+    taken = {part for node in stretch.nodes for part in node.inputs} & trail.forward
+    fetches = _few(
+        m
+        for m in trail.moments
+        if m.node in taken and m.time > since and isinstance(m.site.expression, ast.Subscript)
+    )
+    # Values are matched entry by entry, so a gradient in the wrong shape still counts as right.
+    reshaped = {
+        node
+        for node in stretch.inputs
+        if node.size > 1 and all(node.shape != match.of.shape for match in trail.good[node])
+    }
+    makers = {m.node: m for m in reversed(trail.moments) if m.node in reshaped}
+    return [moment.site for moment in (*fetches, *makers.values())]
 
 
 def _few(moments: Iterable[Moment]) -> list[Moment]:

@@ -45,3 +45,20 @@ def test_an_array_that_a_loop_fills_wrongly_is_not_blamed_on_its_return():
     report = check_backward(windows, backward, (INPUTS[0], INPUTS[1][:2]))
     assert report.wrong_names == ("x",)
     assert report.line.text == "dx[i : i + 2] = dout[i] * w"
+
+
+def test_the_line_that_lays_out_the_gradient_is_named_too():
+    def mix(x, w):
+        out = np.tanh((w @ x).reshape(2, 2, 3).transpose(2, 0, 1))
+        return out, (x, w, out)
+
+    def backward(dout, cache):
+        x, w, out = cache
+        dz = dout * (1 - out**2)
+        flat = dz.reshape(4, 3)
+        dw = flat @ x.T
+        return w.T @ dz.transpose(1, 2, 0).reshape(4, 3), dw
+
+    report = check_backward(mix, backward, (INPUTS[0][:2], INPUTS[1][:, :2]))
+    number = backward.__code__.co_firstlineno + 3
+    assert f"what it takes from line {number}." in report.cause, str(report)
