@@ -62,10 +62,10 @@ class Gradients:
         found = []
         for _, _, match in entries[low:high][:50]:
             truths = self.arrays(match)[: len(values)]
-            if any(
-                ratio(_joined(values), _joined(map(turn, truths)))
-                for turn in (np.asarray, np.transpose)
-            ):
+            # A transpose that is reshaped to the gradient's own shape has its entries misplaced.
+            may_be_turned = not np.shape(values[0]) == truths[0].shape != truths[0].T.shape
+            turns = (np.asarray, np.transpose) if may_be_turned else (np.asarray,)
+            if any(ratio(_joined(values), _joined(map(turn, truths))) for turn in turns):
                 found.append(match)
         return sorted(found, key=lambda match: (match.use is not None, match.of.index))
 
