@@ -63,7 +63,8 @@ class Gradients:
         for _, _, match in entries[low:high][:50]:
             truths = self.arrays(match)[: len(values)]
             # A transpose that is reshaped to the gradient's own shape has its entries misplaced.
-            may_be_turned = not np.shape(values[0]) == truths[0].shape != truths[0].T.shape
+            shape = truths[0].shape
+            may_be_turned = np.shape(values[0]) != shape or shape == shape[::-1]
             turns = (np.asarray, np.transpose) if may_be_turned else (np.asarray,)
             if any(ratio(_joined(values), _joined(map(turn, truths))) for turn in turns):
                 found.append(match)
